@@ -1,0 +1,1 @@
+"""The music library: MIDI, melody, passages, clusters, matching and evaluation. It knows no server."""

@@ -1,0 +1,13 @@
+"""How every hot loop is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile with numba, cached on disk, and without the GIL so that a worker's other threads keep running."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

@@ -1,0 +1,9 @@
+"""Errors that are the input's fault, worded for the person who sent it."""
+
+
+class RefusedFile(ValueError):
+    """A file that holds no melody melstream can use. The message names the cause."""
+
+
+class UnknownFormat(ValueError):
+    """Stored data in a format version that this release cannot read."""

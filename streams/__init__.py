@@ -1,0 +1,1 @@
+"""The service: Faust agents, the Redis store, HTTP, the dashboard and the command line."""

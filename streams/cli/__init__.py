@@ -1,0 +1,22 @@
+"""The `melstream` command.
+
+Each public module of this package lists its commands in `COMMANDS`, and imports what they need inside them,
+so that `--help` loads neither numpy nor Faust.
+"""
+
+import importlib
+import pkgutil
+
+import click
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="melstream")
+def main() -> None:
+    """Find melodies that resemble earlier works, in a folder or in a stream of uploads."""
+
+
+for module in pkgutil.iter_modules(__path__):
+    if not module.name.startswith("_"):
+        for command in importlib.import_module(f"{__name__}.{module.name}").COMMANDS:
+            main.add_command(command)
