@@ -1,0 +1,53 @@
+"""The map from beats to seconds and bars. A beat is a quarter note, counted from 0; bars count from 1."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+DEFAULT_SECONDS_PER_BEAT = 0.5
+DEFAULT_BEATS_PER_BAR = 4.0
+MAX_LISTED_BARS = 20_000
+
+_ROUNDING_BARS = 1e-6
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """Each table has one row for each change, in order, the first at beat 0. The default is 4/4 at 120 a minute."""
+
+    tempos: NDArray[np.float64] = field(default_factory=lambda: np.array([[0.0, DEFAULT_SECONDS_PER_BEAT]]))
+    """Rows of (beat, seconds per beat)."""
+    metres: NDArray[np.float64] = field(default_factory=lambda: np.array([[0.0, DEFAULT_BEATS_PER_BAR]]))
+    """Rows of (beat, beats per bar). A change of metre starts a new bar."""
+
+    def seconds_at(self, beats: ArrayLike) -> Any:
+        """Seconds from the start of the file: a float for a number, an array for an array."""
+        starts, seconds_per_beat = self.tempos.T
+        elapsed = np.concatenate(([0.0], (np.diff(starts) * seconds_per_beat[:-1]).cumsum()))
+        row = starts[1:].searchsorted(beats, side="right")
+        return _plain(elapsed[row] + (beats - starts[row]) * seconds_per_beat[row])
+
+    def bar_at(self, beats: ArrayLike) -> Any:
+        """The number of the bar: an int for a number, an array for an array."""
+        starts, beats_per_bar = self.metres.T
+        row = starts[1:].searchsorted(beats, side="right")
+        bars = self._first_bars()[row] + np.floor((beats - starts[row]) / beats_per_bar[row] + _ROUNDING_BARS)
+        return _plain(bars.astype(np.int64))
+
+    def bar_starts_beats(self, until_beats: float) -> NDArray[np.float64]:
+        """Where each bar starts, from bar 1 to the one that holds `until_beats`, but at most `MAX_LISTED_BARS`."""
+        starts, beats_per_bar = self.metres.T
+        first_bars = self._first_bars()
+        bars = np.arange(1, min(self.bar_at(until_beats), MAX_LISTED_BARS) + 1)
+        row = first_bars[1:].searchsorted(bars, side="right")
+        return starts[row] + (bars - first_bars[row]) * beats_per_bar[row]
+
+    def _first_bars(self) -> NDArray[np.float64]:
+        starts, beats_per_bar = self.metres.T
+        return np.concatenate(([1.0], np.ceil(np.diff(starts) / beats_per_bar[:-1] - _ROUNDING_BARS))).cumsum()
+
+
+def _plain(values: NDArray[Any]) -> Any:
+    return values if values.ndim else values.item()
