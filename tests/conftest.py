@@ -1,0 +1,44 @@
+"""Fixtures for every test: real servers, and the logs of running processes beside a failure."""
+
+import uuid
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.harness.processes import Process
+from tests.harness.servers import Kafka, Redis
+
+LOG_TAIL_CHARACTERS = 5000
+
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """One broker for the whole run. Tests keep apart by `topic_prefix`, and never kill it."""
+    with Kafka(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def topic_prefix():
+    return f"test-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def redis_server(tmp_path_factory):
+    """An empty Redis for this test alone."""
+    with Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.failed:
+        for process in Process.running:
+            report.sections.append((str(process.log_path), process.log[-LOG_TAIL_CHARACTERS:]))
+    return report
