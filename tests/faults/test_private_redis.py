@@ -1,0 +1,120 @@
+"""The private Redis: durable, its owner's alone, and never in the way of the next start."""
+
+import os
+import signal
+import stat
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+import redis
+
+from streams import private_redis as module
+from streams.private_redis import PrivateRedisError, private_redis
+from tests.harness.processes import Process, wait_until
+
+OWNER = """
+import pathlib, signal, sys, redis
+from streams.private_redis import private_redis
+with private_redis(pathlib.Path(sys.argv[1])) as url:
+    redis.Redis.from_url(url).set("kept", "yes")
+    print("running", flush=True)
+    signal.pause()
+"""
+
+
+class Owner(Process):
+    def __init__(self, data):
+        super().__init__([sys.executable, "-c", OWNER, data], data.parent / "owner.log")
+
+    def is_ready(self):
+        return "running" in self.log
+
+
+def ask(url, *command):
+    with suppress(redis.ConnectionError), redis.Redis.from_url(url) as client:
+        return client.execute_command(*command)
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize("name", ["data", "曲 #1 100%? " + "long" * 40])
+def test_data_outlasts_a_restart_wherever_the_folder_is(tmp_path, name):
+    with private_redis(tmp_path / name) as url:
+        ask(url, "SET", "kept", "yes")
+    assert ask(url, "PING") is None
+    with private_redis(tmp_path / name) as url:
+        assert ask(url, "GET", "kept") == b"yes"
+
+
+def test_it_syncs_every_write_evicts_nothing_and_admits_its_owner_alone(tmp_path):
+    with private_redis(tmp_path) as url, redis.Redis.from_url(url) as client:
+        wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction", "port": "0"}
+        assert {name: client.config_get(name)[name] for name in wanted} == wanted
+        assert stat.S_IMODE((tmp_path / "redis").stat().st_mode) == 0o700
+        assert stat.S_IMODE((tmp_path / "redis" / module.SOCKET_NAME).stat().st_mode) == 0o600
+
+
+def test_a_killed_server_comes_back_with_its_data(tmp_path):
+    with private_redis(tmp_path) as url:
+        ask(url, "SET", "kept", "yes")
+        killed = ask(url, "INFO")["process_id"]
+        os.kill(killed, signal.SIGKILL)
+        wait_until(lambda: (info := ask(url, "INFO")) and info["process_id"] != killed and not info["loading"])
+        assert ask(url, "GET", "kept") == b"yes"
+
+
+def test_it_ends_when_its_owner_is_killed(tmp_path):
+    with Owner(tmp_path / "data") as owner:
+        (server,) = psutil.Process(owner.pid).children()
+        owner.kill()
+        wait_until(lambda: has_ended(server), "the server to end")
+
+
+def test_a_server_that_outlived_its_owner_is_replaced(tmp_path):
+    with Owner(tmp_path / "data") as owner:
+        (leftover,) = psutil.Process(owner.pid).children()
+        (lifeline,) = leftover.children()
+        lifeline.kill()
+        owner.kill()
+        assert not has_ended(leftover)
+        with private_redis(tmp_path / "data") as url:
+            assert ask(url, "INFO")["process_id"] != leftover.pid
+            assert ask(url, "GET", "kept") == b"yes"
+        assert has_ended(leftover)
+
+
+def test_a_second_owner_is_refused_but_may_attach(tmp_path):
+    with Owner(tmp_path / "data"):
+        with pytest.raises(PrivateRedisError, match="Another melstream process"), private_redis(tmp_path / "data"):
+            pass
+        for _ in range(2):
+            with private_redis(tmp_path / "data", attach=True) as url:
+                assert ask(url, "GET", "kept") == b"yes"
+
+
+def test_attaching_starts_the_server_if_nobody_runs_it(tmp_path):
+    with private_redis(tmp_path, attach=True) as url:
+        assert ask(url, "PING")
+
+
+def test_a_damaged_store_is_reported_with_the_path_of_its_log(tmp_path):
+    with private_redis(tmp_path) as url:
+        ask(url, "SET", "kept", "yes")
+    for file in (tmp_path / "redis").rglob("*.aof"):
+        file.write_bytes(b"*1\r\n$8\r\nnonsense\r\n")
+    with pytest.raises(PrivateRedisError, match=r"redis\.log"), private_redis(tmp_path):
+        pass
+
+
+def test_without_a_server_the_message_gives_the_command_that_installs_one(tmp_path, monkeypatch):
+    (tmp_path / "apt-get").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    with pytest.raises(PrivateRedisError, match="sudo apt-get install redis-server"), private_redis(tmp_path / "data"):
+        pass
