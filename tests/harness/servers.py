@@ -36,7 +36,7 @@ def kafka_jars():
 class Kafka(Process):
     """One KRaft node. Clients connect to `hosts`; `properties` add to or replace the broker's settings."""
 
-    def __init__(self, folder, properties=None, protocol="PLAINTEXT", jvm=QUICK_JVM):
+    def __init__(self, folder, properties=None, protocol="PLAINTEXT", jvm=QUICK_JVM, format_options=()):
         folder.mkdir(parents=True, exist_ok=True)
         self.port, internal_port, controller_port = free_port(), free_port(), free_port()
         self.hosts = f"127.0.0.1:{self.port}"
@@ -66,7 +66,7 @@ class Kafka(Process):
         config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         java = ["java", "-Xmx512m", *jvm, "-Dorg.apache.logging.log4j.level=WARN", "-cp", f"{kafka_jars()}/*"]
         storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={CLUSTER_ID}", "-c", config]
-        subprocess.run([*java, *storage], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([*java, *storage, *format_options], check=True, stdout=subprocess.DEVNULL)
         super().__init__([*java, "kafka.Kafka", config], folder / "kafka.log")
 
     def is_ready(self):
