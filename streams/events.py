@@ -1,0 +1,59 @@
+"""Verdicts and alerts as CloudEvents, in structured JSON.
+
+The subject is the work or the pair. The id adds its revision, so a repeat can be dropped and an update cannot.
+"""
+
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+import msgspec
+
+from streams.records import FORMAT_VERSION, Alert, Standing, now
+
+CONTENT_TYPE = "application/cloudevents+json"
+VERDICT_TYPE = "melstream.verdict"
+ALERT_TYPE_PREFIX = "melstream.alert."
+
+AlertChange = Literal["opened", "updated", "resolved"]
+Data = TypeVar("Data")
+
+
+class CloudEvent(msgspec.Struct, Generic[Data], frozen=True, kw_only=True):
+    specversion: str = "1.0"
+    id: str
+    source: str = "/melstream"
+    type: str
+    subject: str
+    time: datetime
+    datacontenttype: str = "application/json"
+    formatversion: int = FORMAT_VERSION
+    data: Data
+
+
+class LinkedAlert(Alert, frozen=True, kw_only=True):
+    url: str
+    """The case in the dashboard."""
+
+
+def linked(alert: Alert, public_url: str) -> LinkedAlert:
+    return LinkedAlert(**msgspec.structs.asdict(alert), url=f"{public_url.rstrip('/')}/#/cases/{alert.id}")
+
+
+def verdict_event(standing: Standing) -> CloudEvent[Standing]:
+    return CloudEvent(
+        id=f"{standing.id}@{standing.revision}",
+        type=VERDICT_TYPE,
+        subject=standing.id,
+        time=standing.judged_at or now(),
+        data=standing,
+    )
+
+
+def alert_event(alert: Alert, change: AlertChange, public_url: str) -> CloudEvent[LinkedAlert]:
+    return CloudEvent(
+        id=f"{alert.id}@{alert.revision}",
+        type=ALERT_TYPE_PREFIX + change,
+        subject=alert.id,
+        time=alert.updated_at,
+        data=linked(alert, public_url),
+    )

@@ -1,0 +1,240 @@
+"""Works, verdicts and alerts, as they are stored and as callers read them. Times are in UTC."""
+
+import hashlib
+from datetime import UTC, date, datetime
+from typing import Literal
+
+import msgspec
+
+from melstream.matching.results import Match, Passage, Verdict
+from streams.errors import Invalid
+
+FORMAT_VERSION = 1
+MAX_ID_CHARACTERS = 512
+MAX_TEXT_CHARACTERS = 1000
+MAX_NOTE_CHARACTERS = 10_000
+
+Range = tuple[float, float]
+"""The start and end of a stretch of a work, in beats."""
+Decision = Literal["confirmed", "licensed", "same_artist", "public_domain", "coincidence"]
+Status = Literal["open", "confirmed", "dismissed", "resolved"]
+"""A reviewer confirms or dismisses an alert. The monitor resolves one whose cause has gone."""
+Exemption = Literal["same_owner", "licensed", "public_domain", "had_it_first", "dismissed"]
+Resolution = Literal[Exemption, "withdrawn", "replaced", "source_withdrawn", "source_replaced"]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def check_id(work_id: str) -> str:
+    """Raises `Invalid` unless the text can name a work."""
+    if not work_id.strip():
+        raise Invalid("the work's id is empty")
+    if len(work_id) > MAX_ID_CHARACTERS:
+        raise Invalid(f"the work's id is longer than {MAX_ID_CHARACTERS} characters")
+    if any(character < " " or "\ud800" <= character <= "\udfff" for character in work_id):
+        raise Invalid("the work's id holds a control character or is not UTF-8")
+    return work_id
+
+
+def alert_id(upload_id: str, source_id: str) -> str:
+    """The same for a pair in every run and every deployment."""
+    return hashlib.blake2b(f"{upload_id}\0{source_id}".encode(), digest_size=12).hexdigest()
+
+
+class Metadata(msgspec.Struct, frozen=True):
+    """What the publisher claims about a work. Empty means not stated."""
+
+    owner: str = ""
+    title: str = ""
+    released: str = ""
+
+    @classmethod
+    def checked(cls, owner: str = "", title: str = "", released: str = "") -> "Metadata":
+        """Trims each field, and raises `Invalid` for one that cannot be used."""
+        fields = {"owner": owner.strip(), "title": title.strip(), "released": released.strip()}
+        for name, text in fields.items():
+            if len(text) > MAX_TEXT_CHARACTERS:
+                raise Invalid(f"the {name} field is longer than {MAX_TEXT_CHARACTERS} characters")
+            if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
+                raise Invalid(f"the {name} field is not UTF-8 text")
+        if fields["released"] and not _is_date(fields["released"]):
+            raise Invalid("the released field must be a date written as 2024-05-31, 2024-05 or 2024")
+        return cls(**fields)
+
+
+def _is_date(text: str) -> bool:
+    padding = {4: "-01-01", 7: "-01"}.get(len(text), "")
+    try:
+        date.fromisoformat(text + padding) if padding else datetime.fromisoformat(text)
+    except ValueError:
+        return False
+    return True
+
+
+class WorkInfo(msgspec.Struct, frozen=True):
+    """Enough of a work to name it in a list."""
+
+    id: str
+    owner: str
+    title: str
+    released: str
+    received_at: datetime
+    """When this version reached the monitor."""
+    first_received_at: datetime
+    """When its first version did."""
+    reference: bool
+    """Loaded by `import`, and so ranked before every upload."""
+
+
+class SourceMatch(msgspec.Struct, frozen=True, kw_only=True):
+    """One earlier work that an upload resembles."""
+
+    work: str
+    title: str
+    owner: str
+    score: float
+    flagged: bool
+    earliest: bool
+    """The first of the works that share this passage."""
+    exemption: Exemption | None
+    """Why a strong match is not flagged."""
+    alert: str | None
+    chance_matches: float
+    query_coverage: float
+    source_coverage: float
+    reason: str
+    passages: tuple[Passage, ...]
+
+
+class Standing(msgspec.Struct, frozen=True, kw_only=True):
+    """A work's verdict. Its revision rises with every event published for the id."""
+
+    id: str
+    verdict: Literal[Verdict, "pending"]
+    reason: str | None = None
+    matches: tuple[SourceMatch, ...] = ()
+    revision: int = 0
+    owner: str = ""
+    title: str = ""
+    released: str = ""
+    sha256: str = ""
+    """Of the file that was judged."""
+    received_at: datetime
+    judged_at: datetime | None = None
+    reference: bool = False
+    public_domain_beats: tuple[Range, ...] = ()
+    public_domain: bool = False
+    """The whole work is marked."""
+    rejected_replacement: str | None = None
+    """Why the latest file sent under this id was refused, leaving this version to stand."""
+    previous_version_stands: bool = False
+    """Set on the `rejected` verdict of that file."""
+
+
+class HistoryEntry(msgspec.Struct, frozen=True):
+    at: datetime
+    action: Literal["opened", "updated", "resolved", "reopened", Decision]
+    reviewer: str = ""
+    """Empty for the monitor's own steps."""
+    note: str = ""
+
+
+class Alert(msgspec.Struct, frozen=True, kw_only=True):
+    """A flagged pair and its case. Its revision rises with every change."""
+
+    id: str
+    revision: int
+    status: Status
+    decision: Decision | None = None
+    resolution: Resolution | None = None
+    upload: WorkInfo
+    source: WorkInfo
+    earliest: bool
+    match: Match
+    opened_at: datetime
+    updated_at: datetime
+    history: tuple[HistoryEntry, ...]
+
+    @property
+    def active(self) -> bool:
+        """Whether it keeps the upload flagged."""
+        return self.status in ("open", "confirmed")
+
+
+class AlertQuery(msgspec.Struct, frozen=True, kw_only=True):
+    """Empty filters select everything. With `grouped`, the offset, limit and total count uploads."""
+
+    text: str = ""
+    """Every word must occur in the alert's id or in either work's id, title or owner."""
+    statuses: tuple[Status, ...] = ()
+    decision: Decision | None = None
+    owner: str = ""
+    work: str = ""
+    """Either side's id."""
+    min_score: float | None = None
+    sort: Literal["newest", "oldest", "score", "updated"] = "newest"
+    grouped: bool = False
+    offset: int = 0
+    limit: int = 50
+
+
+class AlertPage(msgspec.Struct, frozen=True):
+    alerts: list[Alert]
+    """When grouped, each upload's alerts are together, led by the earliest source."""
+    total: int
+    total_alerts: int
+    status_counts: dict[Status, int]
+    """Under every filter but the status."""
+    position: str
+    """The last event that the page reflects; follow the event log from here."""
+
+
+class WorkPage(msgspec.Struct, frozen=True):
+    works: list[WorkInfo]
+    more: bool
+
+
+class Readiness(msgspec.Struct, frozen=True):
+    ready: bool
+    problems: list[str]
+
+
+class WorkerReport(msgspec.Struct, frozen=True):
+    name: str
+    at: datetime
+    generation: int
+    partitions: list[int]
+    lag: int
+    oldest_waiting_seconds: float
+    judged: int
+    stalled: bool
+
+
+class RatePoint(msgspec.Struct, frozen=True):
+    at: datetime
+    uploads_per_second: float
+
+
+class Operations(msgspec.Struct, frozen=True, kw_only=True):
+    """The whole deployment. The rate covers the last minute; the latency and the series, the last five."""
+
+    works: int
+    uploads_per_second: float
+    rate_series: list[RatePoint]
+    lag: int
+    latency_p50_seconds: float | None
+    latency_p99_seconds: float | None
+    verdict_counts: dict[str, int]
+    alert_counts: dict[Status, int]
+    background_jobs: int
+    set_aside: int
+    routing: str
+    generation: int
+    refitted_at: datetime | None
+    cluster_sizes: list[int]
+    elbow_k_values: list[int]
+    elbow_errors: list[float]
+    chosen_k: int
+    workers: list[WorkerReport]

@@ -1,0 +1,52 @@
+"""Everything an operator can set. Each is a flag, and an environment variable such as MELSTREAM_PUBLIC_URL."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+
+from streams.connections import KafkaSecurity
+from streams.topics import DEFAULT_PREFIX, Topics
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    data: Path = field(default=platformdirs.user_data_path("melstream", appauthor=False))
+    redis: str | None = field(default=None, repr=False)
+    routing: str | None = None
+
+    kafka: str | None = None
+    kafka_security: KafkaSecurity = field(default_factory=KafkaSecurity)
+    topic_prefix: str = DEFAULT_PREFIX
+    partitions: int = 8
+    replication: int | None = None
+    retention_hours: float = 168
+    session_timeout: float = 10
+
+    host: str = "127.0.0.1"
+    port: int = 8750
+    public_url: str | None = None
+    tokens_file: Path | None = None
+    webhooks: tuple[str, ...] = field(default=(), repr=False)
+    webhook_secret: str | None = field(default=None, repr=False)
+
+    agents: bool = True
+    queue_limit: int = 10_000
+    refit_seconds: float = 300
+    erase_seconds: float = 300
+    stall_seconds: float = 60
+    log_level: str = "info"
+
+    @property
+    def topics(self) -> Topics:
+        return Topics(self.topic_prefix)
+
+    @property
+    def tokens_path(self) -> Path:
+        return self.tokens_file or self.data / "tokens.json"
+
+    @property
+    def base_url(self) -> str:
+        """Where people reach the dashboard."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"

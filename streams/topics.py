@@ -1,0 +1,33 @@
+"""The Kafka topics and the headers of an upload."""
+
+from dataclasses import dataclass
+
+DEFAULT_PREFIX = "melstream"
+METADATA_HEADERS = ("owner", "title", "released")
+TICKET_HEADER = "melstream-ticket"
+"""Set by the HTTP API, so that it can find the verdict of the very upload it sent."""
+REFUSAL_HEADER = "melstream-refusal"
+"""Set by the HTTP API in place of a file that it stopped reading."""
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+"""Twice the file limit, so that a file just past that limit gets a verdict and not a producer's error."""
+
+
+@dataclass(frozen=True)
+class Topics:
+    prefix: str = DEFAULT_PREFIX
+
+    @property
+    def uploads(self) -> str:
+        return f"{self.prefix}.uploads"
+
+    @property
+    def featurized(self) -> str:
+        return f"{self.prefix}.featurized"
+
+    @property
+    def verdicts(self) -> str:
+        return f"{self.prefix}.verdicts"
+
+    @property
+    def alerts(self) -> str:
+        return f"{self.prefix}.alerts"
