@@ -3,30 +3,67 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
+from melstream.compiling import kernel
+from melstream.melody.choosing import choose_voices
+from melstream.melody.joining import joined_voices
 from melstream.melody.model import Line, Melody
+from melstream.melody.voices import Voice, main_voice, other_voices
 from melstream.midi import read_score
+from melstream.midi.records import CHANNELS, Records
+
+_SHORTEST_NOTE_BEATS = 1 / 64
+_MOST_TRACKS_NAMED = 4
 
 
 def read_melody(data: bytes) -> Melody:
     """The melody lines of a MIDI file, lead first. Raises `RefusedFile`, whose message names the cause."""
     score = read_score(data)
-    lines = []
-    for first, last in pairwise(score.part_bounds.tolist()):
-        if first == last:
-            continue
-        notes = score.notes[first:last]
-        order = np.lexsort((-notes["pitch"], notes["start"]))
-        top = notes[order[np.diff(notes["start"][order], prepend=-1.0) > 0]]
-        salience = len(top) / len(notes) * min(1.0, top["pitch"].mean() / 60) ** 3 * min(1.0, len(top) / 30)
-        lines.append(
-            Line(
-                top["pitch"].astype(np.uint8),
-                top["start"].copy(),
-                (top["end"] - top["start"]).astype(np.float32),
-                top["velocity"].astype(np.uint8),
-                f"track {top['track'][0] + 1}",
-                float(salience),
-            )
-        )
-    return Melody(tuple(sorted(lines, key=lambda line: -line.salience)[:4]), score.timeline)
+    parts = [score.notes[first:last] for first, last in pairwise(score.part_bounds.tolist()) if first < last]
+    voices = [main_voice(part) for part in parts]
+    best = max(range(len(parts)), key=lambda index: voices[index].rank)
+    if len(voices) > 1:
+        voices += joined_voices(voices)
+    if voices[best].role:
+        voices += other_voices(parts[best])
+    return Melody(tuple(_to_line(voice, salience) for voice, salience in choose_voices(voices)), score.timeline)
+
+
+def _to_line(voice: Voice, salience: float) -> Line:
+    count = len(voice.notes)
+    pitches, velocities = np.empty(count, np.uint8), np.empty(count, np.uint8)
+    onsets_beats, durations_beats = np.empty(count), np.empty(count, np.float32)
+    one_track, one_channel = _unpack(voice.notes, pitches, onsets_beats, durations_beats, velocities)
+    if one_track:
+        places = [f"track {voice.notes['track'].item(0) + 1}"]
+    else:
+        tracks = [str(track + 1) for track in sorted(set(voice.notes["track"].tolist()))]
+        places = [f"tracks {' and '.join(tracks)}" if len(tracks) <= _MOST_TRACKS_NAMED else f"{len(tracks)} tracks"]
+    if one_channel:
+        places.append(f"channel {voice.notes['channel'].item(0) % CHANNELS + 1}")
+    if voice.role:
+        places.append(voice.role)
+    return Line(pitches, onsets_beats, durations_beats, velocities, ", ".join(places), salience)
+
+
+@kernel
+def _unpack(
+    notes: Records,
+    pitches: NDArray[np.uint8],
+    onsets_beats: NDArray[np.float64],
+    durations_beats: NDArray[np.float32],
+    velocities: NDArray[np.uint8],
+) -> tuple[bool, bool]:
+    """Fill in a line's arrays, ending each note by the next. Returns whether it keeps to one track, and one channel."""
+    one_track = one_channel = True
+    for index in range(len(notes)):
+        note = notes[index]
+        duration = max(note["end"] - note["start"], _SHORTEST_NOTE_BEATS)
+        if index + 1 < len(notes):
+            duration = min(duration, notes[index + 1]["start"] - note["start"])
+        pitches[index], velocities[index] = note["pitch"], note["velocity"]
+        onsets_beats[index], durations_beats[index] = note["start"], duration
+        one_track &= note["track"] == notes[0]["track"]
+        one_channel &= note["channel"] == notes[0]["channel"]
+    return one_track, one_channel

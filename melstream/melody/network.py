@@ -1,0 +1,58 @@
+"""The two small networks that ship with the package. `benchmarks/fit_lines.py` rebuilds their weights."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.compiling import kernel
+
+WEIGHTS_FOLDER = Path(__file__).with_name("weights")
+
+_BLOCK_ITEMS = 256  # keeps a block of every feature in the processor's first cache
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    """One layer of rectified units. Each row holds a unit's weight for every feature, its bias, and its vote."""
+
+    units: NDArray[np.float32]
+    bias: float
+
+    def log_odds(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        """One value for each column of `features`, whose shape is (features, items)."""
+        if len(features) != self.units.shape[1] - 2:
+            raise ValueError(f"the network takes {self.units.shape[1] - 2} features, not {len(features)}")
+        result = np.empty(features.shape[1], np.float32)
+        _evaluate(self.units, self.bias, features, result)
+        return result
+
+
+@cache
+def shipped_network(name: str) -> Network:
+    stored = json.loads((WEIGHTS_FOLDER / f"{name}.json").read_bytes())
+    return Network(np.array(stored["units"], np.float32), stored["bias"])
+
+
+@kernel
+def _evaluate(
+    units: NDArray[np.float32], bias: float, features: NDArray[np.float32], result: NDArray[np.float32]
+) -> None:
+    sums = np.empty(_BLOCK_ITEMS, np.float32)
+    for first in range(0, len(result), _BLOCK_ITEMS):
+        block = result[first : first + _BLOCK_ITEMS]
+        for item in range(len(block)):
+            block[item] = bias
+        for unit in range(len(units)):
+            for item in range(len(block)):
+                sums[item] = units[unit, -2]
+            for feature in range(len(features)):
+                weight, values = units[unit, feature], features[feature][first:]
+                for item in range(len(block)):
+                    sums[item] += weight * values[item]
+            vote = units[unit, -1]
+            for item in range(len(block)):
+                block[item] += vote * max(sums[item], np.float32(0))
