@@ -1,0 +1,115 @@
+"""Splits the graph of alerts into tune families by repeated normalized cuts.
+
+A low Ncut alone would also cut up a large family whose members each name a few of the others. So a cut stands only
+if few works bridge it, as a medley does. Works that are linked to just the same works, such as two uploads of one
+medley, stay together and count as one.
+"""
+
+from collections.abc import Hashable, Iterable
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.methods.spectral.cuts import Weights, best_thresholds, second_eigenpairs
+from melstream.methods.spectral.graph import Graph, Labels
+
+WorkId = TypeVar("WorkId", bound=Hashable)
+
+MAX_NCUT = 0.95
+"""With equal weights, every cut of a clique or a star is at least 1. Two pairs and a medley of both give 0.75."""
+
+_MOST_DENSE_NODES = 200
+_MOST_ROUNDS = 24
+_POWER_STEPS = 60
+
+
+def split_families(edges: Iterable[tuple[WorkId, WorkId, float]]) -> list[list[WorkId]]:
+    """The tune families among works linked by (work, work, positive weight), largest first.
+
+    Every work is in exactly one family, so a medley joins one of its tunes. Members keep the order in which the edges
+    first name them. A pair listed twice counts at its greater weight.
+    """
+    numbers: dict[WorkId, int] = {}
+    heaviest: dict[tuple[int, int], float] = {}
+    for one, other, weight in edges:
+        if not 0 < weight < np.inf:
+            raise ValueError(f"the weight between {one!r} and {other!r} must be positive and finite, not {weight}")
+        low, high = sorted((numbers.setdefault(one, len(numbers)), numbers.setdefault(other, len(numbers))))
+        if low != high:
+            heaviest[low, high] = max(weight, heaviest.get((low, high), 0))
+    if not heaviest:
+        return [[work] for work in numbers]
+    first, second = np.array(list(heaviest)).T
+    graph = Graph(len(numbers), first, second, np.fromiter(heaviest.values(), np.float64))
+    twins = graph.twins()
+    labels = _label_families(graph.contracted(twins))[twins]
+    families: dict[int, list[WorkId]] = {}
+    for work, family in zip(numbers, labels.tolist(), strict=True):
+        families.setdefault(family, []).append(work)
+    return sorted(families.values(), key=len, reverse=True)
+
+
+def _label_families(graph: Graph) -> Labels:
+    parts, unsettled = graph.components(), graph
+    for _ in range(_MOST_ROUNDS):
+        if not len(unsettled.weights):
+            break
+        pieces = _join_bridged(unsettled, unsettled.inside(_cut_parts(unsettled, parts)).components())
+        was_cut = np.isin(parts, parts[unsettled.first[pieces[unsettled.first] != pieces[unsettled.second]]])
+        parts = np.unique(np.where(was_cut, graph.nodes + pieces, parts), return_inverse=True)[1]
+        unsettled = unsettled.keeping(was_cut[unsettled.first]).inside(parts)
+    return parts
+
+
+def _join_bridged(graph: Graph, parts: Labels) -> Labels:
+    """Join two parts if several works bridge them: more than the sparser part has edges for each of its works."""
+    for _ in range(_MOST_ROUNDS):
+        inner, bridges = graph.inside(parts), graph.bridges(parts)
+        densities = np.bincount(parts[inner.first], inner.first != inner.second, bridges.nodes) / np.bincount(parts)
+        joined = bridges.weights > np.minimum(densities[bridges.first], densities[bridges.second]).clip(1)
+        if not joined.any():
+            break
+        parts = bridges.keeping(joined).components()[parts]
+    return parts
+
+
+def _cut_parts(graph: Graph, parts: Labels) -> Labels:
+    """Each node's side of its part's normalized cut. Parts of one size are solved together, as a stack."""
+    sides, sizes = np.zeros(graph.nodes, np.int64), np.bincount(parts)
+    cuttable = (sizes > 2) & (np.bincount(parts[graph.first], minlength=len(sizes)) > 0)
+    by_part, places = parts.argsort(kind="stable"), np.zeros(graph.nodes, np.int64)
+    for size in np.unique(sizes[cuttable]).tolist():
+        chosen = (cuttable & (sizes == size))[parts]
+        members, edges = by_part[chosen[by_part]], graph.keeping(chosen[graph.first])
+        places[members] = np.arange(len(members))
+        stack = Graph(len(members), places[edges.first], places[edges.second], edges.weights)
+        sides[members] = (_cut_small if size <= _MOST_DENSE_NODES else _cut_large)(stack, size).ravel()
+    return sides
+
+
+def _cut_small(stack: Graph, size: int) -> Labels:
+    halves = np.zeros((stack.nodes // size, size, size))
+    halves[stack.first // size, stack.first % size, stack.second % size] = stack.weights
+    return _sides(second_eigenpairs(halves + halves.mT)[1], stack)
+
+
+def _cut_large(stack: Graph, size: int) -> Labels:
+    """Sides for parts too large for a dense solver.
+
+    Chance alerts can chain thousands of families into one part, and one cut a round would never finish. Such a part
+    is first broken into neighbourhoods. Only a part that is all one neighbourhood is cut by its eigenvector.
+    """
+    matrix, labels = stack.matrix(), stack.neighbourhoods().reshape(-1, size)
+    # Power iteration: a lazy random walk damps the later eigenvectors, and the first is constant.
+    degrees, vectors = matrix.sum(axis=1), np.random.default_rng(0).standard_normal(labels.shape)
+    for _ in range(_POWER_STEPS):
+        vectors += (matrix @ vectors.ravel() / degrees).reshape(-1, size)
+        vectors -= vectors.mean(axis=1, keepdims=True)
+        vectors /= np.abs(vectors).max(axis=1, keepdims=True)
+    return np.where(np.ptp(labels, axis=1, keepdims=True) > 0, labels, _sides(vectors, stack))
+
+
+def _sides(vectors: Weights, stack: Graph) -> NDArray[np.bool_]:
+    above, ncuts = best_thresholds(vectors, stack.first, stack.second, stack.weights)
+    return above & (ncuts <= MAX_NCUT)[:, None]
