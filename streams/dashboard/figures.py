@@ -1,0 +1,110 @@
+"""Still piano rolls for the evidence file, which must show and print where no script runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.matching.results import Passage, Span
+from melstream.melody import Line, Melody
+
+WIDTH = 680
+
+_MOST_BAR_LABELS = 16
+_FEWEST_ROWS = 14
+_NOTE_HEIGHT_LIMITS = (2.0, 7.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Notes:
+    pitches: NDArray[np.int64]
+    starts_beats: NDArray[np.float64]
+    ends_beats: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, line: Line, span: Span | None = None) -> "Notes":
+        part = slice(span.first_note, span.last_note + 1) if span else slice(None)
+        starts = line.onsets_beats[part]
+        return cls(line.pitches[part].astype(np.int64), starts, starts + line.durations_beats[part])
+
+    def laid_over(self, other: "Notes", semitones: int) -> "Notes":
+        """Transposed, and stretched evenly so that the first notes of both start together, as do the last."""
+        stretch = np.ptp(other.starts_beats) / (np.ptp(self.starts_beats) or 1)
+        starts, ends = (
+            other.starts_beats[0] + (beats - self.starts_beats[0]) * stretch
+            for beats in (self.starts_beats, self.ends_beats)
+        )
+        return Notes(self.pitches + semitones, starts, ends)
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """A stretch of one work, `WIDTH` units across, with room for the pitches from `low` to `high`."""
+
+    melody: Melody
+    start_beats: float
+    end_beats: float
+    low: int
+    high: int
+    height: int
+
+    @classmethod
+    def around(cls, melody: Melody, layers: list[Notes], height: int, start_beats: float) -> "Figure":
+        pitches = np.concatenate([notes.pitches for notes in layers])
+        margin = max(1, (_FEWEST_ROWS - int(np.ptp(pitches))) // 2)
+        end_beats = max(float(notes.ends_beats.max()) for notes in layers)
+        return cls(melody, start_beats, end_beats, int(pitches.min()) - margin, int(pitches.max()) + margin, height)
+
+    def x(self, beats: float) -> float:
+        return round(float(self._across(np.float64(beats))), 1)
+
+    def y(self, pitch: int) -> float:
+        return round((self.high - pitch + 0.5) * self._row_height, 1)
+
+    def path(self, notes: Notes, thickness: float = 1.0) -> str:
+        """The notes as one SVG path. Those that start on the same spot are drawn once, which bounds its size."""
+        height = float(np.clip(self._row_height, *_NOTE_HEIGHT_LIMITS)) * thickness
+        lefts, rights = self._across(notes.starts_beats), self._across(notes.ends_beats)
+        _, distinct = np.unique(notes.pitches * (WIDTH + 1) + lefts.astype(np.int64), return_index=True)
+        widths = np.maximum(rights - lefts - 0.8, 1.0)
+        return "".join(
+            f"M{left:.1f} {self.y(pitch) - height / 2:.1f}h{width:.1f}v{height:.1f}h{-width:.1f}z"
+            for pitch, left, width in zip(
+                *(row[distinct].tolist() for row in (notes.pitches, lefts, widths)), strict=True
+            )
+        )
+
+    @property
+    def bars(self) -> list[tuple[int, float]]:
+        """The number and position of as many bar lines as there is room to label."""
+        starts = self.melody.timeline.bar_starts_beats(self.end_beats)
+        shown = np.flatnonzero((starts >= self.start_beats) & (self._across(starts) < WIDTH - 20))
+        return [(bar + 1, self.x(starts[bar])) for bar in shown[:: len(shown) // _MOST_BAR_LABELS + 1].tolist()]
+
+    @property
+    def octaves(self) -> list[tuple[str, float]]:
+        """The name and height of each C."""
+        return [(f"C{pitch // 12 - 1}", self.y(pitch)) for pitch in range(self.low, self.high + 1) if pitch % 12 == 0]
+
+    @property
+    def _row_height(self) -> float:
+        return self.height / (self.high - self.low + 1)
+
+    def _across(self, beats: NDArray[np.float64] | np.float64) -> NDArray[np.float64]:
+        return np.asarray((beats - self.start_beats) * WIDTH / (self.end_beats - self.start_beats or 1))
+
+
+def whole_work(melody: Melody, spans: list[Span], height: int) -> tuple[Figure, str, str]:
+    """The lines that hold a passage, or else the lead: their figure, the path of all notes, and of the matched."""
+    lines = [Notes.of(melody.lines[index]) for index in sorted({span.line for span in spans} or {0})]
+    figure = Figure.around(melody, lines, height, 0.0)
+    matched = (Notes.of(melody.lines[span.line], span) for span in spans)
+    return figure, "".join(map(figure.path, lines)), "".join(map(figure.path, matched))
+
+
+def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> tuple[Figure, str, str]:
+    """A passage in the query's key and tempo: its figure, the query's path, and the source's thinner one."""
+    under = Notes.of(query.lines[passage.query.line], passage.query)
+    over = Notes.of(source.lines[passage.source.line], passage.source).laid_over(under, passage.transposition_semitones)
+    figure = Figure.around(query, [under, over], height, float(under.starts_beats[0]))
+    return figure, figure.path(under, 1.15), figure.path(over, 0.45)

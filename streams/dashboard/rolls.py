@@ -1,0 +1,76 @@
+"""Melodies in the form that piano rolls are drawn and played from. A beat is a quarter note, counted from 0."""
+
+import msgspec
+import numpy as np
+
+from melstream.matching.results import Match, Span
+from melstream.melody import Line, Melody
+from melstream.methods.hook import find_hook, lies_in_hook
+
+_DECIMALS = 4
+
+
+class RollLine(msgspec.Struct, frozen=True):
+    """One line of a work. Each list has one entry per note."""
+
+    part: str
+    pitches: list[int]
+    onsets_beats: list[float]
+    durations_beats: list[float]
+
+
+class Roll(msgspec.Struct, frozen=True):
+    """A work's lines, lead first. Time runs evenly between the points of `clock_beats` and `clock_seconds`."""
+
+    lines: list[RollLine]
+    end_beats: float
+    bar_starts_beats: list[float]
+    clock_beats: list[float]
+    clock_seconds: list[float]
+    hook_ranges_beats: list[tuple[float, float]]
+
+
+class SideBySide(msgspec.Struct, frozen=True):
+    """Both rolls of a match and, for each of its passages, whether it lies in each work's hook."""
+
+    query: Roll
+    source: Roll
+    in_query_hook: list[bool]
+    in_source_hook: list[bool]
+
+
+def roll_of(melody: Melody) -> Roll:
+    timeline = melody.timeline
+    end_beats = max(float((line.onsets_beats + line.durations_beats).max()) for line in melody.lines)
+    clock_beats = np.append(timeline.tempos[:, 0], timeline.tempos[-1, 0] + 1)
+    return Roll(
+        lines=[_roll_line(line) for line in melody.lines],
+        end_beats=end_beats,
+        bar_starts_beats=timeline.bar_starts_beats(end_beats).tolist(),
+        clock_beats=clock_beats.tolist(),
+        clock_seconds=timeline.seconds_at(clock_beats).tolist(),
+        hook_ranges_beats=find_hook(melody),
+    )
+
+
+def side_by_side(query: Melody, source: Melody, match: Match) -> SideBySide:
+    query_roll, source_roll = roll_of(query), roll_of(source)
+    return SideBySide(
+        query=query_roll,
+        source=source_roll,
+        in_query_hook=[_in_hook(query_roll, passage.query) for passage in match.passages],
+        in_source_hook=[_in_hook(source_roll, passage.source) for passage in match.passages],
+    )
+
+
+def _in_hook(roll: Roll, span: Span) -> bool:
+    return lies_in_hook(roll.hook_ranges_beats, span.start_beats, span.end_beats)
+
+
+def _roll_line(line: Line) -> RollLine:
+    return RollLine(
+        part=line.part,
+        pitches=line.pitches.tolist(),
+        onsets_beats=line.onsets_beats.round(_DECIMALS).tolist(),
+        durations_beats=line.durations_beats.astype(np.float64).round(_DECIMALS).tolist(),
+    )

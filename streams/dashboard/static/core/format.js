@@ -1,0 +1,23 @@
+// Numbers and times as a reviewer reads them.
+
+const LOCALE = "en";
+const AGES = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const whole = new Intl.NumberFormat(LOCALE, { maximumFractionDigits: 0 });
+const compact = new Intl.NumberFormat(LOCALE, { notation: "compact", maximumSignificantDigits: 3 });
+const relative = new Intl.RelativeTimeFormat(LOCALE, { style: "short" });
+const instant = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+export const number = (value) => whole.format(value);
+export const brief = (value) => compact.format(value);
+export const percent = (share) => `${Math.round(share * 100)}%`;
+export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+export const moment = (time) => instant.format(new Date(time));
+export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+export const bars = (first, last) => (first === last ? `bar ${first}` : `bars ${first}–${last}`);
+export const nameOf = (work) => work.title || work.id;
+
+export function age(time) {
+  const seconds = (Date.now() - new Date(time)) / 1000;
+  const [unit, length] = AGES.find(([, length]) => seconds >= length) ?? [];
+  return unit ? relative.format(-Math.floor(seconds / length), unit) : "just now";
+}

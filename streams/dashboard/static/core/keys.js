@@ -1,0 +1,37 @@
+// Keyboard shortcuts. A view declares its own, so the list that `?` shows is always the true one.
+
+import { useLayoutEffect, useRef } from "../vendor/htm-preact.js";
+
+const SEQUENCE_MS = 1500;
+const TEXT_FIELDS = "textarea, select, input:not([type=radio], [type=checkbox], [type=file])";
+const groups = new Set();
+let previous = { key: "", at: 0 };
+
+/** `shortcuts` maps a key, or two in a row such as "g q", to `[description, action]`. */
+export function useShortcuts(heading, shortcuts) {
+  const group = useRef();
+  group.current = { heading, shortcuts };
+  useLayoutEffect(() => {
+    groups.add(group);
+    return () => groups.delete(group);
+  }, []);
+}
+
+export const activeShortcuts = () => [...groups].map((group) => group.current);
+
+const actionFor = (keys) => activeShortcuts().find(({ shortcuts }) => shortcuts[keys])?.shortcuts[keys][1];
+
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.target.matches(TEXT_FIELDS)) {
+    if (event.key === "Escape") event.target.blur();
+    return;
+  }
+  const follows = event.timeStamp - previous.at < SEQUENCE_MS;
+  const action = (follows && actionFor(`${previous.key} ${event.key}`)) || actionFor(event.key);
+  previous = { key: action ? "" : event.key, at: event.timeStamp };
+  if (action) {
+    event.preventDefault();
+    action();
+  }
+});

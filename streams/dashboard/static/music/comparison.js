@@ -1,0 +1,127 @@
+// The side-by-side evidence for two works: A is the query, and B the source.
+
+import { html, useEffect, useLayoutEffect, useMemo, useState } from "../vendor/htm-preact.js";
+import { counted } from "../core/format.js";
+import { useWidth } from "../core/hooks.js";
+import { useShortcuts } from "../core/keys.js";
+import { setParams } from "../core/route.js";
+import { Card } from "../parts/controls.js";
+import { IconButton } from "../parts/icons.js";
+import { Name, Side } from "../parts/labels.js";
+import { around, wholeView, within, zoomed } from "./geometry.js";
+import { Overlay } from "./overlay.js";
+import { PassageTable, Ribbons } from "./passages.js";
+import { usePlayer } from "./player.js";
+import { Roll, Scroller, hookMarks } from "./roll.js";
+import { Transport } from "./transport.js";
+
+const SIDES = ["a", "b"];
+const ZOOM_STEP = 1.6;
+const bySide = (make) => Object.fromEntries(SIDES.map((side) => [side, make(side)]));
+
+/** The passage that the address names, or else the strongest. */
+export function selectedPassage({ passages }, params) {
+  if (passages[params.passage - 1]) return params.passage - 1;
+  return passages.reduce((best, passage, index) => (passage.evidence_bits > passages[best].evidence_bits ? index : best), 0);
+}
+
+function Linked({ rolls, works, passages, selected, closeUp, player, onSelect }) {
+  const [plot, width] = useWidth();
+  const spans = useMemo(() => ({ a: passages.map(({ query }) => query), b: passages.map(({ source }) => source) }), [passages]);
+  const fitted = () =>
+    bySide((side) => (closeUp ? within(rolls[side], around(spans[side][selected], 0.15)) : wholeView(rolls[side])));
+  const [views, setViews] = useState(fitted);
+  useLayoutEffect(() => setViews(fitted()), [rolls, selected, closeUp]);
+
+  const show = (side, view) => setViews((views) => ({ ...views, [side]: within(rolls[side], view) }));
+  const middleOf = (span) => span && (span.start_beats + span.end_beats) / 2;
+  const zoom = (factor) => SIDES.forEach((side) => show(side, zoomed(views[side], factor, middleOf(spans[side][selected]))));
+  const fit = (wanted) => (wanted === closeUp ? setViews(fitted()) : setParams({ zoom: wanted ? "passage" : "" }));
+  useShortcuts("Passages", {
+    z: ["Show the passage, or the whole works", () => passages.length && fit(!closeUp)],
+    "+": ["Zoom in", () => zoom(ZOOM_STEP)],
+    "-": ["Zoom out", () => zoom(1 / ZOOM_STEP)],
+  });
+
+  const lineOf = (side) => spans[side][selected]?.line ?? 0;
+  const shared = (side) => ({ roll: rolls[side], view: views[side], onView: (view) => show(side, view) });
+  const caption = (side) => html`
+    <div class="caption">
+      <${Side} side=${side} />
+      <span class="clip"><strong><${Name} work=${works[side]} /></strong> <bdi class="muted">${rolls[side].lines[lineOf(side)].part}</bdi></span>
+      ${rolls[side].hook_ranges_beats.length > 0 && html`<span class="key hook" title="The work’s most repeated section">Hook</span>`}
+      <${Scroller} ...${shared(side)} label="Scroll ${side.toUpperCase()}" />
+    </div>
+  `;
+  const roll = (side) => html`
+    <${Roll}
+      ...${{ side, selected, width, onSelect }} ...${shared(side)} line=${lineOf(side)} spans=${spans[side]}
+      marks=${hookMarks(rolls[side])} flipped=${side === "b"} position=${player.positions[side]}
+    />
+  `;
+  return html`
+    <section class="card" aria-label="Piano rolls">
+      <header class="toolbar">
+        <${Transport} rolls=${rolls} passage=${passages[selected]} player=${player} />
+        <div class="row push zoom">
+          ${passages.length > 0 && html`
+            <div class="segments" role="group" aria-label="Zoom">
+              <button aria-pressed=${!closeUp} onClick=${() => fit(false)}>Whole</button>
+              <button aria-pressed=${closeUp} onClick=${() => fit(true)}>Passage</button>
+            </div>
+          `}
+          <${IconButton} icon="minus" label="Zoom out" onClick=${() => zoom(1 / ZOOM_STEP)} />
+          <${IconButton} icon="plus" label="Zoom in" onClick=${() => zoom(ZOOM_STEP)} />
+        </div>
+      </header>
+      <div class="body">
+        <div ref=${plot}>
+          ${width > 0 && [
+            caption("a"),
+            roll("a"),
+            html`<${Ribbons} ...${{ passages, selected, views, width, onSelect }} />`,
+            roll("b"),
+            caption("b"),
+          ]}
+        </div>
+      </div>
+    </section>
+  `;
+}
+
+function Overlaid({ rolls, passage, player }) {
+  const [plot, width] = useWidth();
+  return html`
+    <div ref=${plot}>${width > 0 && html`<${Overlay} ...${{ rolls, passage, width }} position=${player.positions.a} />`}</div>
+  `;
+}
+
+/** `sides` holds both rolls, and `works` the `a` and `b` to name them by. */
+export function Comparison({ match, sides, works, params }) {
+  const { passages } = match;
+  const rolls = useMemo(() => ({ a: sides.query, b: sides.source }), [sides]);
+  const selected = selectedPassage(match, params);
+  const passage = passages[selected];
+  const player = usePlayer();
+  useEffect(() => player.stop, [selected]);
+
+  const onSelect = (index) => setParams({ passage: index + 1 });
+  const step = (by) => passage && onSelect((selected + by + passages.length) % passages.length);
+  useShortcuts("Passages", { "]": ["Next passage", () => step(1)], "[": ["Previous passage", () => step(-1)] });
+
+  return html`
+    <${Linked} ...${{ rolls, works, passages, selected, player, onSelect }} closeUp=${Boolean(passage) && params.zoom === "passage"} />
+    ${passage && html`
+      <${Card} title="Passage ${selected + 1} in one key and tempo" tools=${html`
+        <span class="row small muted">
+          <span class="key under side-a">A</span><span class="key over side-b">B, moved to fit A</span>
+        </span>
+      `}>
+        <${Overlaid} ...${{ rolls, passage, player }} />
+      <//>
+      <${Card} title=${counted(passages.length, "matched passage")} flush>
+        <${PassageTable} ...${{ passages, sides, selected, onSelect }} />
+      <//>
+    `}
+  `;
+}

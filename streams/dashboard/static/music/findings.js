@@ -1,0 +1,38 @@
+// A match in words and four figures.
+
+import { html } from "../vendor/htm-preact.js";
+import { brief, number, percent } from "../core/format.js";
+import { Side } from "../parts/labels.js";
+
+function odds(expected) {
+  if (expected >= 0.5) return "Likely";
+  return expected < 1e-6 ? "< 1 in 1M" : `1 in ${brief(Math.round(1 / expected))}`;
+}
+
+function hookSentence(sides) {
+  const [a, b] = [sides.in_query_hook, sides.in_source_hook].map((flags) => flags.includes(true));
+  return (a || b) && `The match lies in the hook of ${a && b ? "both works" : a ? "A" : "B"}.`;
+}
+
+/** `sides` may still be on its way. */
+export function Findings({ match, sides }) {
+  const hook = sides && hookSentence(sides);
+  return html`
+    <section class="card findings" aria-label="Findings">
+      <div>
+        <p>${match.reason}</p>
+        ${hook && html`<p class="in-hook">${hook}</p>`}
+      </div>
+      ${match.passages.length > 0 && html`
+        <dl>
+          <div><dt>Score</dt><dd>${number(match.score)}</dd></div>
+          <div title="How often an unrelated work would match something in this catalogue as strongly">
+            <dt>By chance</dt><dd>${odds(match.chance_matches)}</dd>
+          </div>
+          <div><dt>Share of <${Side} side="a" /></dt><dd>${percent(match.query_coverage)}</dd></div>
+          <div><dt>Share of <${Side} side="b" /></dt><dd>${percent(match.source_coverage)}</dd></div>
+        </dl>
+      `}
+    </section>
+  `;
+}
