@@ -1,0 +1,56 @@
+// The dashboard's entry point: signs in if need be, then shows the view that the address names.
+
+import { html, render, useEffect, useErrorBoundary } from "./vendor/htm-preact.js";
+import { api, onSignedOut } from "./core/api.js";
+import { useLoad, useTitle } from "./core/hooks.js";
+import { address, useRoute } from "./core/route.js";
+import { Shell } from "./parts/shell.js";
+import { Empty, Loaded } from "./parts/states.js";
+import { Case } from "./views/case.js";
+import { Check, useDroppedFiles } from "./views/check.js";
+import { Compare } from "./views/compare.js";
+import { Families } from "./views/families.js";
+import { Operations } from "./views/operations.js";
+import { Queue } from "./views/queue.js";
+import { SignIn } from "./views/sign-in.js";
+import { Work } from "./views/work.js";
+import { Works } from "./views/works.js";
+
+const LISTS = new Map(Object.entries({ queue: Queue, check: Check, compare: Compare, works: Works, families: Families, operations: Operations }));
+const ITEMS = new Map(Object.entries({ cases: Case, works: Work, families: Families }));
+
+function Nowhere() {
+  useTitle("No such page");
+  return html`<div class="card"><${Empty} icon="search" title="There is no such page"><a href=${address("queue")}>Go to the queue</a><//></div>`;
+}
+
+function View({ view, ...rest }) {
+  const [error, retry] = useErrorBoundary((error) => console.error(error));
+  if (error) return html`<${Loaded} from=${{ error, reload: retry }} />`;
+  return html`<${(rest.id ? ITEMS : LISTS).get(view) ?? Nowhere} ...${rest} />`;
+}
+
+function Dashboard({ session, onSignOut }) {
+  const route = useRoute();
+  const page = `${route.view}/${route.id}`;
+  const dragging = useDroppedFiles();
+  return html`
+    <${Shell} section=${route.view === "cases" ? "queue" : route.view} ...${{ page, session, onSignOut }}>
+      <${View} key=${page} ...${route} session=${session} />
+      ${dragging && html`<div class="drop-cover">Drop the file to check it. It will not be stored.</div>`}
+    <//>
+  `;
+}
+
+function App() {
+  const session = useLoad(api.session, []);
+  useEffect(() => onSignedOut(session.reload), []);
+  const signOut = () => api.signOut().then(session.reload, session.reload);
+  const show = (data) =>
+    data.rights.includes("review")
+      ? html`<${Dashboard} session=${data} onSignOut=${signOut} />`
+      : html`<${SignIn} onSignedIn=${session.reload} />`;
+  return html`<${Loaded} from=${session} show=${show} />`;
+}
+
+render(html`<${App} />`, document.getElementById("app"));

@@ -1,0 +1,88 @@
+// The connection to the alert stream. An event only says that something changed: views then ask again,
+// so catching up after a gap of any length costs one request.
+
+import { useEffect, useLayoutEffect, useRef, useState } from "../vendor/htm-preact.js";
+import { ALERT_EVENTS, HEARTBEAT_EVENT, STREAM_URL, api } from "./api.js";
+
+const RETRY_MS = 1500;
+const SILENCE_MS = 25_000;
+const REFRESH_GAP_MS = 700;
+
+const listeners = new Set();
+const announce = (alertId) => listeners.forEach((listener) => listener(alertId));
+
+/** Holds the stream open, and returns "connecting", "live" or "lost". */
+export function useConnection() {
+  const [state, setState] = useState("connecting");
+  useEffect(() => {
+    let stream, timer;
+
+    function close() {
+      stream?.close();
+      clearTimeout(timer);
+    }
+    function lose() {
+      close();
+      setState("lost");
+      api.session().catch(() => {}); // A stream cannot tell an ended sign-in from a stopped server; a request can.
+      timer = setTimeout(connect, RETRY_MS);
+    }
+    function heard() {
+      clearTimeout(timer);
+      timer = setTimeout(lose, SILENCE_MS);
+    }
+    function connect() {
+      close();
+      // A browser allows six connections to one server, so a reviewer's background tabs must give theirs up.
+      if (document.hidden) return;
+      stream = new EventSource(STREAM_URL);
+      heard();
+      stream.onerror = lose;
+      stream.onopen = () => {
+        setState("live");
+        announce();
+      };
+      stream.addEventListener(HEARTBEAT_EVENT, heard);
+      for (const type of ALERT_EVENTS) {
+        stream.addEventListener(type, (event) => {
+          heard();
+          announce(JSON.parse(event.data).subject);
+        });
+      }
+    }
+
+    connect();
+    document.addEventListener("visibilitychange", connect);
+    addEventListener("offline", lose);
+    return () => {
+      close();
+      document.removeEventListener("visibilitychange", connect);
+      removeEventListener("offline", lose);
+    };
+  }, []);
+  return state;
+}
+
+/** Calls `refresh` when any alert changes, or only `alertId` if given, and after a gap in the stream. */
+export function useChanges(refresh, alertId) {
+  const latest = useRef();
+  latest.current = refresh;
+  useLayoutEffect(() => {
+    let timer, due;
+    function listener(changedId) {
+      if (alertId && changedId && changedId !== alertId) return;
+      due = Boolean(timer);
+      if (due) return;
+      latest.current();
+      timer = setTimeout(() => {
+        timer = undefined;
+        if (due) listener();
+      }, REFRESH_GAP_MS);
+    }
+    listeners.add(listener);
+    return () => {
+      listeners.delete(listener);
+      clearTimeout(timer);
+    };
+  }, [alertId]);
+}

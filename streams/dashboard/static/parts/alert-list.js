@@ -1,0 +1,63 @@
+// Alerts grouped by upload, each a link to its case.
+
+import { html, useRef } from "../vendor/htm-preact.js";
+import { counted, number } from "../core/format.js";
+import { address } from "../core/route.js";
+import { Age, Chip, Name, Owner, Share, Status } from "./labels.js";
+
+const totalNotes = ({ passages }) => passages.reduce((sum, passage) => sum + passage.notes, 0);
+
+const Row = ({ alert, fresh, leads }) => html`
+  <a class="alert ${fresh ? "fresh" : ""}" href=${address("cases", alert.id)} data-row=${alert.id}>
+    <span class="source">
+      <span class="unseen"><${Name} work=${alert.upload} /> is similar to </span>
+      <span class="titled">
+        <span class="clip"><${Name} work=${alert.source} /></span>
+        ${leads && html`<${Chip}>Earliest<//>`}
+      </span>
+      <span class="clip muted small"><${Owner} work=${alert.source} /></span>
+    </span>
+    <span class="matched side-a">
+      <${Share} value=${alert.match.query_coverage} />
+      <span class="clip muted small">${counted(totalNotes(alert.match), "note")}, ${counted(alert.match.passages.length, "passage")}</span>
+    </span>
+    <span class="score"><span class="unseen">Score </span>${number(alert.match.score)}</span>
+    <span class="status"><${Status} alert=${alert} /></span>
+    <span class="opened muted small"><${Age} time=${alert.opened_at} /></span>
+  </a>
+`;
+
+/** Alerts that open while the list is on screen are marked as they appear. */
+export function AlertList({ alerts }) {
+  const newestAtFirst = useRef(Math.max(...alerts.map((alert) => Date.parse(alert.opened_at))));
+  const groups = [...Map.groupBy(alerts, (alert) => alert.upload.id)];
+  return html`
+    <div class="alerts">
+      <div class="group heading" aria-hidden="true">
+        <span class="upload">Upload</span>
+        <span class="alert">
+          <span>Similar to an earlier work</span><span>Share of the upload</span><span class="score">Score</span>
+          <span>Status</span><span class="opened">Opened</span>
+        </span>
+      </div>
+      <ul aria-label="Uploads">
+        ${groups.map(([id, members]) => html`
+          <li class="group" key=${id}>
+            <div class="upload">
+              <a class="clip" href=${address("cases", members[0].id)} tabindex="-1"><${Name} work=${members[0].upload} /></a>
+              <span class="clip muted small"><${Owner} work=${members[0].upload} /></span>
+            </div>
+            <div>
+              ${members.map((alert) => html`
+                <${Row}
+                  key=${alert.id} alert=${alert} leads=${alert.earliest && members.some((other) => !other.earliest)}
+                  fresh=${Date.parse(alert.opened_at) > newestAtFirst.current}
+                />
+              `)}
+            </div>
+          </li>
+        `)}
+      </ul>
+    </div>
+  `;
+}

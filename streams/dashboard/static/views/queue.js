@@ -1,0 +1,134 @@
+// The live queue. Its filters, order and page are all in the address.
+
+import { html, useEffect, useLayoutEffect, useState } from "../vendor/htm-preact.js";
+import { api } from "../core/api.js";
+import { counted, number } from "../core/format.js";
+import { useInterval, useLoad, useTitle } from "../core/hooks.js";
+import { useShortcuts } from "../core/keys.js";
+import { useChanges } from "../core/live.js";
+import { address, go, setParams } from "../core/route.js";
+import { AlertList } from "../parts/alert-list.js";
+import { PageHead, Pager, PatientInput, Search, Select, pageIn, useRowKeys } from "../parts/controls.js";
+import { Icon } from "../parts/icons.js";
+import { DECISIONS, wordsFor } from "../parts/labels.js";
+import { Empty, Loaded } from "../parts/states.js";
+
+const UPLOADS_PER_PAGE = 25;
+const AGE_REFRESH_MS = 60_000;
+const STATUSES = ["open", "confirmed", "dismissed", "resolved", "all"];
+const SORTS = { "": "Newest first", oldest: "Oldest first", score: "Highest score", updated: "Latest change" };
+const DECISION_OPTIONS = { "": "Any decision", ...Object.fromEntries(Object.keys(DECISIONS).map((name) => [name, wordsFor(name)])) };
+const FILTERS = ["text", "owner", "min_score", "decision"];
+
+/** The queue as it was last seen, so that a case can lead to its neighbours and back. */
+export const lastQueue = { address: address("queue"), ids: [], visited: "" };
+
+function Tabs({ status, counts, params }) {
+  const count = (name) => (name === "all" ? Object.values(counts).reduce((sum, count) => sum + count, 0) : (counts[name] ?? 0));
+  const tab = (name) => address("queue", "", { ...params, status: name === "open" ? "" : name, decision: "", page: "" });
+  useShortcuts("Queue", Object.fromEntries(STATUSES.map((name, index) => [index + 1, [`${wordsFor(name)} cases`, () => go(tab(name))]])));
+  return html`
+    <nav class="tabs" aria-label="Status">
+      ${STATUSES.map((name) => html`
+        <a href=${tab(name)} aria-current=${name === status ? "true" : undefined}>
+          ${wordsFor(name)} ${counts && html`<span class="count">${number(count(name))}</span>`}
+        </a>
+      `)}
+    </nav>
+  `;
+}
+
+function Filters({ status, params }) {
+  const set = (name) => (value) => setParams({ [name]: value, page: "" });
+  return html`
+    <div class="filters" role="search">
+      <${Search} label="Search titles, owners and ids" value=${params.text} onSettled=${set("text")} />
+      <${PatientInput} class="owner" aria-label="Owner" placeholder="Owner" value=${params.owner} onSettled=${set("owner")} />
+      <${PatientInput}
+        class="least" type="number" min="0" step="any" aria-label="Lowest score" placeholder="Lowest score"
+        value=${params.min_score} onSettled=${set("min_score")}
+      />
+      ${(status === "dismissed" || status === "all" || params.decision) && html`
+        <${Select} label="Decision" options=${DECISION_OPTIONS} value=${params.decision} onPick=${set("decision")} />
+      `}
+      <${Select} label="Order" options=${SORTS} value=${params.sort} onPick=${set("sort")} />
+    </div>
+  `;
+}
+
+function NoAlerts({ status, counts, params }) {
+  if (FILTERS.some((name) => params[name])) {
+    return html`
+      <${Empty} icon="search" title="No case fits these filters">
+        <a class="button" href=${address("queue", "", { status: params.status })}>Clear the filters</a>
+      <//>
+    `;
+  }
+  if (Object.values(counts).some(Boolean)) {
+    return html`<${Empty} icon="check" title="No ${status} cases"><p>New ones appear here as they come.</p><//>`;
+  }
+  return html`
+    <${Empty} title="No alerts yet">
+      <p>When an upload is similar to an earlier work, it appears here at once.</p>
+      <p>Send some with <code>melstream publish FOLDER</code>, or drop a MIDI file on this page to check it.</p>
+    <//>
+  `;
+}
+
+export function Queue({ params }) {
+  const status = STATUSES.includes(params.status) ? params.status : "open";
+  const page = pageIn(params);
+  const filters = Object.fromEntries([...FILTERS, "sort"].map((name) => [name, params[name]]));
+  const query = { ...filters, status: status === "all" ? "" : status };
+  const slice = { offset: (page - 1) * UPLOADS_PER_PAGE, limit: UPLOADS_PER_PAGE };
+  const queue = useLoad((signal) => api.alerts({ ...query, ...slice }, signal), [query, page], { keep: true });
+  const counts = queue.data?.status_counts;
+  const pages = Math.ceil(queue.data?.total / UPLOADS_PER_PAGE);
+  useTitle(counts?.open ? `Queue (${number(counts.open)})` : "Queue");
+  useRowKeys();
+
+  const [paused, setPaused] = useState(false);
+  const refresh = () => paused || queue.reload();
+  function togglePause() {
+    setPaused(!paused);
+    if (paused) queue.reload();
+  }
+  useChanges(refresh);
+  useInterval(refresh, AGE_REFRESH_MS);
+  useShortcuts("Queue", { p: ["Pause or resume updates", togglePause] });
+
+  useLayoutEffect(() => {
+    if (!queue.data || queue.loading) return;
+    if (page > Math.max(pages, 1)) setParams({ page: pages > 1 ? pages : "" });
+    document.querySelector(`[data-row="${CSS.escape(lastQueue.visited)}"]`)?.focus();
+    Object.assign(lastQueue, { address: location.hash || address("queue"), ids: queue.data.alerts.map(({ id }) => id), visited: "" });
+  }, [queue.data]);
+  useEffect(() => scrollTo(0, 0), [page]);
+
+  const show = ({ alerts, total, total_alerts }) =>
+    alerts.length === 0
+      ? html`<${NoAlerts} ...${{ status, counts, params }} />`
+      : html`
+          <${AlertList} key=${JSON.stringify([query, page, queue.loading])} alerts=${alerts} />
+          <${Pager} page=${page} pages=${pages} onPage=${(page) => setParams({ page })}>
+            ${counted(total_alerts, "alert")} on ${counted(total, "upload")}
+          <//>
+        `;
+  return html`
+    <${PageHead} title="Queue">
+      <button aria-pressed=${paused} title="Hold the list still while you read it" onClick=${togglePause}>
+        <${Icon} name=${paused ? "play" : "pause"} />${paused ? "Resume updates" : "Pause updates"}
+      </button>
+      ${["CSV", "JSON"].map((format) => html`
+        <a class="button" download href=${api.exportUrl(format.toLowerCase(), query)} aria-label="Export as ${format}">
+          <${Icon} name="download" />${format}
+        </a>
+      `)}
+    <//>
+    <section class="card" aria-label="Cases" aria-busy=${queue.loading}>
+      <${Tabs} ...${{ status, counts, params }} />
+      <${Filters} ...${{ status, params }} />
+      <${Loaded} from=${queue} show=${show} />
+    </section>
+  `;
+}
