@@ -131,9 +131,9 @@ def accompaniment(rng: Random, tune: Records) -> Records:
         layers = [bass_line(rng, tune, lowest)]
     elif kind < 0.21:
         layers, softer = [shifted(tune, beats=pick(rng, [0.25, 0.375, 0.75]))], 35
-    elif kind < 0.29:
+    elif kind < 0.32:
         layers = [block_chords(rng, tune, ceiling + rng.integers(-2, 8))]
-    elif kind < 0.35:
+    elif kind < 0.39:
         layers, softer = [broken_chords(rng, tune, ceiling + rng.integers(-4, 8))], pick(rng, [15, 25, 35])
     else:
         layers = [pick(rng, [block_chords, broken_chords])(rng, tune, lowest)]

@@ -25,14 +25,14 @@ from melstream.melody.cues import describe_notes
 from melstream.melody.network import WEIGHTS_FOLDER, shipped_network
 from melstream.melody.shape import describe_shape
 from melstream.melody.tracing import trace_voice
-from melstream.melody.voices import MOST_LAYERED_SHARE
+from melstream.melody.voices import MOST_LAYERED_SHARE, side_lines
 from melstream.midi import read_score
 from melstream.midi.records import Records
 
 # The parts of a POP909 song, in the order of its tracks.
 MELODY, BRIDGE, PIANO = range(3)
-ARRANGEMENTS = 5000
-NOTES_PER_EXAMPLE = 150
+ARRANGEMENTS = 6000
+NOTES_PER_EXAMPLE = 250
 SHAPES = 12_000
 
 Example = tuple[NDArray[np.float32], NDArray[np.bool_]]
@@ -47,7 +47,7 @@ def layered_parts(rng: Random, songs: list[list[Records]], tunes: list[Records])
     """Parts that hold a tune and its accompaniment, whose notes still say which `part` they came from."""
     for song in songs:
         for even_touch in (False, False, True):
-            notes = np.concatenate(song if rng.random() < 0.3 else [song[MELODY], song[PIANO]])
+            notes = np.concatenate(song if rng.random() < 0.5 else [song[MELODY], song[PIANO]])
             if even_touch:
                 notes["velocity"] = 90
             yield on_one_channel(notes)
@@ -75,27 +75,28 @@ def note_examples(rng: Random, songs: list[list[Records]], tunes: list[Records])
 
 
 def figure(rng: Random, songs: list[list[Records]], tunes: list[Records]) -> Records:
-    """A voice that is no tune: the top, bottom or traced voice of a real accompaniment, or a stock figure."""
+    """A voice that is no tune: one from a real accompaniment, or a stock figure."""
     kind = rng.random()
     if kind < 0.15:
         return arrangements.exercise(rng)
-    if kind < 0.45:
+    if kind < 0.55:
+        tune = excerpt(rng, pick(rng, tunes))
         texture = pick(rng, [arrangements.block_chords, arrangements.broken_chords, arrangements.bass_line])
-        return group_chords(on_one_channel(texture(rng, pick(rng, tunes)[:200], 48))).skyline
-    piano = pick(rng, songs)[PIANO].copy()
-    if kind < 0.65:
-        return piano[trace_voice(group_chords(piano), shipped_network("notes"))]
-    if kind < 0.85:
-        return group_chords(piano).skyline
-    piano["pitch"] = 127 - piano["pitch"]
-    bottom = group_chords(piano).skyline
-    bottom["pitch"] = 127 - bottom["pitch"]
-    return bottom
+        layers = [texture(rng, tune, 52), arrangements.bass_line(rng, tune, 40)]
+        part = on_one_channel(perform(rng, np.concatenate(layers[: rng.integers(1, 3)])))
+    else:
+        part = pick(rng, songs)[PIANO]
+    return traced(part) if rng.random() < 0.25 else pick(rng, side_lines(part))[1]
+
+
+def traced(part: Records) -> Records:
+    return part[trace_voice(group_chords(part), shipped_network("notes"))]
 
 
 def shape_examples(rng: Random, songs: list[list[Records]], tunes: list[Records]) -> Iterator[Example]:
     for _ in range(SHAPES):
-        for is_tune, voice in ((True, pick(rng, tunes)), (False, figure(rng, songs, tunes))):
+        tune = traced(on_one_channel(np.concatenate(pick(rng, songs)))) if rng.random() < 0.1 else pick(rng, tunes)
+        for is_tune, voice in ((True, tune), (False, figure(rng, songs, tunes))):
             if len(voice) >= 8:
                 played = perform(rng, excerpt(rng, voice) if rng.random() < 0.7 else voice)
                 yield describe_shape(np.sort(played, order="start")).features, np.array([is_tune])
@@ -127,8 +128,8 @@ def main(pop909: Path, folk_tunes: Path) -> None:
     folk = [group_chords(read_parts(path)[0]).skyline for path in find_midi_files(folk_tunes)]
     sung = [group_chords(song[MELODY]).skyline for song in songs]
     tunes = [tune for tune in sung * 3 + folk if len(tune) >= 16]
-    fit("notes", note_examples(np.random.default_rng(0), songs, tunes), units=16, penalty=0.01, epochs=30)
-    fit("shapes", shape_examples(np.random.default_rng(1), songs, tunes), units=8, penalty=1.0, epochs=200)
+    fit("notes", note_examples(np.random.default_rng(0), songs, tunes), units=20, penalty=0.01, epochs=40)
+    fit("shapes", shape_examples(np.random.default_rng(1), songs, tunes), units=8, penalty=4.0, epochs=200)
 
 
 if __name__ == "__main__":

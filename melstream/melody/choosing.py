@@ -8,7 +8,7 @@ from melstream.melody.voices import Voice, probability
 from melstream.midi.records import Records
 
 MAX_LINES = 6
-LEAST_SALIENCE = 0.2
+LEAST_SALIENCE = 0.12
 EXTRA_NOTES = 1500
 """The lines after the lead together hold no more notes than this, or than twice the lead's."""
 

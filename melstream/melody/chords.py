@@ -24,7 +24,7 @@ class Chords:
     skyline: Records
     """The top note of each chord, without a sampler's key switches."""
     layered_share: float
-    """The share of the notes that sound under a higher one: 0 for a part that plays one note at a time."""
+    """The share of the notes that sound under a higher one: 0 for a part that plays one line, even in octaves."""
 
 
 def group_chords(notes: Records) -> Chords:
@@ -54,7 +54,9 @@ def _group(notes: Records, bounds: NDArray[np.int64], skyline: Records) -> tuple
                 end = max(end, note["end"])
             last += 1
         for index in range(first, last):
-            layered += lowest_played <= notes[index]["pitch"] < notes[top]["pitch"]
+            pitch = notes[index]["pitch"]
+            doubling = (notes[top]["pitch"] - pitch) % 12 == 0
+            layered += pitch >= lowest_played and not doubling
         if notes[top]["pitch"] >= lowest_played:
             # Legato overlaps the next note's start; an accompaniment lies under most of its length.
             if notes[held]["end"] <= (notes[top]["start"] + end) / 2 or notes[held]["pitch"] <= notes[top]["pitch"]:

@@ -8,10 +8,13 @@ from melstream.midi.records import NOTE, Records
 from melstream.midi.score import CHORD_SPREAD_BEATS
 
 _MOST_VOICES_TRIED = 32
-_LEAST_GUEST_SHARE = 0.2
 _WIDEST_REGISTER_GAP_SEMITONES = 17
-_MOST_CLASHING_SHARE = 0.04
-_LONGEST_FRAGMENT_NOTES = 6
+_MOST_CLASHING_SHARE = 0.02
+_LEAST_GUEST_SHARE = 0.1
+_LEAST_PARTNER_SHARE = 0.3
+_LEAST_SEAMLESS_SHARE = 0.35
+_WIDEST_SEAMLESS_LEAP_SEMITONES = 7
+_LONGEST_SEAMLESS_REST_BEATS = 2.0
 
 
 def joined_voices(voices: list[Voice]) -> list[Voice]:
@@ -19,37 +22,40 @@ def joined_voices(voices: list[Voice]) -> list[Voice]:
     waiting = sorted(voices, key=lambda voice: -len(voice.notes) * voice.part_share)[:_MOST_VOICES_TRIED]
     results = []
     while waiting:
-        host, *guests = waiting
-        notes, waiting = host.notes, []
-        for guest in guests:
-            together = _join(notes, host, guest)
+        host = waiting.pop(0)
+        notes, tried = host.notes, 0
+        while tried < len(waiting):
+            together = _join(notes, host, waiting[tried])
             if together is None:
-                waiting.append(guest)
+                tried += 1
             else:
-                notes = together
+                # A voice that was passed over may follow on from the newcomer.
+                del waiting[tried]
+                notes, tried = together, 0
         if notes is not host.notes:
             results.append(rate_voice(notes, "taking turns", host.part_share))
     return results
 
 
 def _join(notes: Records, host: Voice, guest: Voice) -> Records | None:
-    if len(guest.notes) < _LEAST_GUEST_SHARE * len(host.notes):
+    guest_share = len(guest.notes) / len(host.notes)
+    if guest_share < _LEAST_GUEST_SHARE or abs(guest.mean_pitch - host.mean_pitch) > _WIDEST_REGISTER_GAP_SEMITONES:
         return None
-    if abs(guest.mean_pitch - host.mean_pitch) > _WIDEST_REGISTER_GAP_SEMITONES:
+    partners = guest_share >= _LEAST_PARTNER_SHARE and min(host.tune_log_odds, guest.tune_log_odds) > 0
+    if not partners and (host.role or guest.role):
         return None
     together = np.empty(len(notes) + len(guest.notes), NOTE)
-    count, turns = _interleave(notes, guest.notes, int(_MOST_CLASHING_SHARE * len(guest.notes)), together)
-    # Every other note of a tune is no tune, so fragments are not judged by their shape.
-    fragments = turns * _LONGEST_FRAGMENT_NOTES >= len(guest.notes) and not host.role and not guest.role
-    if count and (fragments or min(host.tune_log_odds, guest.tune_log_odds) > 0):
+    count, handovers, seamless = _interleave(notes, guest.notes, int(_MOST_CLASHING_SHARE * len(guest.notes)), together)
+    # Every other note of a tune is no tune, so such voices are judged by how they follow on.
+    if count and (partners or seamless >= _LEAST_SEAMLESS_SHARE * handovers):
         return together[:count]
     return None
 
 
 @kernel
-def _interleave(host: Records, guest: Records, most_clashes: int, together: Records) -> tuple[int, int]:
-    """Merge by onset. Returns the notes written and the guest's turns, or zeros if the two clash too often."""
-    in_host = in_guest = count = turns = clashes = 0
+def _interleave(host: Records, guest: Records, most_clashes: int, together: Records) -> tuple[int, int, int]:
+    """Merge by onset. Returns the notes written, the handovers, and those that are seamless; zeros if they clash."""
+    in_host = in_guest = count = handovers = seamless = clashes = 0
     guest_had_turn = False
     while in_host < len(host) or in_guest < len(guest):
         guest_has_turn = in_host == len(host) or (
@@ -65,10 +71,12 @@ def _interleave(host: Records, guest: Records, most_clashes: int, together: Reco
             struck_together = lag <= 0 or (lag <= CHORD_SPREAD_BEATS and overlap > lag)
             clashes += struck_together or overlap > max(lag / 2, CHORD_SPREAD_BEATS)
             if clashes > most_clashes:
-                return 0, 0
+                return 0, 0, 0
             if struck_together:
                 continue
-        turns += guest_has_turn and not guest_had_turn
+            leap = abs(note["pitch"] - previous["pitch"])
+            handovers += 1
+            seamless += leap <= _WIDEST_SEAMLESS_LEAP_SEMITONES and -overlap <= _LONGEST_SEAMLESS_REST_BEATS
         together[count], guest_had_turn = note, guest_has_turn
         count += 1
-    return count, turns
+    return count, handovers, seamless

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from melstream.compiling import kernel
 from melstream.melody.choosing import choose_voices
+from melstream.melody.chords import group_chords
 from melstream.melody.joining import joined_voices
 from melstream.melody.model import Line, Melody
 from melstream.melody.voices import Voice, main_voice, other_voices
-from melstream.midi import read_score
+from melstream.midi import Score, read_score
 from melstream.midi.records import CHANNELS, Records
 
 _SHORTEST_NOTE_BEATS = 1 / 64
@@ -20,7 +21,7 @@ _MOST_TRACKS_NAMED = 4
 def read_melody(data: bytes) -> Melody:
     """The melody lines of a MIDI file, lead first. Raises `RefusedFile`, whose message names the cause."""
     score = read_score(data)
-    parts = [score.notes[first:last] for first, last in pairwise(score.part_bounds.tolist()) if first < last]
+    parts = _parts(score)
     voices = [main_voice(part) for part in parts]
     best = max(range(len(parts)), key=lambda index: voices[index].rank)
     if len(voices) > 1:
@@ -28,6 +29,18 @@ def read_melody(data: bytes) -> Melody:
     if voices[best].role:
         voices += other_voices(parts[best])
     return Melody(tuple(_to_line(voice, salience) for voice, salience in choose_voices(voices)), score.timeline)
+
+
+def _parts(score: Score) -> list[Records]:
+    notes = score.notes
+    parts = [notes[first:last] for first, last in pairwise(score.part_bounds.tolist()) if first < last]
+    if len(parts) > 1 and notes["track"].item(0) == notes["track"].item(-1):
+        # A lone track that plays one note at a time is one part, whatever channels it uses.
+        together = notes.take(notes["start"].argsort(kind="stable"))
+        chords = group_chords(together)
+        if chords.layered_share == 0 and len(chords.skyline) == len(together):
+            return [together]
+    return parts
 
 
 def _to_line(voice: Voice, salience: float) -> Line:

@@ -1,7 +1,9 @@
 """The candidates for a work's melody lines: one voice or more from each part, each rated as a tune."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -10,11 +12,15 @@ from melstream.melody.network import shipped_network
 from melstream.melody.shape import describe_shape
 from melstream.melody.tracing import trace_voice
 from melstream.midi.records import Records
+from melstream.midi.score import CHORD_SPREAD_BEATS
 
 MOST_LAYERED_SHARE = 0.08
 """A part with less layering than this plays one voice, give or take a chord."""
 
-_INNER_VOICES = 3
+_PEELED_VOICES = 2
+_SIDE_LINE_LOG_ODDS = -2.0
+_CHORDAL_LOG_ODDS = -4.0
+_TRIAD_NOTES = 3
 _FEWEST_TRACED_NOTES = 4
 _FULL_VOICE_NOTES = 32
 _BASS_PROGRAMS = range(32, 40)
@@ -32,7 +38,7 @@ class Voice:
     """The share of its part's notes that it holds."""
     mean_pitch: float
     tune_log_odds: float
-    """From its shape alone, taking tunes and accompaniments to be equally common."""
+    """From its shape, whatever its register or instrument."""
     prominence: float
     """How much it stands out, on a scale that means something only beside the other voices of its file."""
     rank: float
@@ -43,9 +49,9 @@ def probability(log_odds: float) -> float:
     return (1 + math.tanh(log_odds / 2)) / 2
 
 
-def rate_voice(notes: Records, role: str = "", part_share: float = 1.0) -> Voice:
+def rate_voice(notes: Records, role: str = "", part_share: float = 1.0, prior_log_odds: float = 0.0) -> Voice:
     shape = describe_shape(notes)
-    tune_log_odds = shipped_network("shapes").log_odds(shape.features).item()
+    tune_log_odds = shipped_network("shapes").log_odds(shape.features).item() + prior_log_odds
     prominence = (
         shape.active_beats**0.35
         * min(1.0, len(notes) / _FULL_VOICE_NOTES)
@@ -59,7 +65,7 @@ def rate_voice(notes: Records, role: str = "", part_share: float = 1.0) -> Voice
 
 
 def main_voice(part: Records) -> Voice:
-    """All of a part that plays one note at a time; of any other part, the voice most like a tune."""
+    """All of a part that plays one line; of any other part, the voice most like a tune."""
     chords = group_chords(part)
     if chords.layered_share < MOST_LAYERED_SHARE:
         return rate_voice(chords.skyline)
@@ -69,17 +75,46 @@ def main_voice(part: Records) -> Voice:
 
 
 def other_voices(part: Records) -> list[Voice]:
-    """What else may be the tune in a layered part: its top notes, and the voices left once the main one is gone."""
-    chords = group_chords(part)
-    voices = [rate_voice(chords.skyline, "top notes", len(chords.skyline) / len(part))]
-    for _ in range(_INNER_VOICES):
-        rest = np.delete(chords.notes, trace_voice(chords, shipped_network("notes")))
-        if not _FEWEST_TRACED_NOTES <= len(rest) < len(chords.notes):
-            break
-        chords = group_chords(rest)
-        notes = main_voice(rest).notes
-        voices.append(rate_voice(notes, "inner voice", len(notes) / len(part)))
+    """What else may be the tune in a layered part. Most are accompaniment, so they start at a disadvantage."""
+    onsets = np.ascontiguousarray(part["start"])
+    voices = []
+    for role, notes in side_lines(part):
+        first, last = (onsets.searchsorted(notes["start"] + lag) for lag in (-CHORD_SPREAD_BEATS, CHORD_SPREAD_BEATS))
+        # One note picked from each of a row of chords moves by step as well as any tune does.
+        chordal_share = int(np.count_nonzero(last - first >= _TRIAD_NOTES)) / len(notes)
+        prior_log_odds = _SIDE_LINE_LOG_ODDS + _CHORDAL_LOG_ODDS * chordal_share**2
+        voices.append(rate_voice(notes, role, len(notes) / len(part), prior_log_odds))
     return voices
+
+
+def side_lines(part: Records) -> list[tuple[str, Records]]:
+    """The role and notes of a layered part's skyline, and of voices peeled off from above and from below."""
+    return [
+        ("top notes", group_chords(part).skyline),
+        *(("inner voice", notes) for notes in islice(_peel(part), 1, _PEELED_VOICES + 1)),
+        *(("lower voice", _mirrored(notes)) for notes in islice(_peel(_mirrored(part)), _PEELED_VOICES)),
+    ]
+
+
+def _peel(notes: Records) -> Iterator[Records]:
+    """The voice most like a tune, then the same of the notes that are left, and so on."""
+    while len(notes):
+        chords = group_chords(notes)
+        path = trace_voice(chords, shipped_network("notes")) if chords.layered_share >= MOST_LAYERED_SHARE else ()
+        if len(path) < _FEWEST_TRACED_NOTES:
+            yield chords.skyline
+            return
+        yield notes.take(path)
+        left = np.ones(len(notes), np.bool_)
+        left[path] = False
+        notes = notes.compress(left)
+
+
+def _mirrored(notes: Records) -> Records:
+    """The notes upside down, so that the lowest voice is on top."""
+    mirror = notes.copy()
+    mirror["pitch"] = 127 - notes["pitch"]
+    return mirror
 
 
 def _instrument_weight(program: int) -> float:
