@@ -6,17 +6,15 @@ import { useWidth } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
 import { setParams } from "../core/route.js";
 import { Card } from "../parts/controls.js";
-import { IconButton } from "../parts/icons.js";
 import { Name, Side } from "../parts/labels.js";
 import { around, wholeView, within, zoomed } from "./geometry.js";
 import { Overlay } from "./overlay.js";
 import { PassageTable, Ribbons } from "./passages.js";
 import { usePlayer } from "./player.js";
-import { Roll, Scroller, hookMarks } from "./roll.js";
+import { Roll, Scroller, ZoomButtons, hookMarks } from "./roll.js";
 import { Transport } from "./transport.js";
 
 const SIDES = ["a", "b"];
-const ZOOM_STEP = 1.6;
 const bySide = (make) => Object.fromEntries(SIDES.map((side) => [side, make(side)]));
 
 /** The passage that the address names, or else the strongest. */
@@ -37,11 +35,7 @@ function Linked({ rolls, works, passages, selected, closeUp, player, onSelect })
   const middleOf = (span) => span && (span.start_beats + span.end_beats) / 2;
   const zoom = (factor) => SIDES.forEach((side) => show(side, zoomed(views[side], factor, middleOf(spans[side][selected]))));
   const fit = (wanted) => (wanted === closeUp ? setViews(fitted()) : setParams({ zoom: wanted ? "passage" : "" }));
-  useShortcuts("Passages", {
-    z: ["Show the passage, or the whole works", () => passages.length && fit(!closeUp)],
-    "+": ["Zoom in", () => zoom(ZOOM_STEP)],
-    "-": ["Zoom out", () => zoom(1 / ZOOM_STEP)],
-  });
+  useShortcuts("Piano rolls", { z: ["The passage, or the whole works", () => passages.length && fit(!closeUp)] });
 
   const lineOf = (side) => spans[side][selected]?.line ?? 0;
   const shared = (side) => ({ roll: rolls[side], view: views[side], onView: (view) => show(side, view) });
@@ -70,8 +64,7 @@ function Linked({ rolls, works, passages, selected, closeUp, player, onSelect })
               <button aria-pressed=${closeUp} onClick=${() => fit(true)}>Passage</button>
             </div>
           `}
-          <${IconButton} icon="minus" label="Zoom out" onClick=${() => zoom(1 / ZOOM_STEP)} />
-          <${IconButton} icon="plus" label="Zoom in" onClick=${() => zoom(ZOOM_STEP)} />
+          <${ZoomButtons} onZoom=${zoom} />
         </div>
       </header>
       <div class="body">
@@ -107,7 +100,7 @@ export function Comparison({ match, sides, works, params }) {
 
   const onSelect = (index) => setParams({ passage: index + 1 });
   const step = (by) => passage && onSelect((selected + by + passages.length) % passages.length);
-  useShortcuts("Passages", { "]": ["Next passage", () => step(1)], "[": ["Previous passage", () => step(-1)] });
+  useShortcuts("Piano rolls", { "]": ["Next passage", () => step(1)], "[": ["Previous passage", () => step(-1)] });
 
   return html`
     <${Linked} ...${{ rolls, works, passages, selected, player, onSelect }} closeUp=${Boolean(passage) && params.zoom === "passage"} />

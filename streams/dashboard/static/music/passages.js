@@ -9,7 +9,7 @@ import { Clipped } from "./grid.js";
 const HEIGHT = 56;
 const MIDDLE = HEIGHT / 2;
 
-export const keyChange = ({ transposition_semitones: semitones }) =>
+const keyChange = ({ transposition_semitones: semitones }) =>
   semitones ? `${semitones > 0 ? "+" : "−"}${Math.abs(semitones)}` : "same";
 
 export function Ribbons({ passages, selected, views, width, onSelect }) {

@@ -2,12 +2,15 @@
 
 import { html, useMemo, useRef } from "../vendor/htm-preact.js";
 import { bars } from "../core/format.js";
+import { useShortcuts } from "../core/keys.js";
+import { IconButton } from "../parts/icons.js";
 import { GUTTER, beatScale, notesPath, pitchScale, shifted, visibleNotes, zoomed } from "./geometry.js";
 import { Bars, Clipped, Keys, Playhead, RULER } from "./grid.js";
 import { barAt } from "./timing.js";
 
 const HEIGHT = 172;
 const DRAG_PIXELS = 4;
+const ZOOM_STEP = 1.6;
 
 /** Dragging and sideways scrolling pan; Ctrl and the wheel, or a pinch on a touchpad, zoom. */
 function useGestures(view, width, onView) {
@@ -86,6 +89,15 @@ export function Scroller({ roll, view, label, onView }) {
       class="scroller" type="range" aria-label=${label} min="0" max="200" value=${(200 * view[0]) / slack}
       onInput=${(event) => onView(shifted(view, (slack * event.target.value) / 200 - view[0]))}
     />
+  `;
+}
+
+export function ZoomButtons({ onZoom }) {
+  const [zoomIn, zoomOut] = [() => onZoom(ZOOM_STEP), () => onZoom(1 / ZOOM_STEP)];
+  useShortcuts("Piano rolls", { "+": ["Zoom in", zoomIn], "-": ["Zoom out", zoomOut] });
+  return html`
+    <${IconButton} icon="minus" label="Zoom out" onClick=${zoomOut} />
+    <${IconButton} icon="plus" label="Zoom in" onClick=${zoomIn} />
   `;
 }
 

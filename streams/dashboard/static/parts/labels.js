@@ -21,7 +21,7 @@ const WORDS = {
   source_replaced: "Earlier work replaced",
 };
 
-const TONES = { open: "warn", flagged: "warn", confirmed: "bad", rejected: "bad", dismissed: "good", clear: "good" };
+export const TONES = { open: "warn", flagged: "warn", confirmed: "bad", rejected: "bad", dismissed: "good", clear: "good" };
 
 export const wordsFor = (name) => WORDS[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 

@@ -1,0 +1,127 @@
+// One flagged pair: the evidence, and the decision on it.
+
+import { html, useLayoutEffect, useMemo, useRef } from "../vendor/htm-preact.js";
+import { api } from "../core/api.js";
+import { nameOf, number } from "../core/format.js";
+import { useLoad, useTitle } from "../core/hooks.js";
+import { useShortcuts } from "../core/keys.js";
+import { useChanges } from "../core/live.js";
+import { address, go } from "../core/route.js";
+import { Comparison, selectedPassage } from "../music/comparison.js";
+import { Findings } from "../music/findings.js";
+import { Card } from "../parts/controls.js";
+import { Icon, IconButton } from "../parts/icons.js";
+import { Name, Status, Verdict, WorkLink, wordsFor } from "../parts/labels.js";
+import { Precedence } from "../parts/precedence.js";
+import { Empty, Loaded } from "../parts/states.js";
+import { Decision, History } from "./decision.js";
+import { lastQueue } from "./queue.js";
+
+/** Once either work has been withdrawn or replaced, the match no longer describes music that is held. */
+const isMusicGone = (alert) => /withdrawn|replaced/.test(alert.resolution ?? "");
+
+function neighbour(id, step) {
+  const place = lastQueue.ids.indexOf(id);
+  const other = place >= 0 && lastQueue.ids[place + step];
+  return other ? address("cases", other) : undefined;
+}
+
+function Head({ alert }) {
+  const [previous, next] = [neighbour(alert.id, -1), neighbour(alert.id, 1)];
+  const evidence = useRef();
+  useShortcuts("Case", {
+    j: ["Next case", () => next && go(next)],
+    k: ["Previous case", () => previous && go(previous)],
+    u: ["Back to the queue", () => go(lastQueue.address)],
+    e: ["Export the evidence", () => evidence.current?.click()],
+  });
+  return html`
+    <header class="case-head">
+      <div class="row">
+        <a class="button quiet back" href=${lastQueue.address}><${Icon} name="left" />Queue</a>
+        <${Status} alert=${alert} />
+        <span class="push" />
+        ${(previous || next) && html`
+          <span class="row muted small">
+            <${IconButton} icon="left" label="Previous case" disabled=${!previous} onClick=${() => go(previous)} />
+            <span class="wide-only">${lastQueue.ids.indexOf(alert.id) + 1} of ${number(lastQueue.ids.length)}</span>
+            <${IconButton} icon="right" label="Next case" disabled=${!next} onClick=${() => go(next)} />
+          </span>
+        `}
+        ${!isMusicGone(alert) && html`
+          <a class="button" ref=${evidence} download href=${api.evidenceUrl(alert.id)}><${Icon} name="download" />Evidence</a>
+        `}
+      </div>
+      <h1>
+        <${WorkLink} class="side-a" work=${alert.upload} /> is similar to an earlier work,${" "}
+        <${WorkLink} class="side-b" work=${alert.source} />
+      </h1>
+    </header>
+  `;
+}
+
+function Upload({ alert, passage }) {
+  const { data: upload, reload } = useLoad((signal) => api.work(alert.upload.id, signal), [alert.revision], { keep: true });
+  useChanges(reload);
+  const others = upload?.matches.filter((match) => match.alert && match.alert !== alert.id) ?? [];
+  const bars = passage && { from: passage.source.start_bar, to: passage.source.end_bar, line: passage.source.line || "" };
+  return upload && html`
+    <${Card} title="The upload’s verdict" tools=${html`<${Verdict} verdict=${upload.verdict} />`}>
+      ${others.length > 0 && html`
+        <div class="fact">
+          <h3>Also similar to</h3>
+          <ul class="links">
+            ${others.map((match) => html`
+              <li>
+                <a class="clip" href=${address("cases", match.alert)}><${Name} work=${{ id: match.work, title: match.title }} /></a>
+                <span class="muted small nowrap">${wordsFor(match.exemption ?? (match.flagged ? "flagged" : "not flagged"))}</span>
+              </li>
+            `)}
+          </ul>
+        </div>
+      `}
+      <ul class="links muted small">
+        <li><a href=${address("families", alert.id)}>See the tune’s family</a></li>
+        ${bars && html`<li><a href=${address("works", alert.source.id, bars)}>Mark this passage of B public domain</a></li>`}
+      </ul>
+    <//>
+  `;
+}
+
+function OpenedCase({ alert, params, session, onChange }) {
+  // A decision leaves the match as it was, and must not reset the rolls or stop the music.
+  const matchKey = JSON.stringify([alert.match, alert.upload.received_at, alert.source.received_at]);
+  const match = useMemo(() => alert.match, [matchKey]);
+  const gone = isMusicGone(alert);
+  const sides = useLoad(async (signal) => (gone ? undefined : api.caseRolls(alert.id, signal)), [matchKey, gone]);
+  const works = { a: alert.upload, b: alert.source };
+  const next = neighbour(alert.id, 1);
+  return html`
+    <${Head} alert=${alert} />
+    <div class="with-aside">
+      <div class="stack">
+        <${Findings} match=${match} sides=${sides.data} />
+        ${gone
+          ? html`<div class="card"><${Empty} icon="notes" title=${wordsFor(alert.resolution)}><p>The music that matched is no longer held.</p><//></div>`
+          : html`<${Loaded} from=${sides} missing="The music is no longer held" show=${(sides) => html`<${Comparison} ...${{ match, sides, works, params }} />`} />`}
+      </div>
+      <aside class="stack">
+        <${Decision} ...${{ alert, session, onChange }}>
+          <a class="button primary" href=${next ?? lastQueue.address}>${next ? "Next case" : "Back to the queue"}</a>
+        <//>
+        <${Precedence} works=${works} />
+        <${Upload} alert=${alert} passage=${!gone && match.passages[selectedPassage(match, params)]} />
+        <${History} entries=${alert.history} />
+      </aside>
+    </div>
+  `;
+}
+
+export function Case({ id, params, session }) {
+  const alert = useLoad((signal) => api.alert(id, signal), [id]);
+  useChanges(alert.reload, id);
+  useTitle(alert.data ? `${nameOf(alert.data.upload)} and ${nameOf(alert.data.source)}` : "Case");
+  useLayoutEffect(() => void (lastQueue.visited = id), [id]);
+  const show = (data) => html`<${OpenedCase} alert=${data} ...${{ params, session }} onChange=${alert.reload} />`;
+  return html`<${Loaded} from=${alert} missing="There is no such case" show=${show} />`;
+}

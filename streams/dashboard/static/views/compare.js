@@ -1,0 +1,49 @@
+// Any two stored works, flagged or not.
+
+import { html } from "../vendor/htm-preact.js";
+import { api } from "../core/api.js";
+import { useLoad, useTitle } from "../core/hooks.js";
+import { address, go } from "../core/route.js";
+import { Comparison } from "../music/comparison.js";
+import { Findings } from "../music/findings.js";
+import { PageHead } from "../parts/controls.js";
+import { Icon, IconButton } from "../parts/icons.js";
+import { WorkPicker } from "../parts/picker.js";
+import { Precedence } from "../parts/precedence.js";
+import { Empty, Loaded } from "../parts/states.js";
+
+const useWork = (id) => useLoad(async (signal) => id && api.work(id, signal), [id]).data || (id && { id });
+
+export function Compare({ params }) {
+  useTitle("Compare");
+  const { a, b } = params;
+  const pair = useLoad(async (signal) => a && b && api.compare(a, b, signal), [a, b]);
+  const named = { a: useWork(a), b: useWork(b) };
+  const choose = (changes) => go(address("compare", "", { a, b, ...changes }));
+
+  const show = ({ match, sides, works }) => html`
+    <div class="with-aside">
+      <div class="stack"><${Findings} ...${{ match, sides }} /><${Comparison} ...${{ match, sides, works, params }} /></div>
+      <aside><${Precedence} works=${works} /></aside>
+    </div>
+  `;
+  return html`
+    <${PageHead} title="Compare">
+      ${pair.data && html`<a class="button" download href=${api.comparisonEvidenceUrl(a, b)}><${Icon} name="download" />Evidence</a>`}
+    <//>
+    <div class="card pickers">
+      <${WorkPicker} side="a" work=${named.a} onPick=${(a) => choose({ a })} />
+      <${IconButton} icon="swap" label="Swap A and B" onClick=${() => choose({ a: b, b: a })} />
+      <${WorkPicker} side="b" work=${named.b} onPick=${(b) => choose({ b })} />
+    </div>
+    ${a && b
+      ? html`<${Loaded} from=${pair} missing="One of these works is not held" show=${show} />`
+      : html`
+          <div class="card">
+            <${Empty} icon="swap" title=${a || b ? "Choose the other work" : "Choose two works"}>
+              <p>Any two works in the catalogue can be compared, whether or not they raised an alert.</p>
+            <//>
+          </div>
+        `}
+  `;
+}

@@ -1,0 +1,124 @@
+// One work: its melody lines, its verdict, and the cases on either side of it.
+
+import { html, useState } from "../vendor/htm-preact.js";
+import { api } from "../core/api.js";
+import { counted, moment, nameOf } from "../core/format.js";
+import { useInterval, useLoad, useTitle, useWidth } from "../core/hooks.js";
+import { useShortcuts } from "../core/keys.js";
+import { useChanges } from "../core/live.js";
+import { address, setParams } from "../core/route.js";
+import { wholeView, within, zoomed } from "../music/geometry.js";
+import { usePlayer } from "../music/player.js";
+import { Roll, Scroller, ZoomButtons, hookMarks } from "../music/roll.js";
+import { firstFrom } from "../music/timing.js";
+import { PlayButton, voiceOf } from "../music/transport.js";
+import { AlertList } from "../parts/alert-list.js";
+import { Card, PageHead, Pager, Select, pageIn, useRowKeys } from "../parts/controls.js";
+import { Icon } from "../parts/icons.js";
+import { Name, Stated, Verdict } from "../parts/labels.js";
+import { MatchTable } from "../parts/matches.js";
+import { Loaded, Notice } from "../parts/states.js";
+import { PublicDomain, chosenRange } from "./public-domain.js";
+
+const UPLOADS_PER_PAGE = 10;
+const PENDING_REFRESH_MS = 1000;
+
+function Music({ work, roll, params }) {
+  const [plot, width] = useWidth();
+  const [view, setView] = useState(() => wholeView(roll));
+  const onView = (view) => setView(within(roll, view));
+  const player = usePlayer();
+  const line = roll.lines[Number(params.line)] ? Number(params.line) : 0;
+  const range = chosenRange(roll, params);
+  const [start_beats, end_beats] = range ?? [roll.lines[line].onsets_beats[0], roll.end_beats];
+  const [first_note, after] = [start_beats, end_beats].map((beats) => firstFrom(roll.lines[line].onsets_beats, beats));
+  const span = { line, start_beats, end_beats, first_note, last_note: after - 1 };
+  const free = (work.public_domain ? [wholeView(roll)] : work.public_domain_beats).map((range) => ({ kind: "free", range }));
+  const marks = [...hookMarks(roll), ...free];
+
+  const play = () => player.toggle("a", [voiceOf("a", roll, span)]);
+  useShortcuts("Listening", { a: ["Play", play], s: ["Stop", player.stop] });
+  return html`
+    <section class="card" aria-label="Piano roll">
+      <header class="toolbar">
+        <${PlayButton} side="a" shortcut="A" active=${Boolean(player.playing)} onClick=${play}>${range ? "Play these bars" : "Play"}<//>
+        ${roll.lines.length > 1
+          ? html`<${Select} label="Line" value=${String(line)} options=${roll.lines.map(({ part }) => part)} onPick=${(line) => setParams({ line })} />`
+          : html`<bdi class="muted">${roll.lines[0].part}</bdi>`}
+        <div class="row push zoom">
+          <${ZoomButtons} onZoom=${(factor) => onView(zoomed(view, factor, (start_beats + end_beats) / 2))} />
+        </div>
+      </header>
+      <div class="body">
+        <div ref=${plot} class=${range ? "" : "unmarked"}>
+          ${width > 0 && html`<${Roll} side="a" ...${{ roll, line, marks, view, width, onView }} spans=${[span]} selected=${0} position=${player.positions.a} />`}
+        </div>
+        <div class="caption">
+          <span class="clip muted small">${counted(roll.lines[line].pitches.length, "note")}</span>
+          ${roll.hook_ranges_beats.length > 0 && html`<span class="key hook">Hook</span>`}
+          ${free.length > 0 && html`<span class="key free">Public domain</span>`}
+          <${Scroller} ...${{ roll, view, onView }} label="Scroll" />
+        </div>
+      </div>
+    </section>
+  `;
+}
+
+function Cases({ id, params }) {
+  const page = pageIn(params);
+  const query = { work: id, offset: (page - 1) * UPLOADS_PER_PAGE, limit: UPLOADS_PER_PAGE };
+  const { data, reload } = useLoad((signal) => api.alerts(query, signal), [query], { keep: true });
+  useChanges(reload);
+  return data?.total > 0 && html`
+    <${Card} title="Cases with this work" flush>
+      <${AlertList} key=${page} alerts=${data.alerts} />
+      <${Pager} page=${page} pages=${Math.ceil(data.total / UPLOADS_PER_PAGE)} onPage=${(page) => setParams({ page })}>
+        ${counted(data.total_alerts, "alert")}
+      <//>
+    <//>
+  `;
+}
+
+const Fact = ({ label, children }) => html`<div class="fact"><h3>${label}</h3><p>${children}</p></div>`;
+
+function OpenedWork({ work, params, onChange }) {
+  const roll = useLoad((signal) => (work.verdict === "rejected" ? Promise.resolve() : api.roll(work.id, signal)), [work.sha256, work.verdict === "rejected"]);
+  const addressOf = (match) => (match.alert ? address("cases", match.alert) : address("compare", "", { a: work.id, b: match.work }));
+  useRowKeys();
+  return html`
+    <${PageHead} title=${html`<${Name} work=${work} />`}>
+      ${roll.data && html`<a class="button" href=${address("compare", "", { a: work.id })}><${Icon} name="swap" />Compare with…</a>`}
+    <//>
+    <div class="with-aside">
+      <div class="stack">
+        ${work.reason && html`<${Notice} tone=${work.verdict === "rejected" ? "bad" : "warn"}>${work.reason}<//>`}
+        ${work.rejected_replacement && html`<${Notice}>A later file under this id was refused, so this version stands: ${work.rejected_replacement}<//>`}
+        ${work.verdict !== "rejected" && html`
+          <${Loaded} from=${roll} missing="No melody is held yet" show=${(roll) => html`<${Music} ...${{ work, roll, params }} />`} />
+        `}
+        <${Cases} id=${work.id} params=${params} />
+        ${work.matches.length > 0 && html`
+          <${Card} title="Closest earlier works" flush><${MatchTable} matches=${work.matches} addressOf=${addressOf} /><//>
+        `}
+      </div>
+      <aside class="stack">
+        <${Card} title="Details" tools=${html`<${Verdict} verdict=${work.reference ? "reference" : work.verdict} />`}>
+          <${Fact} label="Id"><bdi>${work.id}</bdi><//>
+          <${Fact} label="Stated owner"><${Stated} text=${work.owner} /><//>
+          <${Fact} label="Claimed release date"><${Stated} text=${work.released} /><//>
+          <${Fact} label="Time of arrival">${moment(work.received_at)}<//>
+        <//>
+        ${roll.data && html`<${PublicDomain} ...${{ work, params, onChange }} roll=${roll.data} />`}
+      </aside>
+    </div>
+  `;
+}
+
+export function Work({ id, params }) {
+  const work = useLoad((signal) => api.work(id, signal), [id]);
+  useChanges(work.reload);
+  useInterval(() => work.data?.verdict === "pending" && work.reload(), PENDING_REFRESH_MS);
+  useTitle(work.data ? nameOf(work.data) : "Work");
+  const show = (data) => html`<${OpenedWork} work=${data} params=${params} onChange=${work.reload} />`;
+  return html`<${Loaded} from=${work} missing="There is no such work" show=${show} />`;
+}
