@@ -9,7 +9,7 @@ import { Empty, Loaded } from "./parts/states.js";
 import { Case } from "./views/case.js";
 import { Check, useDroppedFiles } from "./views/check.js";
 import { Compare } from "./views/compare.js";
-import { Families } from "./views/families.js";
+import { CaseFamilies, Families } from "./views/families.js";
 import { Operations } from "./views/operations.js";
 import { Queue } from "./views/queue.js";
 import { SignIn } from "./views/sign-in.js";
@@ -17,7 +17,7 @@ import { Work } from "./views/work.js";
 import { Works } from "./views/works.js";
 
 const LISTS = new Map(Object.entries({ queue: Queue, check: Check, compare: Compare, works: Works, families: Families, operations: Operations }));
-const ITEMS = new Map(Object.entries({ cases: Case, works: Work, families: Families }));
+const ITEMS = new Map(Object.entries({ cases: Case, works: Work, families: CaseFamilies }));
 
 function Nowhere() {
   useTitle("No such page");

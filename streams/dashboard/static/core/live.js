@@ -2,10 +2,11 @@
 // so catching up after a gap of any length costs one request.
 
 import { useEffect, useLayoutEffect, useRef, useState } from "../vendor/htm-preact.js";
-import { ALERT_EVENTS, HEARTBEAT_EVENT, STREAM_URL, api } from "./api.js";
+import { api } from "./api.js";
 
 const RETRY_MS = 1500;
-const SILENCE_MS = 25_000;
+const HEARTBEAT_SECONDS = 5;
+const SILENCE_MS = 3 * HEARTBEAT_SECONDS * 1000;
 const REFRESH_GAP_MS = 700;
 
 const listeners = new Set();
@@ -24,7 +25,7 @@ export function useConnection() {
     function lose() {
       close();
       setState("lost");
-      api.session().catch(() => {}); // A stream cannot tell an ended sign-in from a stopped server; a request can.
+      api.confirmSession().catch(() => {}); // A stream cannot tell an ended sign-in from a stopped server; a request can.
       timer = setTimeout(connect, RETRY_MS);
     }
     function heard() {
@@ -35,20 +36,18 @@ export function useConnection() {
       close();
       // A browser allows six connections to one server, so a reviewer's background tabs must give theirs up.
       if (document.hidden) return;
-      stream = new EventSource(STREAM_URL);
+      stream = new EventSource(api.streamUrl(HEARTBEAT_SECONDS));
       heard();
       stream.onerror = lose;
       stream.onopen = () => {
         setState("live");
         announce();
       };
-      stream.addEventListener(HEARTBEAT_EVENT, heard);
-      for (const type of ALERT_EVENTS) {
-        stream.addEventListener(type, (event) => {
-          heard();
-          announce(JSON.parse(event.data).subject);
-        });
-      }
+      stream.onmessage = (event) => {
+        heard();
+        announce(JSON.parse(event.data).subject);
+      };
+      stream.addEventListener("heartbeat", heard);
     }
 
     connect();

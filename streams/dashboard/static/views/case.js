@@ -26,7 +26,7 @@ function neighbour(id, step) {
   return other ? address("cases", other) : undefined;
 }
 
-function Head({ alert }) {
+function Head({ alert, hasMusic }) {
   const [previous, next] = [neighbour(alert.id, -1), neighbour(alert.id, 1)];
   const evidence = useRef();
   useShortcuts("Case", {
@@ -48,7 +48,7 @@ function Head({ alert }) {
             <${IconButton} icon="right" label="Next case" disabled=${!next} onClick=${() => go(next)} />
           </span>
         `}
-        ${!isMusicGone(alert) && html`
+        ${hasMusic && html`
           <a class="button" ref=${evidence} download href=${api.evidenceUrl(alert.id)}><${Icon} name="download" />Evidence</a>
         `}
       </div>
@@ -61,8 +61,7 @@ function Head({ alert }) {
 }
 
 function Upload({ alert, passage }) {
-  const { data: upload, reload } = useLoad((signal) => api.work(alert.upload.id, signal), [alert.revision], { keep: true });
-  useChanges(reload);
+  const { data: upload } = useLoad((signal) => api.work(alert.upload.id, signal), [alert.revision], { keep: true });
   const others = upload?.matches.filter((match) => match.alert && match.alert !== alert.id) ?? [];
   const bars = passage && { from: passage.source.start_bar, to: passage.source.end_bar, line: passage.source.line || "" };
   return upload && html`
@@ -97,7 +96,7 @@ function OpenedCase({ alert, params, session, onChange }) {
   const works = { a: alert.upload, b: alert.source };
   const next = neighbour(alert.id, 1);
   return html`
-    <${Head} alert=${alert} />
+    <${Head} alert=${alert} hasMusic=${!gone && !sides.error} />
     <div class="with-aside">
       <div class="stack">
         <${Findings} match=${match} sides=${sides.data} />
@@ -110,7 +109,7 @@ function OpenedCase({ alert, params, session, onChange }) {
           <a class="button primary" href=${next ?? lastQueue.address}>${next ? "Next case" : "Back to the queue"}</a>
         <//>
         <${Precedence} works=${works} />
-        <${Upload} alert=${alert} passage=${!gone && match.passages[selectedPassage(match, params)]} />
+        ${!gone && html`<${Upload} alert=${alert} passage=${match.passages[selectedPassage(match, params)]} />`}
         <${History} entries=${alert.history} />
       </aside>
     </div>

@@ -2,7 +2,7 @@
 
 import { html, useEffect, useState } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
-import { useLoad, useTitle } from "../core/hooks.js";
+import { useAction, useLoad, useTitle } from "../core/hooks.js";
 import { address, go } from "../core/route.js";
 import { Comparison } from "../music/comparison.js";
 import { Findings } from "../music/findings.js";
@@ -10,7 +10,7 @@ import { Card, PageHead, useRowKeys } from "../parts/controls.js";
 import { Icon } from "../parts/icons.js";
 import { Verdict } from "../parts/labels.js";
 import { MatchTable, sourceOf } from "../parts/matches.js";
-import { Empty, Loaded } from "../parts/states.js";
+import { Empty, Failure, Loaded } from "../parts/states.js";
 
 const VERDICT_SENTENCES = {
   flagged: "It is similar to an earlier work, and would be flagged.",
@@ -60,15 +60,25 @@ function Chooser({ primary, children }) {
 function Evidence({ file, match, params }) {
   const pair = useLoad((signal) => api.checkAgainst(file, match.work, signal), [match.work]);
   const works = { a: { id: file.name }, b: sourceOf(match) };
-  return html`<${Loaded} from=${pair} show=${({ match, sides }) => html`
-    <${Findings} ...${{ match, sides }} /><${Comparison} ...${{ match, sides, works, params }} />
-  `} />`;
+  const exporting = useAction();
+  async function download() {
+    const href = URL.createObjectURL(await api.checkEvidence(file, match.work));
+    Object.assign(document.createElement("a"), { href, download: "evidence.html" }).click();
+    URL.revokeObjectURL(href);
+  }
+  const show = ({ match, rolls: sides }) => html`
+    <${Findings} ...${{ match, sides }} />
+    <${Comparison} ...${{ match, sides, works, params }} />
+    <div><button disabled=${exporting.busy} onClick=${() => exporting.run(download)}><${Icon} name="download" />Evidence</button></div>
+    <${Failure} error=${exporting.error} />
+  `;
+  return html`<${Loaded} from=${pair} show=${show} />`;
 }
 
 function Result({ file, params }) {
   const result = useLoad((signal) => api.check(file, signal), []);
   useRowKeys();
-  function show({ verdict, reason, matches }) {
+  function show({ standing: { verdict, reason, matches } }) {
     const strong = matches.filter((match) => match.flagged || match.exemption);
     const listed = [...strong, ...matches.filter((match) => !strong.includes(match)).slice(0, WEAK_MATCHES_SHOWN)];
     const selected = listed.find((match) => match.work === params.source) ?? strong[0];

@@ -21,10 +21,10 @@ export function Compare({ params }) {
   const named = { a: useWork(a), b: useWork(b) };
   const choose = (changes) => go(address("compare", "", { a, b, ...changes }));
 
-  const show = ({ match, sides, works }) => html`
+  const show = ({ match, rolls: sides, query, source }) => html`
     <div class="with-aside">
-      <div class="stack"><${Findings} ...${{ match, sides }} /><${Comparison} ...${{ match, sides, works, params }} /></div>
-      <aside><${Precedence} works=${works} /></aside>
+      <div class="stack"><${Findings} ...${{ match, sides }} /><${Comparison} ...${{ match, sides, params }} works=${{ a: query, b: source }} /></div>
+      <aside><${Precedence} works=${{ a: query, b: source }} /></aside>
     </div>
   `;
   return html`

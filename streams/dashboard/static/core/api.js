@@ -1,0 +1,71 @@
+// Every request that the dashboard makes. Addresses are relative, so it also works under a proxy's sub-path.
+
+import { queryString } from "./route.js";
+
+const UNAUTHORIZED = 401;
+const signedOutListeners = new Set();
+const announceSignedOut = () => signedOutListeners.forEach((listener) => listener());
+
+/** A status of 0 means that no answer came. A `passing` failure is expected to end by itself. */
+class RequestFailed extends Error {
+  constructor(status, reason) {
+    super(reason.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.]$/, "$&."));
+    this.status = status;
+    this.passing = status === 0 || status > 500;
+  }
+}
+
+const url = (path, params = {}) => `v1/${path}${queryString(params)}`;
+const casePath = (id, part) => `alerts/${encodeURIComponent(id)}${part ? `/${part}` : ""}`;
+
+async function send(method, address, { signal, json, file } = {}) {
+  const body = json ? new Blob([JSON.stringify(json)], { type: "application/json" }) : file;
+  const response = await fetch(address, { method, signal, body }).catch(() => {
+    throw new RequestFailed(0, file ? "The file could not be read, or the monitor reached." : "The monitor cannot be reached.");
+  });
+  if (response.ok) return response;
+  if (response.status === UNAUTHORIZED) announceSignedOut();
+  const problem = await response.json().catch(() => ({}));
+  throw new RequestFailed(response.status, problem.reason ?? `The server answered with status ${response.status}.`);
+}
+
+const request = (...details) => send(...details).then((response) => (response.status === 204 ? undefined : response.json()));
+const get = (path, params, signal) => request("GET", url(path, params), { signal });
+
+export function onSignedOut(listener) {
+  signedOutListeners.add(listener);
+  return () => signedOutListeners.delete(listener);
+}
+
+export const api = {
+  session: (signal) => get("session", {}, signal),
+  confirmSession: () => get("session").then((session) => session.signed_in || announceSignedOut()),
+  signIn: (token) => request("POST", url("session"), { json: { token } }),
+  signOut: () => request("DELETE", url("session")),
+
+  alerts: (query, signal) => get("alerts", { ...query, grouped: true }, signal),
+  streamUrl: (heartbeat) => url("alerts/stream", { heartbeat }),
+  exportUrl: (format, query) => url(`alerts.${format}`, query),
+
+  alert: (id, signal) => get(casePath(id), {}, signal),
+  caseRolls: (id, signal) => get(casePath(id, "rolls"), {}, signal),
+  caseFamilies: (id, signal) => get(casePath(id, "family"), {}, signal),
+  evidenceUrl: (id) => url(casePath(id, "evidence")),
+  decide: (id, json) => request("POST", url(casePath(id, "decision")), { json }),
+  reopen: (id, json) => request("POST", url(casePath(id, "reopen")), { json }),
+
+  works: (query, signal) => get("works", query, signal),
+  work: (id, signal) => get("work", { id }, signal),
+  roll: (work, signal) => get("roll", { work }, signal),
+  markPublicDomain: (work, [start_beats, end_beats] = []) => request("PUT", url("public-domain", { work, start_beats, end_beats })),
+  unmarkPublicDomain: (work) => request("DELETE", url("public-domain", { work })),
+
+  compare: (query, source, signal) => get("compare", { query, source }, signal),
+  comparisonEvidenceUrl: (query, source) => url("compare/evidence", { query, source }),
+  check: (file, signal) => request("POST", url("check"), { file, signal }),
+  checkAgainst: (file, source, signal) => request("POST", url("check/compare", { source }), { file, signal }),
+  checkEvidence: (file, source) => send("POST", url("check/evidence", { source, name: file.name }), { file }).then((reply) => reply.blob()),
+
+  families: (query, signal) => get("families", query, signal),
+  operations: (signal) => get("operations", {}, signal),
+};
