@@ -1,0 +1,125 @@
+"""`melstream publish` and `melstream withdraw`."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from streams.cli._kafka_security import kafka_security_options
+from streams.cli._remote import Remote, describe_verdict, echo_json, plain, remote_options
+from streams.connections import KafkaSecurity
+from streams.errors import Conflict, Invalid, MonitorError
+from streams.topics import DEFAULT_PREFIX, Topics
+
+if TYPE_CHECKING:
+    from streams.client import Client
+    from streams.records import Standing
+
+Send = Callable[[str, bytes], Awaitable["Standing"]]
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--id", "given_id", help="The id for one file. By default its name, or its path within a folder.")
+@click.option("--prefix", default="", help="Put this before every id made from a name.")
+@click.option("--owner", default="", help="Works with the same owner raise no alert.")
+@click.option("--title", default="")
+@click.option("--released", default="", help="The claimed date: 2024-05-31, 2024-05 or 2024.")
+@click.option("--replace", is_flag=True, help="Let a file replace another of the same name. --id and Kafka always do.")
+@click.option("--wait", is_flag=True, help="Wait for each verdict.")
+@click.option("--timeout", type=click.FloatRange(0, 300, min_open=True), default=60, help="Seconds to wait for one.")
+@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@remote_options
+@click.option("--kafka", metavar="HOSTS", help="Send to these Kafka brokers, and not over HTTP.")
+@click.option("--topic-prefix", envvar="MELSTREAM_TOPIC_PREFIX", show_envvar=True, default=DEFAULT_PREFIX)
+@kafka_security_options
+def publish(
+    paths: tuple[Path, ...],
+    given_id: str | None,
+    prefix: str,
+    replace: bool,
+    wait: bool,
+    timeout: float,
+    as_json: bool,
+    remote: Remote,
+    kafka: str | None,
+    topic_prefix: str,
+    kafka_security: KafkaSecurity,
+    **claims: str,
+) -> None:
+    """Send MIDI files, or folders of them, to a running monitor.
+
+    The exit status is 1 if a file was not sent, was rejected, or with --wait is still pending.
+    """
+    import asyncio
+
+    from aiokafka.errors import KafkaError
+
+    from streams.publishing import is_same_file, kafka_publisher, name_files
+    from streams.records import Metadata
+
+    if given_id is not None and (len(paths) > 1 or paths[0].is_dir()):
+        raise click.UsageError("--id names one file.")
+    wait_seconds = timeout if wait else 0
+
+    async def over_http(client: "Client") -> bool:
+        async def send(work_id: str, data: bytes) -> "Standing":
+            held = None if replace or given_id else await client.work(work_id)
+            if held and held.verdict != "rejected" and not is_same_file(held, data):
+                raise Conflict("another file has this id; use --replace, or give this one its own --id or --prefix")
+            return await client.publish(work_id, data, wait_seconds=wait_seconds, **claims)
+
+        return await _send_all(files, send, wait, as_json)
+
+    async def over_kafka(hosts: str) -> bool:
+        async with kafka_publisher(hosts, kafka_security, Topics(topic_prefix), wait) as publisher:
+            return await _send_all(
+                files, lambda work_id, data: publisher.publish(work_id, data, metadata, wait_seconds), wait, as_json
+            )
+
+    try:
+        metadata = Metadata.checked(**claims)
+        files = name_files(paths, prefix) if given_id is None else {given_id: paths[0]}
+        all_went_well = asyncio.run(over_kafka(kafka)) if kafka else remote(over_http)
+    except (MonitorError, OSError, KafkaError) as error:
+        raise click.ClickException(plain(str(error))) from error
+    click.get_current_context().exit(0 if all_went_well else 1)
+
+
+async def _send_all(files: dict[str, Path], send: Send, wait: bool, as_json: bool) -> bool:
+    """A file that cannot be sent does not stop the rest."""
+    from streams.publishing import read_upload
+    from streams.records import check_id
+
+    all_went_well = True
+    for work_id, path in files.items():
+        try:
+            standing = await send(check_id(work_id), read_upload(path))
+        except (Invalid, Conflict, OSError) as error:
+            click.echo(plain(f"{path}: not sent: {error}"), err=True)
+            all_went_well = False
+            continue
+        if as_json:
+            echo_json(standing)
+        else:
+            click.echo(describe_verdict(standing))
+        all_went_well &= standing.verdict != "rejected" and not (wait and standing.verdict == "pending")
+    return all_went_well
+
+
+@click.command()
+@click.argument("ids", nargs=-1, required=True)
+@remote_options
+def withdraw(remote: Remote, ids: tuple[str, ...]) -> None:
+    """Withdraw works: delete their music and resolve their alerts."""
+
+    async def withdraw_each(client: "Client") -> None:
+        for work_id in ids:
+            await client.withdraw(work_id)
+            click.echo(plain(f"withdrawn  {work_id}"))
+
+    remote(withdraw_each)
+
+
+COMMANDS = [publish, withdraw]

@@ -1,0 +1,85 @@
+"""`melstream tokens`: who may publish, subscribe and review."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from streams.settings import Settings
+from streams.tokens import RIGHTS, Right, TokenError, TokenFile
+
+FIRST_SECRETS = "first-tokens.env"
+
+
+def _file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say where `serve` looks for tokens. The command receives the `TokenFile`."""
+
+    @click.option(
+        "--data",
+        type=click.Path(file_okay=False, path_type=Path),
+        envvar="MELSTREAM_DATA",
+        show_envvar=True,
+        default=Settings.data,
+        help="The monitor's data folder.",
+    )
+    @click.option(
+        "--tokens-file",
+        type=click.Path(dir_okay=False, path_type=Path),
+        envvar="MELSTREAM_TOKENS_FILE",
+        show_envvar=True,
+        help="In place of tokens.json in the data folder.",
+    )
+    @functools.wraps(command)
+    def with_file(data: Path, tokens_file: Path | None, **options: Any) -> None:
+        try:
+            command(TokenFile(Settings(data=data, tokens_file=tokens_file).tokens_path), **options)
+        except (TokenError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+    return with_file
+
+
+@click.group()
+def tokens() -> None:
+    """Make and revoke tokens. Once there is one, every caller needs one; changes take effect at once."""
+
+
+@tokens.command()
+@_file_options
+def init(file: TokenFile) -> None:
+    """Make one token for each right, unless tokens were made before. Prints no secret."""
+    secrets_path = file.path.with_name(FIRST_SECRETS)
+    if file.initialize(secrets_path):
+        click.echo(f"Made three tokens. Their secrets are in {secrets_path}; delete it once you have copied them.")
+    else:
+        click.echo(f"{file.path} is there already.")
+
+
+@tokens.command()
+@click.argument("name")
+@click.option("--right", "rights", type=click.Choice(RIGHTS), multiple=True, required=True, help="May be repeated.")
+@_file_options
+def add(file: TokenFile, name: str, rights: tuple[Right, ...]) -> None:
+    """Make a token and print its secret, this once. Decisions are recorded under NAME."""
+    click.echo(file.add(name, rights))
+
+
+@tokens.command("list")
+@_file_options
+def list_tokens(file: TokenFile) -> None:
+    """Show each token's name and rights."""
+    for token in file.tokens():
+        click.echo(f"{token.name}\t{','.join(token.rights)}")
+
+
+@tokens.command()
+@click.argument("name")
+@_file_options
+def revoke(file: TokenFile, name: str) -> None:
+    """End a token, with its sign-ins and streams."""
+    file.revoke(name)
+
+
+COMMANDS = [tokens]

@@ -1,0 +1,179 @@
+"""A typed client for the HTTP API.
+
+async with Client("http://127.0.0.1:8750", token) as client:
+    standing = await client.publish("song-1", data, owner="ada", wait_seconds=30)
+"""
+
+import asyncio
+import io
+import time
+from collections.abc import AsyncIterator
+from typing import Any, Self, TypeVar
+from urllib.parse import quote, urlencode
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from streams.events import CloudEvent, LinkedAlert
+from streams.records import Decision, Standing
+from streams.wire import LinkedPage, Problem, WebhookReport
+
+Reply = TypeVar("Reply")
+
+REPLY_SECONDS = 60
+RETRY_SECONDS = 1
+# 502 and 504 come from a proxy whose monitor is restarting.
+_TRANSIENT = (429, 502, 503, 504)
+_CONNECTION_ERRORS = (aiohttp.ClientError, TimeoutError)
+
+
+class ApiError(Exception):
+    """A refusal, or with `status` 0 a monitor that could not be reached."""
+
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class Client:
+    """A request that meets a busy monitor or a dropped connection is repeated for `patience_seconds`."""
+
+    def __init__(self, url: str, token: str | None = None, patience_seconds: float = 60) -> None:
+        self._url = URL(url)
+        if self._url.scheme not in ("http", "https") or not self._url.host:
+            raise ValueError("the monitor's URL must start with http:// or https://")
+        self._headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        self._patience_seconds = patience_seconds
+        self._has_connected = False
+
+    async def __aenter__(self) -> Self:
+        self._session = aiohttp.ClientSession(headers=self._headers)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def publish(
+        self,
+        work_id: str,
+        data: bytes,
+        *,
+        owner: str = "",
+        title: str = "",
+        released: str = "",
+        wait_seconds: float = 0,
+    ) -> Standing:
+        """Returns once the upload is durable. The verdict is `pending` unless it came within `wait_seconds`."""
+        query = {"owner": owner, "title": title, "released": released, "wait": wait_seconds}
+        return await self._call(Standing, "PUT", _work_path(work_id), query, data)
+
+    async def work(self, work_id: str) -> Standing | None:
+        """None for a work that is unknown or withdrawn."""
+        try:
+            return await self._call(Standing, "GET", _work_path(work_id))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    async def withdraw(self, work_id: str) -> None:
+        await self._request("DELETE", _work_path(work_id))
+
+    async def alerts(self, *, offset: int = 0, limit: int = 50, **filters: str | float | None) -> LinkedPage:
+        """The filters are those of `GET /v1/alerts`."""
+        return await self._call(LinkedPage, "GET", "/v1/alerts", {"offset": offset, "limit": limit, **filters})
+
+    async def decide(self, alert: LinkedAlert, decision: Decision, note: str = "") -> LinkedAlert:
+        """Raises `ApiError` with status 409 if the alert has changed since it was read."""
+        body = msgspec.json.encode({"decision": decision, "revision": alert.revision, "note": note})
+        return await self._call(LinkedAlert, "POST", f"/v1/alerts/{alert.id}/decision", {}, body)
+
+    async def webhooks(self) -> list[WebhookReport]:
+        return await self._call(list[WebhookReport], "GET", "/v1/webhooks")
+
+    async def replay_webhook(self, webhook_id: str, after: str) -> WebhookReport:
+        path = f"/v1/webhooks/{quote(webhook_id, safe='')}/replay"
+        return await self._call(WebhookReport, "POST", path, {"after": after})
+
+    async def follow(self, after: str = "") -> AsyncIterator[tuple[str, CloudEvent[LinkedAlert]]]:
+        """Each alert event with its position, for ever, resuming after any outage. "0" starts from the first."""
+        while True:
+            try:
+                async with await self._open("GET", "/v1/alerts/stream", {"after": after}) as response:
+                    if response.status != 200:
+                        raise await _error_of(response)
+                    async for fields in _server_sent_events(response.content):
+                        after = fields.get(b"id", after.encode()).decode()
+                        if b"data" in fields:
+                            yield after, msgspec.json.decode(fields[b"data"], type=CloudEvent[LinkedAlert])
+            except _CONNECTION_ERRORS as error:
+                if not self._has_connected:
+                    raise self._unreachable(error) from error
+            except ApiError as error:
+                if error.status not in _TRANSIENT:
+                    raise
+            await asyncio.sleep(RETRY_SECONDS)
+
+    async def _call(
+        self, kind: type[Reply], method: str, path: str, query: dict[str, Any] | None = None, body: bytes | None = None
+    ) -> Reply:
+        reply = await self._request(method, path, query, body)
+        try:
+            return msgspec.json.decode(reply, type=kind)
+        except msgspec.DecodeError as error:
+            raise ApiError(0, f"{self._url.origin()} does not answer like a melstream monitor: {error}") from error
+
+    async def _request(
+        self, method: str, path: str, query: dict[str, Any] | None = None, body: bytes | None = None
+    ) -> bytes:
+        deadline = time.monotonic() + self._patience_seconds
+        while True:
+            try:
+                async with await self._open(method, path, query or {}, body) as response:
+                    # A file past the limit is answered with its `rejected` verdict.
+                    is_verdict = (method, response.status, response.content_type) == ("PUT", 413, "application/json")
+                    if response.status < 300 or is_verdict:
+                        return await response.read()
+                    failure = await _error_of(response)
+                    may_pass = response.status in _TRANSIENT
+            except _CONNECTION_ERRORS as error:
+                # A monitor that has never answered is most likely a wrong address, so that fails at once.
+                failure, may_pass = self._unreachable(error), self._has_connected
+            if not may_pass or time.monotonic() >= deadline:
+                raise failure
+            await asyncio.sleep(RETRY_SECONDS)
+
+    async def _open(
+        self, method: str, path: str, query: dict[str, Any], body: bytes | None = None
+    ) -> aiohttp.ClientResponse:
+        given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+        url = URL(f"{str(self._url).rstrip('/')}{path}?{given}", encoded=True)
+        timeout = aiohttp.ClientTimeout(sock_connect=REPLY_SECONDS, sock_read=REPLY_SECONDS + query.get("wait", 0))
+        data = None if body is None else io.BytesIO(body)
+        response = await self._session.request(method, url, data=data, timeout=timeout, allow_redirects=False)
+        self._has_connected = True
+        return response
+
+    def _unreachable(self, error: Exception) -> ApiError:
+        return ApiError(0, f"no monitor answers at {self._url.origin()} ({str(error) or 'timed out'})")
+
+
+def _work_path(work_id: str) -> str:
+    return f"/v1/works/{quote(work_id, safe='')}"
+
+
+async def _error_of(response: aiohttp.ClientResponse) -> ApiError:
+    try:
+        return ApiError(response.status, msgspec.json.decode(await response.read(), type=Problem).reason)
+    except msgspec.DecodeError:
+        return ApiError(response.status, f"HTTP {response.status} {response.reason}")
+
+
+async def _server_sent_events(stream: aiohttp.StreamReader) -> AsyncIterator[dict[bytes, bytes]]:
+    """Only whole events, so that a lost connection never moves the position past one that was not delivered."""
+    unfinished = b""
+    async for chunk in stream.iter_any():
+        *events, unfinished = (unfinished + chunk).split(b"\n\n")
+        for event in events:
+            yield dict(line.partition(b": ")[::2] for line in event.split(b"\n"))

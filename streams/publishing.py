@@ -1,0 +1,92 @@
+"""Sends files to a monitor, over HTTP or straight to Kafka. One at a time, since order decides who came first."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+import msgspec
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+from melstream.folders import find_midi_files
+from melstream.midi import MAX_FILE_BYTES
+from streams.connections import KafkaSecurity
+from streams.errors import Invalid, NotFound
+from streams.events import CloudEvent
+from streams.records import Metadata, Standing, now
+from streams.topics import MAX_MESSAGE_BYTES, Topics
+
+
+def name_files(paths: Iterable[Path], prefix: str = "") -> dict[str, Path]:
+    """Each file by its id: its name, or its path within a folder that was given, as `import` names it."""
+    named: dict[str, Path] = {}
+    for path in paths:
+        files = find_midi_files(path) if path.is_dir() else [path]
+        if not files:
+            raise Invalid(f"{path} holds no MIDI files")
+        for file in files:
+            work_id = prefix + (file.name if file == path else file.relative_to(path).as_posix())
+            if not named.setdefault(work_id, file).samefile(file):
+                raise Invalid(
+                    f"{named[work_id]} and {file} would both get the id {work_id}; "
+                    "publish a folder that holds both, or each with its own --prefix"
+                )
+    return named
+
+
+def read_upload(path: Path) -> bytes:
+    """One byte past the limit is enough to earn the `rejected` verdict."""
+    with path.open("rb") as file:
+        return file.read(MAX_FILE_BYTES + 1)
+
+
+def is_same_file(standing: Standing, data: bytes) -> bool:
+    return standing.sha256 == hashlib.sha256(data).hexdigest()
+
+
+class KafkaPublisher:
+    """Uses only what any Kafka client may: the uploads topic and, to wait, the verdicts topic."""
+
+    def __init__(self, producer: AIOKafkaProducer, verdicts: AIOKafkaConsumer | None, topics: Topics) -> None:
+        self._producer = producer
+        self._verdicts = verdicts
+        self._topics = topics
+
+    async def publish(self, work_id: str, data: bytes, metadata: Metadata, wait_seconds: float) -> Standing:
+        claims = msgspec.structs.asdict(metadata)
+        headers = [(name, text.encode()) for name, text in claims.items() if text]
+        await self._producer.send_and_wait(self._topics.uploads, data, key=work_id.encode(), headers=headers)
+        try:
+            async with asyncio.timeout(wait_seconds):
+                while self._verdicts:
+                    message = await self._verdicts.getone()
+                    standing = msgspec.json.decode(message.value, type=CloudEvent[Standing]).data
+                    if standing.id == work_id and (is_same_file(standing, data) or standing.verdict == "rejected"):
+                        return standing
+        except TimeoutError:
+            pass
+        return Standing(id=work_id, verdict="pending", received_at=now(), **claims)
+
+
+@asynccontextmanager
+async def kafka_publisher(
+    hosts: str, security: KafkaSecurity, topics: Topics, will_wait: bool
+) -> AsyncIterator[KafkaPublisher]:
+    options = {"bootstrap_servers": hosts.split(","), **security.aiokafka_options()}
+    async with AsyncExitStack() as stack:
+        producer = AIOKafkaProducer(**options, enable_idempotence=True, max_request_size=MAX_MESSAGE_BYTES)
+        stack.push_async_callback(producer.stop)
+        await producer.start()
+        # Sending could make a broker create the topic, without the limits that the monitor gives it.
+        cluster = await producer.client.fetch_all_metadata()
+        if topics.uploads not in cluster.topics():
+            raise NotFound(f"Kafka has no topic {topics.uploads}; `melstream serve --kafka` creates it")
+        verdicts = None
+        if will_wait:
+            verdicts = await stack.enter_async_context(AIOKafkaConsumer(**options))
+            numbers = cluster.partitions_for_topic(topics.verdicts) or ()
+            partitions = [TopicPartition(topics.verdicts, number) for number in numbers]
+            verdicts.assign(partitions)
+            await verdicts.seek_to_end(*partitions)
+        yield KafkaPublisher(producer, verdicts, topics)
