@@ -10,12 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from melstream.errors import RefusedFile
 from melstream.methods import bmm_det_kernels as kernels
-from melstream.methods.notes import SEGMENT_NOTES, STRIDE_NOTES, Notes
-
-MAX_NOTE_PAIRS = 200_000_000
-"""The most that the lengths of two compared melodies may multiply to: about 14,000 notes each."""
+from melstream.methods.notes import SEGMENT_NOTES, STRIDE_NOTES, Notes, check_pair_size
 
 _DOWNBEAT_EMPHASIS = 1.2
 
@@ -69,11 +65,11 @@ class BmmDet:
     def scores(self, query: Notes, among: ArrayLike | None = None) -> NDArray[np.float64]:
         """The score of every work or, in their order, of the works whose positions `among` lists.
 
-        Raises `RefusedFile` if the query and one of those works exceed `MAX_NOTE_PAIRS`.
+        Raises `RefusedFile` if the query and one of those works exceed `notes.MAX_NOTE_PAIRS`.
         """
         chosen = slice(None) if among is None else np.asarray(among, np.int64)
         starts, stops = self._bounds[:-1][chosen].copy(), self._bounds[1:][chosen].copy()
-        _check_size(len(query), int((stops - starts).max(initial=0)))
+        check_pair_size(len(query), int((stops - starts).max(initial=0)))
         score = kernels.matching_scores if self._switches.max_match else kernels.whole_scores
         return score(_features(query, self._switches), self._features, starts, stops, _pitch_cap(self._switches))
 
@@ -85,7 +81,7 @@ def match_segments(query: Notes, source: Notes, switches: Switches = AUTHORS_SWI
     if not switches.max_match:
         score = float(BmmDet([source], switches).scores(query)[0])
         return [SegmentMatch(range(len(query)), range(len(source)), score)]
-    _check_size(len(query), len(source))
+    check_pair_size(len(query), len(source))
     edges = kernels.matched_edges(_features(query, switches), _features(source, switches), _pitch_cap(switches))
     query_segments, source_segments, weights = edges
     return [
@@ -118,11 +114,3 @@ def _features(notes: Notes, switches: Switches) -> NDArray[np.float32]:
 
 def _pitch_cap(switches: Switches) -> np.float32:
     return np.float32(np.inf if switches.note_distance else 1.0)
-
-
-def _check_size(query_notes: int, source_notes: int) -> None:
-    if query_notes * source_notes > MAX_NOTE_PAIRS:
-        raise RefusedFile(
-            f"melodies of {query_notes:,} and {source_notes:,} notes are too long for BMM-Det: "
-            f"their lengths may multiply to {MAX_NOTE_PAIRS:,} at most"
-        )

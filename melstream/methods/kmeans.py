@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def fit_centres(points: NDArray[np.float32], k: int, starts: int = 1) -> tuple[NDArray[np.float32], float]:
+def fit_centres(points: NDArray[Any], k: int, starts: int = 1) -> tuple[NDArray[np.float32], float]:
     """At most `k` centres, fewer if the points have fewer distinct values, and the sum of squared errors."""
     from sklearn.cluster import KMeans
 

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from melstream.errors import RefusedFile
 from melstream.melody import Melody
 
 SEGMENT_NOTES = 7
 STRIDE_NOTES = 6
+MAX_NOTE_PAIRS = 200_000_000
+"""The most that the lengths of two compared melodies may multiply to: about 14,000 notes each."""
 
 _SHORTEST_BEATS = 1 / 64
 _BAR_LINE_SLACK_BEATS = 1e-3
@@ -53,3 +56,12 @@ class Notes:
         ratios = np.ones(len(self), np.float32)
         np.divide(lengths[1:], lengths[:-1], out=ratios[1:])
         return ratios
+
+
+def check_pair_size(query_notes: int, source_notes: int) -> None:
+    """Refuse a pair whose table of distances would take too long to fill."""
+    if query_notes * source_notes > MAX_NOTE_PAIRS:
+        raise RefusedFile(
+            f"melodies of {query_notes:,} and {source_notes:,} notes are too long to compare note by note: "
+            f"their lengths may multiply to {MAX_NOTE_PAIRS:,} at most"
+        )
