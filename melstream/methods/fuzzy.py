@@ -34,12 +34,20 @@ class FuzzyClusters:
 
 
 def fcm(points: ArrayLike, k: int, m: float = 3, max_iterations: int = MAX_ITERATIONS) -> FuzzyClusters:
-    """Fuzzy c-means, started from K-means. The other four start from its result."""
+    """Fuzzy c-means. The other four start from its result.
+
+    It is run from K-means's centres and, since those chase outliers, from random points. The lower objective wins.
+    """
     points = _checked(points, k, m)
-    centres = fit_centres(points - points.mean(axis=0), k, starts=3)[0] + points.mean(axis=0)
-    if len(centres) < k:
-        raise ValueError(f"{k} clusters need at least {k} distinct points, and there are {len(centres)}")
-    return _iterate(points, centres, lambda d: memberships(d, m) ** m, lambda d: memberships(d, m), max_iterations)
+    distinct, mean = np.unique(points, axis=0), points.mean(axis=0)
+    if len(distinct) < k:
+        raise ValueError(f"{k} clusters need at least {k} distinct points, and there are {len(distinct)}")
+    starts = (fit_centres(points - mean, k)[0] + mean, np.random.default_rng(0).choice(distinct, k, replace=False))
+    fits = (
+        _iterate(points, centres, lambda d: memberships(d, m) ** m, lambda d: memberships(d, m), max_iterations)
+        for centres in starts
+    )
+    return min(fits, key=lambda fit: (fit.degrees**m * squared_distances(points, fit.centres)).sum())
 
 
 def pcm(points: ArrayLike, k: int, m: float = 3, max_iterations: int = MAX_ITERATIONS) -> FuzzyClusters:

@@ -54,5 +54,6 @@ def _continue(model: Museformer, openings: list[Tokens], bars: int, random: torc
         if not unfinished.any():
             break
         if not unfinished.all():
-            writing, memory = writing[unfinished], {layer: kept[unfinished] for layer, kept in memory.items()}
+            writing = writing[unfinished]
+            memory = {layer: kept[torch.from_numpy(unfinished)] for layer, kept in memory.items()}
     return [decode(row) for row in tokens]

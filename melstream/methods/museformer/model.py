@@ -78,7 +78,7 @@ class Museformer(nn.Module):
     def load(cls, path: Path) -> "Museformer":
         """The inverse of `save`. Raises `UnknownFormat` for any other file."""
         try:
-            with np.lib.npyio.NpzFile(path) as arrays:
+            with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
                 if arrays["format_version"] != FORMAT_VERSION:
                     raise ValueError("another format version")
                 model = cls(Shape(*(arrays[f"shape_{field.name}"].item() for field in fields(Shape))))

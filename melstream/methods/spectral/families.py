@@ -18,6 +18,8 @@ WorkId = TypeVar("WorkId", bound=Hashable)
 
 MAX_NCUT = 0.95
 """With equal weights, every cut of a clique or a star is at least 1. Two pairs and a medley of both give 0.75."""
+MAX_LEAVING_SHARE = 0.7
+"""Works whose edges mostly lead to other works are no family of their own."""
 
 _MOST_DENSE_NODES = 200
 _MOST_ROUNDS = 24
@@ -112,4 +114,6 @@ def _cut_large(stack: Graph, size: int) -> Labels:
 
 def _sides(vectors: Weights, stack: Graph) -> NDArray[np.bool_]:
     above, ncuts = best_thresholds(vectors, stack.first, stack.second, stack.weights)
-    return above & (ncuts <= MAX_NCUT)[:, None]
+    shares_above = np.average(above, axis=1, weights=stack.matrix().sum(axis=1).reshape(above.shape))
+    leaving_shares = ncuts * np.maximum(shares_above, 1 - shares_above)  # the cut over the smaller volume
+    return above & ((ncuts <= MAX_NCUT) & (leaving_shares <= MAX_LEAVING_SHARE))[:, None]
