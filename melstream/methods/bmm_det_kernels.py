@@ -19,6 +19,7 @@ PITCH, LENGTH, EMPHASIS = 0, 1, 2
 EDGES_SUMMED = 10
 
 _LANES = 256
+_LANES_PER_STEP = 32  # lanes left over from the vector loop would be filled one at a time
 _WHOLE_DISTANCE_WEIGHTS = np.log1p(np.exp(-np.arange(4.0 * SEGMENT_NOTES)))
 
 
@@ -91,8 +92,9 @@ def _cheapest_edit(diagonal: float, above: float, left: float, note: tuple, othe
 def _edge_weights(
     query: Features, works: Features, starts: Indices, stops: Indices, lanes: int, cap: np.float32
 ) -> Weights:
-    """One row for each segment of the query, and one column for each segment of the works."""
-    notes, sizes = np.zeros((SEGMENT_NOTES, 3, lanes), np.float32), np.empty(lanes, np.int64)
+    """One row for each segment of the query, and one column for each segment of the works, then padding."""
+    lanes += -lanes % _LANES_PER_STEP
+    notes, sizes = np.zeros((SEGMENT_NOTES, 3, lanes), np.float32), np.zeros(lanes, np.int64)
     costs = np.zeros((SEGMENT_NOTES + 1, SEGMENT_NOTES + 1, lanes), np.float32)
     lane = 0
     for work in range(len(starts)):
@@ -115,12 +117,21 @@ def _edge_weights(
                 for lane in range(lanes):
                     other = (pitches[lane], lengths[lane], emphases[lane])
                     cell[lane] = _cheapest_edit(diagonal[lane], above[lane], left[lane], note, other, cap)
-        for lane in range(lanes):
-            distance = costs[len(rows), sizes[lane], lane]
-            whole = int(distance)
-            exact = whole == distance
-            weights[segment, lane] = _WHOLE_DISTANCE_WEIGHTS[whole] if exact else np.log1p(np.exp(-distance))
+        _weigh(costs[len(rows)], sizes, weights[segment])
     return weights
+
+
+@kernel
+def _weigh(last_row: Features, sizes: Indices, weights: Weights) -> None:
+    """Under the authors' settings every distance is whole, and its weight is looked up."""
+    all_whole = True
+    for lane in range(len(weights)):
+        distance = last_row[sizes[lane], lane]
+        all_whole &= int(distance) == distance
+        weights[lane] = _WHOLE_DISTANCE_WEIGHTS[int(distance)]
+    if not all_whole:
+        for lane in range(len(weights)):
+            weights[lane] = np.log1p(np.exp(-np.float64(last_row[sizes[lane], lane])))
 
 
 @kernel

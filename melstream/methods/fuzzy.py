@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from melstream.methods.kmeans import fit_centres
-
 Matrix = NDArray[np.float64]
 Weighing = Callable[[Matrix], Matrix]
+Start = int | Matrix
+"""The number of clusters, or the centres to start from."""
 
 MAX_ITERATIONS = 1_000
 
@@ -33,26 +33,16 @@ class FuzzyClusters:
         return self.degrees.argmax(axis=1)
 
 
-def fcm(points: ArrayLike, k: int, m: float = 3, max_iterations: int = MAX_ITERATIONS) -> FuzzyClusters:
-    """Fuzzy c-means. The other four start from its result.
-
-    It is run from K-means's centres and, since those chase outliers, from random points. The lower objective wins.
-    """
-    points = _checked(points, k, m)
-    distinct, mean = np.unique(points, axis=0), points.mean(axis=0)
-    if len(distinct) < k:
-        raise ValueError(f"{k} clusters need at least {k} distinct points, and there are {len(distinct)}")
-    starts = (fit_centres(points - mean, k)[0] + mean, np.random.default_rng(0).choice(distinct, k, replace=False))
-    fits = (
-        _iterate(points, centres, lambda d: memberships(d, m) ** m, lambda d: memberships(d, m), max_iterations)
-        for centres in starts
-    )
-    return min(fits, key=lambda fit: (fit.degrees**m * squared_distances(points, fit.centres)).sum())
+def fcm(points: ArrayLike, k: Start, m: float = 3, max_iterations: int = MAX_ITERATIONS) -> FuzzyClusters:
+    """Fuzzy c-means. The other four start from its result."""
+    points = _checked(points, m)
+    centres = _first_centres(points, k)
+    return _iterate(points, centres, lambda d: memberships(d, m) ** m, lambda d: memberships(d, m), max_iterations)
 
 
-def pcm(points: ArrayLike, k: int, m: float = 3, max_iterations: int = MAX_ITERATIONS) -> FuzzyClusters:
+def pcm(points: ArrayLike, k: Start, m: float = 3, max_iterations: int = MAX_ITERATIONS) -> FuzzyClusters:
     """Possibilistic c-means. Its clusters do not compete, so centres may merge."""
-    points = _checked(points, k, m)
+    points = _checked(points, m)
     start = fcm(points, k, m, max_iterations)
     spreads = _spreads(points, start, m)
 
@@ -63,10 +53,10 @@ def pcm(points: ArrayLike, k: int, m: float = 3, max_iterations: int = MAX_ITERA
 
 
 def fpcm(
-    points: ArrayLike, k: int, m: float = 3, eta: float = 3, max_iterations: int = MAX_ITERATIONS
+    points: ArrayLike, k: Start, m: float = 3, eta: float = 3, max_iterations: int = MAX_ITERATIONS
 ) -> FuzzyClusters:
     """Fuzzy-possibilistic c-means: memberships sum to 1 over the clusters, and typicalities over the points."""
-    points = _checked(points, k, m, eta)
+    points = _checked(points, m, eta)
 
     def weigh(distances: Matrix) -> Matrix:
         return memberships(distances, m) ** m + memberships(distances.T, eta).T ** eta
@@ -78,7 +68,7 @@ def fpcm(
 
 def pfcm(
     points: ArrayLike,
-    k: int,
+    k: Start,
     m: float = 2,
     eta: float = 2,
     a: float = 1,
@@ -86,7 +76,7 @@ def pfcm(
     max_iterations: int = MAX_ITERATIONS,
 ) -> FuzzyClusters:
     """Possibilistic fuzzy c-means. `a` weighs membership, and `b` typicality."""
-    points = _checked(points, k, m, eta)
+    points = _checked(points, m, eta)
     if not (0 <= a < np.inf and 0 < b < np.inf):
         raise ValueError("a must be 0 or more, and b above 0")
     start = fcm(points, k, m, max_iterations)
@@ -102,10 +92,10 @@ def pfcm(
 
 
 def ifcm(
-    points: ArrayLike, k: int, m: float = 3, eta: float = 2, max_iterations: int = MAX_ITERATIONS
+    points: ArrayLike, k: Start, m: float = 3, eta: float = 2, max_iterations: int = MAX_ITERATIONS
 ) -> FuzzyClusters:
     """Intuitive fuzzy c-means. RECONSTRUCTED: the paper's formula was not found, and convergence is unproven."""
-    points = _checked(points, k, m)
+    points = _checked(points, m)
     if not 1 <= eta < np.inf:
         raise ValueError("eta must be 1 or more")
 
@@ -158,12 +148,23 @@ def _spreads(points: Matrix, start: FuzzyClusters, m: float) -> Matrix:
     return np.average(squared_distances(points, start.centres), axis=0, weights=weights)
 
 
-def _checked(points: ArrayLike, k: int, *exponents: float) -> Matrix:
+def _first_centres(points: Matrix, k: Start) -> Matrix:
+    if isinstance(k, np.ndarray):
+        if k.shape[1:] != points.shape[1:]:
+            raise ValueError("the centres must have as many columns as the points")
+        return _checked(k)
+    distinct = len(np.unique(points, axis=0))
+    if not 1 <= k <= distinct:
+        raise ValueError(f"K must be between 1 and the number of distinct points, {distinct}")
+    # Random memberships put every centre near the mean. A start from K-means would put one among the outliers.
+    weights = np.random.default_rng(0).random((k, len(points)))
+    return weights @ points / weights.sum(axis=1, keepdims=True)
+
+
+def _checked(points: ArrayLike, *exponents: float) -> Matrix:
     matrix = np.asarray(points, np.float64)
     if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
         raise ValueError("the points must be a matrix of finite numbers, with one row for each point")
-    if not 1 <= k <= len(matrix):
-        raise ValueError(f"K must be between 1 and the number of points, {len(matrix)}")
     if not all(1 < exponent < np.inf for exponent in exponents):
         raise ValueError("the exponents m and eta must be above 1")
     return matrix

@@ -63,10 +63,11 @@ def test_as_many_clusters_as_points_gives_each_point_its_own(method):
 @pytest.mark.parametrize(
     ("points", "k", "m", "cause"),
     [
-        ([[1.0], [2.0]], 3, 2, "number of points"),
-        ([[1.0], [2.0]], 0, 2, "number of points"),
+        ([[1.0], [2.0]], 3, 2, "distinct points"),
+        ([[1.0], [2.0]], 0, 2, "distinct points"),
         ([[1.0]] * 4, 2, 2, "distinct points"),
         ([[1.0], [np.nan]], 1, 2, "finite"),
+        ([[1.0], [2.0]], np.ones((2, 2)), 2, "as many columns"),
         ([], 1, 2, "matrix"),
         ([[1.0], [2.0]], 2, 1, "above 1"),
     ],

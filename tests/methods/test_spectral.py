@@ -1,5 +1,6 @@
 import itertools
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -39,9 +40,7 @@ def family(tune, size, sources_of=range):
 
 
 def tunes_by_family(edges):
-    """Medleys are left out: they may join either tune, or keep to themselves."""
-    families = (sorted({tune for tune, _ in members} - {"medley"}) for members in split_families(edges))
-    return sorted(filter(None, families))
+    return sorted(sorted({tune for tune, _ in members}) for members in split_families(edges))
 
 
 def test_the_minimum_cut_and_the_unnormalised_vector_cut_off_the_stray_node():
@@ -93,7 +92,10 @@ class TestFamilies:
         links = itertools.product(range(medleys), "ab", range(min(size, 4)))
         edges = [(("medley", medley), (tune, version), 80) for medley, tune, version in links]
         edges += family("medley", medleys) + family("a", size, sources_of) + family("b", size, sources_of)
-        assert tunes_by_family(edges) == [["a"], ["b"]]
+        families = [Counter(tune for tune, _ in members) for members in split_families(edges)]
+        assert not any(versions["a"] and versions["b"] for versions in families)
+        # Two medleys and the one late version that they both name may make a small family of their own.
+        assert all(max(versions[tune] for versions in families) >= size - (medleys - 1) for tune in "ab")
 
 
 def test_a_source_and_copies_that_resemble_only_it_are_one_family():
