@@ -19,7 +19,7 @@ PITCH, LENGTH, EMPHASIS = 0, 1, 2
 EDGES_SUMMED = 10
 
 _LANES = 256
-_LANES_PER_STEP = 32  # lanes left over from the vector loop would be filled one at a time
+_LANES_PER_STEP = 16  # lanes left over from the vector loop would be filled one at a time
 _WHOLE_DISTANCE_WEIGHTS = np.log1p(np.exp(-np.arange(4.0 * SEGMENT_NOTES)))
 
 
@@ -95,7 +95,7 @@ def _edge_weights(
     """One row for each segment of the query, and one column for each segment of the works, then padding."""
     lanes += -lanes % _LANES_PER_STEP
     notes, sizes = np.zeros((SEGMENT_NOTES, 3, lanes), np.float32), np.zeros(lanes, np.int64)
-    costs = np.zeros((SEGMENT_NOTES + 1, SEGMENT_NOTES + 1, lanes), np.float32)
+    top_row = np.zeros((SEGMENT_NOTES + 1, lanes), np.float32)
     lane = 0
     for work in range(len(starts)):
         for start in range(starts[work], stops[work], STRIDE_NOTES):
@@ -103,21 +103,24 @@ def _edge_weights(
             for v in range(sizes[lane]):
                 for feature in range(3):
                     notes[v, feature, lane] = works[start + v, feature]
-                costs[0, v + 1, lane] = costs[0, v, lane] + works[start + v, EMPHASIS]
+                top_row[v + 1, lane] = top_row[v, lane] + works[start + v, EMPHASIS]
             lane += 1
     weights = np.empty((_segment_count(len(query)), lanes))
+    # The cells to the left and on the diagonal get arrays of their own; views of `row` would not be vectorised.
+    left, diagonal = np.empty(lanes, np.float32), np.empty(lanes, np.float32)
     for segment in range(len(weights)):
-        rows = query[segment * STRIDE_NOTES : segment * STRIDE_NOTES + SEGMENT_NOTES]
-        for u in range(len(rows)):
-            note = (rows[u, PITCH], rows[u, LENGTH], rows[u, EMPHASIS])
-            costs[u + 1, 0] = costs[u, 0, 0] + note[EMPHASIS]
+        row = top_row.copy()
+        for u in range(segment * STRIDE_NOTES, min(segment * STRIDE_NOTES + SEGMENT_NOTES, len(query))):
+            note = (query[u, PITCH], query[u, LENGTH], query[u, EMPHASIS])
+            diagonal[:] = row[0, 0]
+            left[:] = row[0] = row[0, 0] + note[EMPHASIS]
             for v in range(SEGMENT_NOTES):
-                diagonal, above, left, cell = costs[u, v], costs[u, v + 1], costs[u + 1, v], costs[u + 1, v + 1]
-                pitches, lengths, emphases = notes[v, PITCH], notes[v, LENGTH], notes[v, EMPHASIS]
+                cells, pitches, lengths, emphases = row[v + 1], notes[v, PITCH], notes[v, LENGTH], notes[v, EMPHASIS]
                 for lane in range(lanes):
-                    other = (pitches[lane], lengths[lane], emphases[lane])
-                    cell[lane] = _cheapest_edit(diagonal[lane], above[lane], left[lane], note, other, cap)
-        _weigh(costs[len(rows)], sizes, weights[segment])
+                    above, other = cells[lane], (pitches[lane], lengths[lane], emphases[lane])
+                    cells[lane] = left[lane] = _cheapest_edit(diagonal[lane], above, left[lane], note, other, cap)
+                    diagonal[lane] = above
+        _weigh(row, sizes, weights[segment])
     return weights
 
 
