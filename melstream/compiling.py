@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -11,3 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk, and without the GIL so that a worker's other threads keep running."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+wide = cast(Callable[[Any], int], np.int64)
+"""In a kernel, widens a small or unsigned integer so that its differences cannot wrap around."""

@@ -1,0 +1,67 @@
+"""Seeds found with no index, by laying a query against a line at every offset."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.compiling import kernel
+from melstream.matching.lines import FlatLines, line_symbols
+from melstream.matching.query import Query, Seeds
+from melstream.matching.surprise import LEVELS_PER_BIT
+
+_SEEDS_PER_LINE = 4
+_OTHER_INTERVAL_LEVELS = -5
+_OTHER_RATIO_LEVELS = -3
+
+
+def diagonal_seeds(query: Query, sources: FlatLines, lines: NDArray[np.int64]) -> Seeds:
+    """For each of these source lines, the peaks of the few offsets with the best run of equal intervals and ratios."""
+    surprise = query.surprise
+    interval_levels = ((surprise.pitch_levels - LEVELS_PER_BIT / 2) * surprise.novelty).astype(np.int32)
+    ratio_levels = (0.6 * surprise.rhythm_levels * surprise.novelty).astype(np.int32)
+    return _diagonal_seeds(*query.symbols, interval_levels, ratio_levels, sources, lines)
+
+
+@kernel
+def _diagonal_seeds(
+    intervals: NDArray[np.uint8],
+    ratios: NDArray[np.uint8],
+    interval_levels: NDArray[np.int32],
+    ratio_levels: NDArray[np.int32],
+    sources: FlatLines,
+    lines: NDArray[np.int64],
+) -> Seeds:
+    seeds = np.empty((len(lines) * _SEEDS_PER_LINE, 2), np.int64)
+    count, rows = 0, len(intervals)
+    for line in lines:
+        start, stop = sources.line_starts[line], sources.line_starts[line + 1]
+        line_intervals, line_ratios = line_symbols(
+            sources.pitches[start:stop], sources.gaps[start:stop], np.array([0, stop - start])
+        )
+        running, peaks = np.zeros(rows + stop - start, np.int32), np.zeros(rows + stop - start, np.int32)
+        peak_rows = np.zeros(rows + stop - start, np.int32)
+        for row in range(1, rows):
+            interval, ratio, same_interval, same_ratio = (
+                intervals[row],
+                ratios[row],
+                interval_levels[row],
+                ratio_levels[row],
+            )
+            # Slices from 0 let the compiler see that no index is negative, and so vectorise the loop.
+            run, peak, peak_row = running[rows - row :], peaks[rows - row :], peak_rows[rows - row :]
+            for column in range(stop - start):
+                agrees = line_intervals[column] == interval
+                gain = same_interval if agrees else np.int32(_OTHER_INTERVAL_LEVELS)
+                gain += same_ratio if line_ratios[column] == ratio else np.int32(_OTHER_RATIO_LEVELS)
+                level = max(np.int32(run[column] + gain), np.int32(0))
+                rises = agrees & (level > peak[column])
+                run[column] = level
+                peak_row[column] = row if rises else peak_row[column]
+                peak[column] = level if rises else peak[column]
+        for _ in range(_SEEDS_PER_LINE):
+            best = peaks.argmax()
+            if peaks[best] == 0:
+                break
+            peaks[best] = 0
+            seeds[count, 0], seeds[count, 1] = peak_rows[best], start + best - rows + peak_rows[best]
+            count += 1
+    return seeds[:count]

@@ -1,0 +1,71 @@
+"""What an aligned note is worth: the log odds, in bits, that it was copied and not written afresh."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.matching.surprise import LEVELS_PER_BIT, SURPRISE_LEVELS
+
+SAME, NEAR, APART, FAR, OCTAVE = range(5)
+PITCH_CLASSES = np.array([SAME, NEAR, NEAR, APART, APART, *[FAR] * 7, OCTAVE, *[FAR] * 499], np.int8)
+"""By the semitones between a note and its transposed source."""
+RHYTHM_CLASSES = np.array([SAME, SAME, SAME, NEAR, *[APART] * 10, *[FAR] * 1010], np.int8)
+"""By the steps between a gap and its source's, at one tempo. Two steps are 12%, which covers live playing."""
+
+_LEAST_MATCH_BITS = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """One way of copying: the shares of pitches and of gaps that are kept, and of notes added or dropped."""
+
+    pitch_kept: float
+    rhythm_kept: float
+    notes_skipped: float
+
+
+class Odds(NamedTuple):
+    """The first axis is the manner."""
+
+    pitch_bits: NDArray[np.float32]
+    """By surprise level and pitch class."""
+    rhythm_bits: NDArray[np.float32]
+    """By surprise level and rhythm class."""
+    skip_bits: NDArray[np.float32]
+    """By the number of notes skipped, 0 to 2."""
+
+
+def odds_of(manners: Sequence[Manner]) -> Odds:
+    tables = zip(*map(_tables, manners), strict=True)
+    return Odds(*(np.ascontiguousarray(table, np.float32) for table in tables))
+
+
+def _tables(manner: Manner) -> tuple[NDArray[np.float64], ...]:
+    chance = 0.5 ** (np.arange(SURPRISE_LEVELS)[:, None] / LEVELS_PER_BIT)
+    # A changed note is mostly a neighbour of the original, and otherwise whatever a fresh melody would do.
+    changed = np.array([0.3, 0.3, 0.3, 0.3, 0.3]) + np.array([0, 0.19, 0.1, 0.03, 0.05]) / np.sqrt(0.15 * chance)
+    pitch = manner.pitch_kept * np.array([1, 0, 0, 0, 0]) / chance + (1 - manner.pitch_kept) * changed
+    rhythm = manner.rhythm_kept * np.array([1, 0.3, 0, 0]) / chance + (1 - manner.rhythm_kept) * np.array(
+        [1, 1, 1, 0.7]
+    )
+    pitch_bits, rhythm_bits = np.log2(pitch), np.log2(rhythm)
+    skipped = manner.notes_skipped
+    skip_bits = np.log2([1 - 2 * skipped, skipped, skipped**1.6])
+    # An exact match never costs, so that a passage runs on through a plain stretch.
+    pitch_bits[:, SAME] = np.maximum(pitch_bits[:, SAME], _LEAST_MATCH_BITS - skip_bits[0])
+    return pitch_bits, rhythm_bits, skip_bits
+
+
+SEARCH_ODDS = odds_of([Manner(pitch_kept=0.7, rhythm_kept=0.65, notes_skipped=0.1)])
+"""Loose enough to follow any copy while aligning."""
+EVIDENCE_ODDS = odds_of(
+    [
+        Manner(pitch_kept=0.97, rhythm_kept=0.95, notes_skipped=0.008),  # lifted as it stands
+        Manner(pitch_kept=0.87, rhythm_kept=0.65, notes_skipped=0.1),  # disguised
+        Manner(pitch_kept=0.62, rhythm_kept=0.7, notes_skipped=0.09),  # sung from memory
+        Manner(pitch_kept=0.7, rhythm_kept=0.35, notes_skipped=0.12),  # set in another metre
+    ]
+)

@@ -1,0 +1,26 @@
+"""A melody prepared for matching, and the places where matching starts."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.matching.commonplace import Commonplace
+from melstream.matching.lines import FlatLines, Symbols, flatten, symbols_of
+from melstream.matching.surprise import Surprise, surprise_of
+from melstream.melody import Melody
+
+Seeds = NDArray[np.int64]
+"""Rows of (query note, source note) that may be aligned with each other, the most promising first."""
+
+
+class Query(NamedTuple):
+    lines: FlatLines
+    symbols: Symbols
+    surprise: Surprise
+
+
+def prepare_query(melody: Melody, commonplace: Commonplace) -> Query:
+    lines = flatten(melody.lines)
+    symbols = symbols_of(lines)
+    return Query(lines, symbols, surprise_of(lines, symbols, commonplace))

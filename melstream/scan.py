@@ -1,0 +1,87 @@
+"""Checks files against a folder of works, with no server."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from melstream.errors import RefusedFile
+from melstream.folders import find_midi_files
+from melstream.matching.published import segment_edges
+from melstream.matching.results import Match, Verdict
+from melstream.melody import Melody, read_melody
+from melstream.methods.bmm_det import BmmDet
+from melstream.methods.notes import Notes
+from melstream.midi import MAX_FILE_BYTES
+from melstream.search import Catalogue, Hit, Model, Routing, is_too_short
+
+Method = Literal["bmm", "bmm-det"]
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    verdict: Verdict
+    matches: Mapping[Path, Match]
+    """Best first."""
+    reason: str | None = None
+    """Why the file was rejected."""
+
+
+def read_file(path: Path) -> Melody:
+    """Raises `RefusedFile` with the cause, also if the file cannot be opened."""
+    try:
+        with path.open("rb") as file:
+            return read_melody(file.read(min(path.stat().st_size or MAX_FILE_BYTES, MAX_FILE_BYTES) + 1))
+    except OSError as error:
+        raise RefusedFile(f"the file cannot be read: {error.strerror}") from error
+
+
+def read_folder(folder: Path, on_refusal: Callable[[Path, str], object]) -> dict[Path, Melody]:
+    """The melody of every MIDI file in the folder and below it, in the order of their paths."""
+    melodies = {}
+    for path in find_midi_files(folder):
+        try:
+            melodies[path] = read_file(path)
+        except RefusedFile as refusal:
+            on_refusal(path, str(refusal))
+    return melodies
+
+
+class Scanner:
+    """Works that are indexed once and then checked against any number of files. The first counts as the earliest."""
+
+    def __init__(self, works: Mapping[Path, Melody], routing: Routing = "passage", method: Method = "bmm") -> None:
+        self._paths, self._melodies = list(works), list(works.values())
+        self._catalogue = Catalogue.of(self._melodies, Model.initial(routing))
+        self._bmm_det = BmmDet(map(Notes.from_melody, self._melodies)) if method == "bmm-det" else None
+
+    def scan(self, path: Path, top: int = 10) -> Report:
+        try:
+            melody = read_file(path)
+            if is_too_short(melody):
+                return Report("too_short", {})
+            matches = self._search(melody, top) if self._bmm_det is None else self._score(self._bmm_det, melody, top)
+        except RefusedFile as refusal:
+            return Report("rejected", {}, str(refusal))
+        verdict: Verdict = "flagged" if any(match.flagged for match in matches.values()) else "clear"
+        return Report(verdict, {self._paths[number]: match for number, match in matches.items()})
+
+    def _search(self, melody: Melody, top: int) -> dict[int, Match]:
+        hits = self._catalogue.search(melody, top=top)
+        return {hit.number: hit.describe(melody, self._melodies[hit.number]) for hit in hits}
+
+    def _score(self, bmm_det: BmmDet, melody: Melody, top: int) -> dict[int, Match]:
+        """BMM-Det ranks, scores and locates. It has no threshold, so the default method says what is flagged."""
+        numbers = self._catalogue.routed(melody)
+        scores = bmm_det.scores(Notes.from_melody(melody), numbers)
+        matches = {}
+        for place in np.argsort(-scores, kind="stable")[:top].tolist():
+            number = numbers.item(place)
+            source = self._melodies[number]
+            segments = Hit(number, segment_edges(melody, source), len(self._catalogue)).describe(melody, source)
+            judged = self._catalogue.compare(melody, source).describe(melody, source)
+            matches[number] = msgspec.structs.replace(judged, score=scores.item(place), passages=segments.passages)
+        return matches

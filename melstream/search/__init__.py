@@ -1,0 +1,7 @@
+"""Searching a catalogue: passages, their K-means clusters, the clusters' members, and BMM against those."""
+
+from melstream.matching.hit import Hit
+from melstream.search.catalogue import Catalogue, is_too_short
+from melstream.search.model import Model, Routing
+
+__all__ = ["Catalogue", "Hit", "Model", "Routing", "is_too_short"]

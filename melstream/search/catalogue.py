@@ -1,0 +1,179 @@
+"""The searchable catalogue, which `scan` and the matcher agent share."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.errors import UnknownFormat
+from melstream.matching.commonplace import Commonplace, count_patterns
+from melstream.matching.diagonals import diagonal_seeds
+from melstream.matching.hit import Hit
+from melstream.matching.lines import flatten, symbols_of
+from melstream.matching.query import Query, prepare_query
+from melstream.melody import Melody
+from melstream.methods.song_clusters import SongClusters
+from melstream.search.model import Model
+from melstream.search.ranking import rank
+from melstream.search.routers import PassageRouter, Router, Scope, lead_notes, make_router
+from melstream.search.versions import shortlist
+from melstream.search.wholes import identical_slots, near_outlines
+from melstream.search.works import Works
+
+FORMAT_VERSION = 1
+FEWEST_NOTES = 8
+
+_LISTS_FOR_ONE_WORK = 1 << 17
+_NOTES_PER_CLUSTER = 1000
+_FEWEST_SIGHTINGS = 3
+_MOST_FITTED_SONGS = 4000
+
+
+def is_too_short(melody: Melody) -> bool:
+    """Whether no line is long enough to tell a copy from a coincidence."""
+    return max(map(len, melody.lines)) < FEWEST_NOTES
+
+
+class Catalogue:
+    """Works under rising numbers. Use it from one thread, and hand a `copy` to another."""
+
+    def __init__(self, model: Model, works: Works | None = None) -> None:
+        self.model = model
+        self._works = Works() if works is None else works
+
+    @classmethod
+    def of(cls, melodies: Iterable[Melody], model: Model) -> "Catalogue":
+        """The melodies numbered from 0, judged by their own statistics, in the model's passage clusters."""
+        works = Works()
+        for number, melody in enumerate(melodies):
+            lines = flatten(melody.lines)
+            works.append(number, lines, symbols_of(lines))
+        catalogue = cls(model, works)
+        model = replace(model, commonplace=Commonplace(catalogue._counts()), song_clusters=catalogue._song_clusters())
+        return catalogue.with_model(model)
+
+    def __len__(self) -> int:
+        return self._works.present_count
+
+    def __contains__(self, number: int) -> bool:
+        return self._works.slot_of(number) is not None
+
+    def add(self, number: int, melody: Melody, clusters: NDArray[np.uint32] | None = None) -> None:
+        """`clusters`, if given, are `self.model.assign(melody)`."""
+        lines, router = flatten(melody.lines), self._router
+        symbols = symbols_of(lines)
+        router.add(self._works.append(number, lines, symbols), lines, symbols, clusters)
+
+    def remove(self, number: int) -> None:
+        """Erase the work's music, if it is here."""
+        if (slot := self._works.slot_of(number)) is not None:
+            self._router.remove(slot)
+            self._works.erase(slot)
+
+    def pin(self, number: int) -> None:
+        """Never let other versions of its tune crowd this work out of the hits."""
+        if (slot := self._works.slot_of(number)) is not None:
+            self._works.pin(slot)
+
+    def search(
+        self,
+        melody: Melody,
+        clusters: NDArray[np.uint32] | None = None,
+        *,
+        before: int | None = None,
+        among: NDArray[np.bool_] | None = None,
+        top: int = 10,
+    ) -> list[Hit]:
+        """The flagged sources, even past `top`, then near misses up to `top`; best first.
+
+        Only works numbered below `before` are searched and, if `among` is given, those whose number it marks.
+        """
+        query, scope = prepare_query(melody, self.model.commonplace), self._scope(before, among)
+        hits = _hits(query, self._works, self._router, clusters, scope, len(self), top)
+        pinned = {hit.number for hit in hits if hit.flagged and self._works["pinned"][self._works.slot_of(hit.number)]}
+        return shortlist(hits, pinned, top)
+
+    def routed(self, melody: Melody) -> NDArray[np.int64]:
+        """The numbers of the works that routing sends this melody to."""
+        query = prepare_query(melody, self.model.commonplace)
+        return self._works["numbers"][self._router.slots(query, self._scope(None, None))]
+
+    def compare(self, query: Melody, source: Melody) -> Hit:
+        """Any two melodies, judged by this catalogue's statistics and size. The hit's number is 0."""
+        works, lines = Works(), flatten(source.lines)
+        works.append(0, lines, symbols_of(lines))
+        router = PassageRouter(self.model, works, _LISTS_FOR_ONE_WORK)
+        hits = _hits(prepare_query(query, self.model.commonplace), works, router, None, Scope(1, None), len(self), 1)
+        return hits[0] if hits else Hit(0, (), len(self))
+
+    def cluster_sizes(self) -> NDArray[np.int64]:
+        return self._router.cluster_sizes()
+
+    def copy(self) -> "Catalogue":
+        """An independent copy, made in constant time."""
+        return Catalogue(self.model, self._works.copy())
+
+    def refit(self) -> Model:
+        """The next generation: statistics and centroids of the prior and these works, with K at the elbow."""
+        clusters = max(self._works.first_note(self._works.slots) // _NOTES_PER_CLUSTER, 1)
+        smallest_k = min(max(1 << clusters.bit_length(), 256), 2048)
+        return replace(Model.fit(self._counts(), smallest_k, self.model.routing), song_clusters=self._song_clusters())
+
+    def with_model(self, model: Model) -> "Catalogue":
+        """A new catalogue of the same works, all assigned under the model and ready to search."""
+        catalogue = Catalogue(model, self._works.copy())
+        catalogue.cluster_sizes()
+        return catalogue
+
+    def save(self, path: Path) -> None:
+        arrays: dict[str, Any] = self._works.to_arrays()
+        with path.open("wb") as file:
+            np.savez(
+                file, format_version=FORMAT_VERSION, model=np.frombuffer(self.model.to_bytes(), np.uint8), **arrays
+            )
+
+    @classmethod
+    def load(cls, path: Path) -> "Catalogue":
+        """The inverse of `save`. Raises `UnknownFormat` for another version's file."""
+        with np.load(path) as arrays:
+            if (version := arrays["format_version"]) != FORMAT_VERSION:
+                raise UnknownFormat(f"the snapshot is in format {version}; this release reads {FORMAT_VERSION}")
+            catalogue = cls(Model.from_bytes(arrays["model"].tobytes()), Works.from_arrays(arrays))
+        catalogue.cluster_sizes()
+        return catalogue
+
+    @cached_property
+    def _router(self) -> Router:
+        return make_router(self.model, self._works)
+
+    def _scope(self, before: int | None, among: NDArray[np.bool_] | None) -> Scope:
+        numbers = self._works["numbers"]
+        stop_slot = len(numbers) if before is None else int(numbers.searchsorted(before))
+        return Scope(stop_slot, None if among is None else np.append(among, False).take(numbers, mode="clip"))
+
+    def _counts(self) -> NDArray[np.uint32]:
+        own = count_patterns(lines for _, lines in self._works.batches())
+        # Without the patterns that only a work or two have, no melody can be pieced together from a model.
+        return Model.initial().commonplace.counts + own * (own >= _FEWEST_SIGHTINGS)
+
+    def _song_clusters(self) -> SongClusters:
+        slots = np.flatnonzero(self._works["present"]) if self.model.routing == "song" else np.zeros(0, np.int64)
+        sample = slots[:: len(slots) // _MOST_FITTED_SONGS + 1].tolist()
+        return SongClusters.fit([lead_notes(self._works.lines_of(slot)) for slot in sample])
+
+
+def _hits(
+    query: Query, works: Works, router: Router, clusters: NDArray[np.uint32] | None, scope: Scope, size: int, top: int
+) -> list[Hit]:
+    seeds = [router.seeds(query, clusters, scope)]
+    identical = identical_slots(query, works, scope)
+    distances = near_outlines(query, works, scope)
+    if identical:
+        seeds.append(np.array([(0, works.first_note(slot)) for slot in identical]))
+    if distances and isinstance(router, PassageRouter):
+        seeds.append(diagonal_seeds(query, works.lines, works["first_lines"][list(distances)]))
+    return rank(query, works, np.concatenate(seeds), distances, identical, size, top)

@@ -1,0 +1,101 @@
+"""Member lists: for each cluster, the passages in it, in the order their works were added."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.compiling import kernel, wide
+
+UNLISTED = -1
+"""The key of a passage that joins no list: it starts before its line does, or only repeats an earlier one."""
+START, SIZE, CAPACITY = range(3)
+
+_SMALLEST_POOL = 1 << 16
+
+
+class ListArrays(NamedTuple):
+    """Row k of `heads` says where list k lies in the pool. A member's pitch is kept beside it to save a cache miss."""
+
+    heads: NDArray[np.uint32]
+    notes: NDArray[np.uint32]
+    pitches: NDArray[np.uint8]
+
+
+class MemberLists:
+    """Growable lists in one pool. A full list moves to the pool's end, and a full pool is packed into a larger one."""
+
+    def __init__(self, list_count: int) -> None:
+        self.arrays = _empty_pool(np.zeros((list_count, 3), np.uint32), _SMALLEST_POOL)
+        self._pool_used = 0
+
+    def reserve(self, sizes: NDArray[np.uint32]) -> None:
+        """Pack the lists, with room for these sizes and a little more."""
+        heads = self.arrays.heads.copy()
+        heads[:, CAPACITY] = sizes + sizes // 8
+        ends = heads[:, CAPACITY].cumsum(dtype=np.int64)
+        heads[:, START] = ends - heads[:, CAPACITY]
+        self._pool_used = int(ends[-1])
+        spare = max(self._pool_used // 3, 2 * int(sizes.max()), len(heads))
+        packed = _empty_pool(heads, self._pool_used + spare + _SMALLEST_POOL)
+        _move_all(self.arrays, packed)
+        self.arrays = packed
+
+    def add(self, keys: NDArray[np.int32], pitches: NDArray[np.uint8], first_note: int) -> None:
+        """List note first_note + i under each of keys[i]."""
+        done = 0
+        while True:
+            done, self._pool_used = _append(self.arrays, self._pool_used, keys, pitches, first_note, done)
+            if done == keys.size:
+                return
+            self.reserve(self.arrays.heads[:, SIZE])
+
+    def remove(self, keys: NDArray[np.int32], first_note: int) -> None:
+        """Undo the `add` that had these keys."""
+        bounds = np.array([first_note, first_note + len(keys)], np.uint32)
+        for key in np.unique(keys[keys != UNLISTED]).tolist():
+            start, size, _ = self.arrays.heads[key].tolist()
+            notes, pitches = self.arrays.notes[start : start + size], self.arrays.pitches[start : start + size]
+            first, stop = notes.searchsorted(bounds).tolist()
+            kept = self.arrays.heads[key, SIZE] = size - (stop - first)
+            notes[first:kept], pitches[first:kept] = notes[stop:], pitches[stop:]
+
+
+def _empty_pool(heads: NDArray[np.uint32], size: int) -> ListArrays:
+    return ListArrays(heads, np.empty(size, np.uint32), np.empty(size, np.uint8))
+
+
+@kernel
+def _move_all(old: ListArrays, new: ListArrays) -> None:
+    for key in range(len(old.heads)):
+        for member in range(old.heads[key, SIZE]):
+            new.notes[new.heads[key, START] + member] = old.notes[old.heads[key, START] + member]
+            new.pitches[new.heads[key, START] + member] = old.pitches[old.heads[key, START] + member]
+
+
+@kernel
+def _append(
+    lists: ListArrays, pool_used: int, keys: NDArray[np.int32], pitches: NDArray[np.uint8], first_note: int, done: int
+) -> tuple[int, int]:
+    """Go on after `done` keys, until the end or a full pool. Returns the keys done and the pool's use."""
+    heads, pool_notes, pool_pitches = lists
+    views = keys.shape[1]
+    for note in range(done // views, len(keys)):
+        for view in range(max(done - note * views, 0), views):
+            key = keys[note, view]
+            if key == UNLISTED:
+                continue
+            start, size = wide(heads[key, START]), wide(heads[key, SIZE])
+            if size == heads[key, CAPACITY]:
+                capacity = size + size // 2 + 2
+                if pool_used + capacity > len(pool_notes):
+                    return note * views + view, pool_used
+                for member in range(size):
+                    pool_notes[pool_used + member] = pool_notes[start + member]
+                    pool_pitches[pool_used + member] = pool_pitches[start + member]
+                start = pool_used
+                heads[key, START], heads[key, CAPACITY] = start, capacity
+                pool_used += capacity
+            pool_notes[start + size], pool_pitches[start + size] = first_note + note, pitches[note]
+            heads[key, SIZE] = size + 1
+    return keys.size, pool_used

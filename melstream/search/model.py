@@ -1,0 +1,110 @@
+"""One generation of what a search knows: the centroids, and what is commonplace."""
+
+import functools
+import io
+from dataclasses import dataclass, replace
+from importlib import resources
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.errors import UnknownFormat
+from melstream.matching.commonplace import Commonplace
+from melstream.matching.lines import SYMBOL_COUNT, Symbols, flatten, symbols_of
+from melstream.melody import Melody
+from melstream.methods.elbow import Elbow, find_elbow
+from melstream.methods.song_clusters import SongClusters
+from melstream.search.centroids import (
+    INTERVAL_COORDINATES,
+    PASSAGE_INTERVALS,
+    RATIO_COORDINATES,
+    Codebook,
+    fit_codebooks,
+)
+
+Routing = Literal["passage", "song", "none"]
+
+FORMAT_VERSION = 1
+PRIOR_FILE = "prior.npz"
+RHYTHM_CLUSTER_SHIFT = 16
+
+_RHYTHM_CLUSTERS = 256
+_GRID_POINTS = 4
+
+
+@dataclass(frozen=True)
+class Model:
+    routing: Routing
+    commonplace: Commonplace
+    pitch_codebook: Codebook
+    rhythm_codebook: Codebook
+    passage_elbow: Elbow
+    song_clusters: SongClusters
+
+    @classmethod
+    def initial(cls, routing: Routing = "passage") -> "Model":
+        """The shipped prior, which serves an empty catalogue."""
+        if routing not in get_args(Routing):
+            raise ValueError(f"routing must be one of {', '.join(get_args(Routing))}")
+        return replace(_prior(), routing=routing)
+
+    @classmethod
+    def fit(cls, counts: NDArray[np.uint32], smallest_k: int, routing: Routing = "passage") -> "Model":
+        """Cluster the counted passages, with K at the elbow of a geometric grid that starts at `smallest_k`."""
+        intervals, ratios = counts.reshape(2, *[SYMBOL_COUNT] * PASSAGE_INTERVALS)
+        fits = fit_codebooks(intervals, INTERVAL_COORDINATES, [smallest_k << step for step in range(_GRID_POINTS)])
+        by_k = {len(codebook): (codebook, error) for codebook, error in fits}
+        elbow = find_elbow(by_k, (error for _, error in by_k.values()))
+        [(rhythm_codebook, _)] = fit_codebooks(ratios.sum(axis=0), RATIO_COORDINATES, [_RHYTHM_CLUSTERS])
+        return cls(routing, Commonplace(counts), by_k[elbow.chosen_k][0], rhythm_codebook, elbow, SongClusters.fit([]))
+
+    @property
+    def elbow(self) -> Elbow:
+        """The curve behind the K of the clusters that route."""
+        return self.song_clusters.elbow if self.routing == "song" else self.passage_elbow
+
+    def assign(self, melody: Melody) -> NDArray[np.uint32]:
+        """For each note of each line, the nearest centroids of the passage that ends on it."""
+        return self.nearest(symbols_of(flatten(melody.lines)))
+
+    def nearest(self, symbols: Symbols) -> NDArray[np.uint32]:
+        clusters = self.rhythm_codebook.nearest(symbols.ratios).astype(np.uint32)
+        clusters <<= RHYTHM_CLUSTER_SHIFT
+        clusters |= self.pitch_codebook.nearest(symbols.intervals)
+        return clusters
+
+    def to_bytes(self) -> bytes:
+        arrays: dict[str, Any] = {
+            "format_version": FORMAT_VERSION,
+            "routing": self.routing,
+            "counts": self.commonplace.counts,
+            "pitch_centroids": self.pitch_codebook.centroids,
+            "rhythm_centroids": self.rhythm_codebook.centroids,
+            "k_values": self.passage_elbow.k_values,
+            "errors": self.passage_elbow.errors,
+            **self.song_clusters.to_arrays(),
+        }
+        np.savez_compressed(buffer := io.BytesIO(), **arrays)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        """The inverse of `to_bytes`. Raises `UnknownFormat` for another version's data."""
+        arrays = np.load(io.BytesIO(data))
+        if (version := arrays["format_version"]) != FORMAT_VERSION:
+            raise UnknownFormat(f"the model is stored in format {version}; this release reads {FORMAT_VERSION}")
+        pitch_codebook = Codebook(arrays["pitch_centroids"], INTERVAL_COORDINATES)
+        return cls(
+            arrays["routing"].item(),
+            Commonplace(arrays["counts"]),
+            pitch_codebook,
+            Codebook(arrays["rhythm_centroids"], RATIO_COORDINATES),
+            Elbow(tuple(arrays["k_values"].tolist()), tuple(arrays["errors"].tolist()), len(pitch_codebook)),
+            SongClusters.from_arrays(arrays),
+        )
+
+
+@functools.cache
+def _prior() -> Model:
+    return Model.from_bytes(resources.files(__package__).joinpath(PRIOR_FILE).read_bytes())

@@ -1,0 +1,138 @@
+"""The catalogue's notes, in flat arrays that only grow at the end."""
+
+import copy
+import hashlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.matching.lines import FlatLines, Symbols
+from melstream.matching.outline import OUTLINE_WIDTH, lead_outline
+from melstream.search.growing import grown
+
+_BATCH_NOTES = 1 << 20
+_BY_NOTE: dict[str, Any] = {"pitches": np.uint8, "gaps": np.uint8, "onsets_beats": np.float32}
+_BY_LINE: dict[str, Any] = {"saliences": np.float32, "line_slots": np.int32}
+_BY_WORK: dict[str, Any] = {
+    "numbers": np.int64,
+    "fingerprints": np.int64,
+    "outlines": (np.int8, OUTLINE_WIDTH),
+    "present": np.bool_,
+    "pinned": np.bool_,
+}
+_BOUNDS = ("line_starts", "first_lines", "first_notes")
+"""These end with one entry more, the total."""
+
+
+class Works:
+    """A work's slot is its place in the order of adding. A removed work keeps its slot, with its music erased."""
+
+    def __init__(self) -> None:
+        self._arrays = {name: np.zeros(0, kind) for name, kind in (_BY_NOTE | _BY_LINE | _BY_WORK).items()}
+        self._arrays |= {name: np.zeros(1, np.int64) for name in _BOUNDS}
+        self._shared: set[str] = set()
+        self.slots = self.present_count = 0
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """The used part of an array."""
+        lines = self._arrays["first_lines"].item(self.slots)
+        if name in _BY_NOTE:
+            return self._arrays[name][: self._arrays["line_starts"].item(lines)]
+        length = lines if name in _BY_LINE or name == "line_starts" else self.slots
+        return self._arrays[name][: length + (name in _BOUNDS)]
+
+    @property
+    def lines(self) -> FlatLines:
+        return FlatLines(*(self[name] for name in FlatLines._fields))
+
+    def lines_of(self, slot: int) -> FlatLines:
+        return self.lines.run(*self._arrays["first_lines"][slot : slot + 2].tolist())
+
+    def lines_in(self, slots: NDArray[np.int64]) -> NDArray[np.int64]:
+        """The index of every line of these works."""
+        firsts = self["first_lines"][slots]
+        counts = self["first_lines"][slots + 1] - firsts
+        return np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
+
+    def first_note(self, slot: int) -> int:
+        return int(self._arrays["first_notes"][slot])
+
+    def slot_of(self, number: int) -> int | None:
+        slot = int(self["numbers"].searchsorted(number))
+        return slot if slot < self.slots and self["numbers"][slot] == number and self["present"][slot] else None
+
+    def append(self, number: int, lines: FlatLines, symbols: Symbols) -> int:
+        slot, line, note = self.slots, len(self["saliences"]), self.first_note(self.slots)
+        if slot and number <= self["numbers"][-1]:
+            raise ValueError(f"works are added in rising order, and {number} is not above {self['numbers'][-1]}")
+        for name, start, values in (
+            *((name, note, getattr(lines, name)) for name in _BY_NOTE),
+            ("saliences", line, lines.saliences),
+            ("line_slots", line, [slot] * len(lines.saliences)),
+            ("line_starts", line + 1, lines.line_starts[1:] + note),
+            ("first_lines", slot + 1, [line + len(lines.saliences)]),
+            ("first_notes", slot + 1, [note + len(lines.pitches)]),
+            ("numbers", slot, [number]),
+            ("fingerprints", slot, [fingerprint(lines)]),
+            ("outlines", slot, [lead_outline(lines, symbols)]),
+            ("present", slot, [True]),
+            ("pinned", slot, [False]),
+        ):
+            array = self._arrays[name] = grown(self._arrays[name], start + len(values))
+            array[start : start + len(values)] = values
+        self.slots += 1
+        self.present_count += 1
+        return slot
+
+    def erase(self, slot: int) -> None:
+        # Copies of this object may share the arrays, and must go on seeing the work.
+        for name in (*_BY_NOTE, "fingerprints", "outlines", "present"):
+            self._own(name)
+        for name in _BY_NOTE:
+            self[name][self.first_note(slot) : self.first_note(slot + 1)] = 0
+        self["fingerprints"][slot] = self["outlines"][slot] = self["present"][slot] = 0
+        self.present_count -= 1
+
+    def pin(self, slot: int) -> None:
+        self._own("pinned")
+        self["pinned"][slot] = True
+
+    def batches(self) -> Iterator[tuple[int, FlatLines]]:
+        """Every present work's lines in runs of bounded size, each with the index of its first note."""
+        first_lines, first_notes, lines = self["first_lines"], self["first_notes"], self.lines
+        cuts = np.flatnonzero(np.diff(first_notes[:-1] // _BATCH_NOTES) | np.diff(self["present"])) + 1
+        for first, stop in zip([0, *cuts], [*cuts, self.slots], strict=True):
+            if first < stop and self["present"][first]:
+                yield int(first_notes[first]), lines.run(first_lines[first], first_lines[stop])
+
+    def copy(self) -> "Works":
+        """An independent copy that shares memory until either side changes what both hold."""
+        twin = copy.copy(self)
+        twin._arrays = self.to_arrays()
+        self._shared = set(self._arrays)
+        twin._shared = set(self._arrays)
+        return twin
+
+    def _own(self, name: str) -> None:
+        if name in self._shared:
+            self._arrays[name] = self[name].copy()
+            self._shared.remove(name)
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: self[name] for name in self._arrays}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Works":
+        works = cls()
+        works._arrays = {name: arrays[name] for name in works._arrays}
+        works.slots = len(works._arrays["numbers"])
+        works.present_count = int(works["present"].sum())
+        return works
+
+
+def fingerprint(lines: FlatLines) -> int:
+    """The same for lead lines of the same pitches."""
+    digest = hashlib.blake2b(lines.pitches[: lines.line_starts[1]].tobytes(), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)

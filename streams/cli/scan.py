@@ -1,0 +1,137 @@
+"""`melstream scan` and `melstream compare`: matching with no server."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from melstream.matching.results import Match, Span
+    from melstream.melody import Melody
+    from melstream.scan import Method, Report
+    from melstream.search import Routing
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("queries", nargs=-1, required=True, type=click.Path())
+@click.option(
+    "--catalogue",
+    required=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder of works to search.",
+)
+@click.option("--top", default=10, type=click.IntRange(min=0), help="Fill the list with near misses up to this many.")
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each query.")
+@click.option(
+    "--method", default="bmm", type=click.Choice(["bmm", "bmm-det"]), help="The default scorer, or the published one."
+)
+@click.option(
+    "--routing",
+    default="passage",
+    type=click.Choice(["passage", "song", "none"]),
+    help="Search the members of passage clusters, of one whole-song cluster, or every work.",
+)
+def scan(
+    queries: tuple[str, ...], catalogue: Path, top: int, as_json: bool, method: "Method", routing: "Routing"
+) -> None:
+    """Check MIDI files, or folders of them, against a folder of works."""
+    import gc
+
+    from melstream.folders import find_midi_files
+    from melstream.scan import Scanner, read_folder
+
+    try:
+        names = [
+            str(name)
+            for query in queries
+            for name in (find_midi_files(Path(query)) if Path(query).is_dir() else [query])
+        ]
+        works = read_folder(catalogue, lambda path, reason: click.echo(f"Skipped {path}: {reason}", err=True))
+    except OSError as error:
+        raise click.ClickException(str(error)) from error
+    if not works:
+        click.echo(f"{catalogue} holds no melodies, so nothing can be flagged.", err=True)
+    scanner = Scanner(works, routing, method)
+    gc.freeze()  # or every full collection would walk the whole catalogue
+    for name in names:
+        report = scanner.scan(Path(name), top)
+        click.echo(_report_json(name, report) if as_json else _report_text(name, report))
+
+
+@click.command()
+@click.argument("query", type=_FILE)
+@click.argument("source", type=_FILE)
+@click.option("--json", "as_json", is_flag=True, help="Print the match as JSON.")
+@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write the evidence to this file.")
+def compare(query: Path, source: Path, as_json: bool, html: Path | None) -> None:
+    """Show how QUERY resembles SOURCE, the earlier work."""
+    import msgspec
+
+    from melstream.search import Catalogue, Model, is_too_short
+
+    melody, source_melody = _read(query), _read(source)
+    match = Catalogue(Model.initial()).compare(melody, source_melody).describe(melody, source_melody)
+    verdict = "too_short" if is_too_short(melody) else "flagged" if match.flagged else "clear"
+    if html is not None:
+        from streams.dashboard.evidence import Exhibit, render_evidence
+
+        exhibits = (
+            Exhibit(melody, click.format_filename(query.name)),
+            Exhibit(source_melody, click.format_filename(source.name)),
+        )
+        try:
+            html.write_text(render_evidence(*exhibits, match), encoding="utf-8")
+        except OSError as error:
+            raise click.FileError(str(html), error.strerror) from error
+    if as_json:
+        click.echo(
+            json.dumps({"query": str(query), "work": str(source), "verdict": verdict, **msgspec.to_builtins(match)})
+        )
+    else:
+        click.echo(f"{click.format_filename(query)}: {verdict}\n{_match_text(source, match, with_passages=True)}")
+
+
+def _read(path: Path) -> "Melody":
+    from melstream.errors import RefusedFile
+    from melstream.scan import read_file
+
+    try:
+        return read_file(path)
+    except RefusedFile as refusal:
+        raise click.ClickException(f"{click.format_filename(path)}: {refusal}") from refusal
+
+
+def _report_json(query: str, report: "Report") -> str:
+    import msgspec
+
+    matches = [{"work": str(path), **msgspec.to_builtins(match)} for path, match in report.matches.items()]
+    reason = {"reason": report.reason} if report.reason else {}
+    # The standard encoder, because it can write a file name that is not valid UTF-8.
+    return json.dumps({"query": query, "verdict": report.verdict, **reason, "matches": matches})
+
+
+def _report_text(query: str, report: "Report") -> str:
+    heading = f"{click.format_filename(query)}: {report.verdict}{f' ({report.reason})' if report.reason else ''}"
+    return "\n".join([heading, *(_match_text(path, match, match.flagged) for path, match in report.matches.items())])
+
+
+def _match_text(source: Path, match: "Match", with_passages: bool) -> str:
+    lines = [f"  {'FLAGGED' if match.flagged else 'near':7} {match.score:7.1f}  {click.format_filename(source)}"]
+    if with_passages:
+        lines.append(f"    {match.reason}")
+        lines += (
+            f"    {_span_text(passage.query)} resemble {_span_text(passage.source)}: "
+            f"{passage.transposition_semitones:+d} semitones, tempo x{passage.tempo_ratio:.2f}"
+            for passage in match.passages
+        )
+    return "\n".join(lines)
+
+
+def _span_text(span: "Span") -> str:
+    return f"bars {span.start_bar}-{span.end_bar} ({span.start_seconds:.1f}-{span.end_seconds:.1f} s)"
+
+
+COMMANDS = [scan, compare]
