@@ -97,8 +97,8 @@ def bass_line(rng: Random, tune: Records, lowest: int) -> Records:
 
 def exercise(rng: Random) -> Records:
     """A scale up and down, or a short ostinato over and over."""
-    if rng.random() < 0.4:
-        top = rng.integers(4, 22)
+    if rng.random() < 0.5:
+        top = pick(rng, [4, 7, 7, 8, 14, rng.integers(4, 22)])
         degrees = pick(rng, [np.r_[0:top, top:0:-1], np.r_[0:top], np.r_[top:0:-1]])
         lengths = np.array([pick(rng, [0.25, 0.5, 1])])
     else:
@@ -167,6 +167,5 @@ def on_one_channel(notes: Records) -> Records:
         notes[field][twice] = np.maximum(notes[field][twice], notes[field][twice + 1])
     notes = np.delete(notes, twice + 1)
     again = np.flatnonzero((notes["pitch"][1:] == notes["pitch"][:-1]) & (notes["end"][:-1] > notes["start"][1:]))
-    notes["end"][again + 1] = np.maximum(notes["end"][again], notes["end"][again + 1])
-    notes["end"][again] = notes["start"][again + 1]
+    notes["end"][again], notes["end"][again + 1] = np.sort([notes["end"][again], notes["end"][again + 1]], axis=0)
     return notes[notes["start"].argsort(kind="stable")]

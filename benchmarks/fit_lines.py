@@ -77,7 +77,7 @@ def note_examples(rng: Random, songs: list[list[Records]], tunes: list[Records])
 def figure(rng: Random, songs: list[list[Records]], tunes: list[Records]) -> Records:
     """A voice that is no tune: one from a real accompaniment, or a stock figure."""
     kind = rng.random()
-    if kind < 0.15:
+    if kind < 0.2:
         return arrangements.exercise(rng)
     if kind < 0.55:
         tune = excerpt(rng, pick(rng, tunes))

@@ -10,6 +10,7 @@ from melstream.midi.records import NOTE, Records
 from melstream.midi.score import CHORD_SPREAD_BEATS
 
 _LONGEST_ROLL_BEATS = 0.25
+_WIDEST_TUNEFUL_FALL_SEMITONES = 9
 _HIGHEST_KEY_SWITCH = 35
 _KEY_SWITCH_GAP_SEMITONES = 18
 
@@ -43,10 +44,8 @@ def _group(notes: Records, bounds: NDArray[np.int64], skyline: Records) -> tuple
         while last < len(notes):
             note, previous = notes[last], notes[last - 1]
             lag = note["start"] - previous["start"]
-            # A key recorded twice cuts its own first note short, so that one's length says nothing.
-            shared = (note if note["pitch"] == previous["pitch"] else previous)["end"] - note["start"]
             close = lag <= CHORD_SPREAD_BEATS and note["start"] - notes[first]["start"] <= _LONGEST_ROLL_BEATS
-            if lag > 0 and not (close and shared > 2 * lag and previous["end"] >= note["start"]):
+            if lag > 0 and not (close and previous["end"] - note["start"] > 2 * lag):
                 break
             if note["pitch"] > notes[top]["pitch"]:
                 top, end = last, note["end"]
@@ -58,11 +57,10 @@ def _group(notes: Records, bounds: NDArray[np.int64], skyline: Records) -> tuple
             doubling = (notes[top]["pitch"] - pitch) % 12 == 0
             layered += pitch >= lowest_played and not doubling
         if notes[top]["pitch"] >= lowest_played:
-            # Legato overlaps the next note's start; an accompaniment lies under most of its length.
-            if notes[held]["end"] <= (notes[top]["start"] + end) / 2 or notes[held]["pitch"] <= notes[top]["pitch"]:
-                held = top
-            else:
+            if _lies_under(notes[top], notes[held]):
                 layered += 1
+            else:
+                held = top
             skyline[top_count] = notes[top]
             skyline[top_count]["end"] = end
             top_count += 1
@@ -74,16 +72,25 @@ def _group(notes: Records, bounds: NDArray[np.int64], skyline: Records) -> tuple
 
 
 @kernel
+def _lies_under(note: np.void, earlier: np.void) -> bool:
+    """Whether a note accompanies an earlier one, rather than following it legato or while it is left to ring."""
+    depth = earlier["pitch"] - note["pitch"]
+    if depth > _WIDEST_TUNEFUL_FALL_SEMITONES:
+        return earlier["end"] > (note["start"] + note["end"]) / 2
+    return depth > 0 and earlier["end"] > note["end"] + CHORD_SPREAD_BEATS
+
+
+@kernel
 def _lowest_played_pitch(notes: Records) -> int:
     """Samplers change articulation with a few silent keys far below the music. This pitch is above those."""
-    switches, highest_switch, lowest_other = 0, 0, 127
+    switches, highest_switch, lowest_other, overlapping = 0, 0, 127, False
     for index in range(len(notes)):
         pitch = notes[index]["pitch"]
+        overlapping |= index > 0 and notes[index]["start"] < notes[index - 1]["end"]
         if pitch <= _HIGHEST_KEY_SWITCH:
             switches += 1
             highest_switch = max(highest_switch, pitch)
         else:
             lowest_other = min(lowest_other, pitch)
-    return (
-        lowest_other if 3 * switches < len(notes) and lowest_other - highest_switch >= _KEY_SWITCH_GAP_SEMITONES else 0
-    )
+    apart = lowest_other - highest_switch >= _KEY_SWITCH_GAP_SEMITONES
+    return lowest_other if overlapping and apart and 3 * switches < len(notes) else 0

@@ -1,5 +1,6 @@
 """From a file's bytes to its melody lines."""
 
+import heapq
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +14,9 @@ from melstream.melody.model import Line, Melody
 from melstream.melody.voices import Voice, main_voice, other_voices
 from melstream.midi import Score, read_score
 from melstream.midi.records import CHANNELS, Records
+
+MAX_PARTS = 1024
+"""Of more parts than this, those with the fewest notes are passed over."""
 
 _SHORTEST_NOTE_BEATS = 1 / 64
 _MOST_TRACKS_NAMED = 4
@@ -40,7 +44,7 @@ def _parts(score: Score) -> list[Records]:
         chords = group_chords(together)
         if chords.layered_share == 0 and len(chords.skyline) == len(together):
             return [together]
-    return parts
+    return parts if len(parts) <= MAX_PARTS else heapq.nlargest(MAX_PARTS, parts, key=len)
 
 
 def _to_line(voice: Voice, salience: float) -> Line:

@@ -26,7 +26,7 @@ from melstream.midi.records import Records
 ) = range(13)
 FEATURE_COUNT = BREVITY + 1
 
-_LONGEST_CYCLE_NOTES = 8
+_LONGEST_CYCLE_NOTES = 16
 _SAME_LENGTH_RATIO = 1.25  # wide enough for live playing
 _SLOW_BEATS = 1.75
 _RECENT_NOTES = 32

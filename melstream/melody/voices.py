@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
 from melstream.melody.chords import group_chords
 from melstream.melody.network import shipped_network
-from melstream.melody.shape import describe_shape
+from melstream.melody.shape import CYCLING_PITCH, describe_shape
 from melstream.melody.tracing import trace_voice
 from melstream.midi.records import Records
 from melstream.midi.score import CHORD_SPREAD_BEATS
@@ -19,7 +19,9 @@ MOST_LAYERED_SHARE = 0.08
 
 _PEELED_VOICES = 2
 _SIDE_LINE_LOG_ODDS = -2.0
+_SIDE_LINE_PROMINENCE = 0.7
 _CHORDAL_LOG_ODDS = -4.0
+_OSTINATO_LOG_ODDS = -3.0
 _TRIAD_NOTES = 3
 _FEWEST_TRACED_NOTES = 4
 _FULL_VOICE_NOTES = 32
@@ -41,17 +43,21 @@ class Voice:
     """From its shape, whatever its register or instrument."""
     prominence: float
     """How much it stands out, on a scale that means something only beside the other voices of its file."""
-    rank: float
-    """The probability that it is a tune, times its prominence."""
+
+    @property
+    def rank(self) -> float:
+        return probability(self.tune_log_odds) * self.prominence
 
 
 def probability(log_odds: float) -> float:
     return (1 + math.tanh(log_odds / 2)) / 2
 
 
-def rate_voice(notes: Records, role: str = "", part_share: float = 1.0, prior_log_odds: float = 0.0) -> Voice:
+def rate_voice(notes: Records, role: str = "", part_share: float = 1.0) -> Voice:
     shape = describe_shape(notes)
-    tune_log_odds = shipped_network("shapes").log_odds(shape.features).item() + prior_log_odds
+    tune_log_odds = shipped_network("shapes").log_odds(shape.features).item()
+    # However tuneful its notes, a short pattern that does nothing but go round is an ostinato.
+    tune_log_odds += _OSTINATO_LOG_ODDS * shape.features.item(CYCLING_PITCH) ** 6
     prominence = (
         shape.active_beats**0.35
         * min(1.0, len(notes) / _FULL_VOICE_NOTES)
@@ -60,8 +66,7 @@ def rate_voice(notes: Records, role: str = "", part_share: float = 1.0, prior_lo
         * shape.mean_velocity**0.5
         * _instrument_weight(notes["program"].item(len(notes) // 2))
     )
-    rank = probability(tune_log_odds) * prominence
-    return Voice(notes, role, part_share, shape.mean_pitch, tune_log_odds, prominence, rank)
+    return Voice(notes, role, part_share, shape.mean_pitch, tune_log_odds, prominence)
 
 
 def main_voice(part: Records) -> Voice:
@@ -83,7 +88,9 @@ def other_voices(part: Records) -> list[Voice]:
         # One note picked from each of a row of chords moves by step as well as any tune does.
         chordal_share = int(np.count_nonzero(last - first >= _TRIAD_NOTES)) / len(notes)
         prior_log_odds = _SIDE_LINE_LOG_ODDS + _CHORDAL_LOG_ODDS * chordal_share**2
-        voices.append(rate_voice(notes, role, len(notes) / len(part), prior_log_odds))
+        voice = rate_voice(notes, role, len(notes) / len(part))
+        tune_log_odds, prominence = voice.tune_log_odds + prior_log_odds, voice.prominence * _SIDE_LINE_PROMINENCE
+        voices.append(replace(voice, tune_log_odds=tune_log_odds, prominence=prominence))
     return voices
 
 

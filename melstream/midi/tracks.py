@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from melstream.compiling import kernel
 from melstream.errors import RefusedFile
 from melstream.midi.container import Header
+from melstream.midi.keys import KEY, KEY_COUNT, QUEUED, release, settle, strike
 from melstream.midi.limits import MAX_CHANGES, MAX_NOTES, MAX_TRACKS
 from melstream.midi.records import (
     BANK,
@@ -36,7 +37,6 @@ _TRACK_TAG = int.from_bytes(b"MTrk")
 _END_OF_TRACK = 0xFF2F00
 _CHUNK_HEADER_BYTES = 8
 _SHORTEST_EVENT_BYTES = 2
-_KEYS = CHANNELS * 128
 
 
 def read_tracks(data: bytes, header: Header) -> tuple[Records, Records]:
@@ -44,8 +44,9 @@ def read_tracks(data: bytes, header: Header) -> tuple[Records, Records]:
     most_events = len(data) // _SHORTEST_EVENT_BYTES
     notes = np.empty(min(most_events, MAX_NOTES + 1), NOTE)
     changes = np.empty(min(most_events, MAX_CHANGES + 1), CHANGE)
+    keys, queue = np.zeros(KEY_COUNT, KEY), np.empty(len(notes), QUEUED)
     widened = np.frombuffer(data, np.uint8, offset=header.tracks_offset).astype(np.int16)
-    tracks, note_count, change_count = _read_chunks(widened, header.sequential, notes, changes)
+    tracks, note_count, change_count = _read_chunks(widened, header.sequential, keys, queue, notes, changes)
     if note_count > MAX_NOTES:
         raise RefusedFile(f"the file has too many notes: the limit is {MAX_NOTES:,}")
     if tracks > MAX_TRACKS:
@@ -60,8 +61,9 @@ def read_tracks(data: bytes, header: Header) -> tuple[Records, Records]:
 
 
 @kernel
-def _read_chunks(data: Bytes, sequential: bool, notes: Records, changes: Records) -> tuple[int, int, int]:
-    keys = np.zeros(3 * _KEYS, np.int64)
+def _read_chunks(
+    data: Bytes, sequential: bool, keys: Records, queue: Records, notes: Records, changes: Records
+) -> tuple[int, int, int]:
     filled = np.zeros(2, np.int64)
     position = track = 0
     tick = 0.0
@@ -76,7 +78,9 @@ def _read_chunks(data: Bytes, sequential: bool, notes: Records, changes: Records
             end = body
             while end < len(data) and _word(data, end) != _TRACK_TAG:
                 end += 1
-        used, tick = _read_events(data[body:end], track, tick if sequential else 0.0, keys, notes, changes, filled)
+        used, tick = _read_events(
+            data[body:end], track, tick if sequential else 0.0, keys, queue, notes, changes, filled
+        )
         position = body + used
         track += 1
     return track, filled[0], filled[1]
@@ -115,11 +119,23 @@ def _quantity(data: Bytes, position: int) -> tuple[int, int]:
 
 
 @kernel
+def _exclusive_length(data: Bytes, position: int, declared: int) -> int:
+    """A system-exclusive message's length. Some writers leave it out, so that the maker's number is read as one."""
+    end = min(position + declared, len(data))
+    if end > position and data[end - 1] != 0xF7:
+        for index in range(position, end):
+            if data[index] == 0xF7:
+                return index + 1 - position
+    return declared
+
+
+@kernel
 def _read_events(
     data: Bytes,
     track: int,
     tick: float,
-    keys: NDArray[np.int64],
+    keys: Records,
+    queue: Records,
     notes: Records,
     changes: Records,
     filled: NDArray[np.int64],
@@ -148,6 +164,8 @@ def _read_events(
                 meta = data[position]
                 position += 1
             length, position = _quantity(data, position)
+            if status == 0xF0:
+                length = _exclusive_length(data, position, length)
             if meta == 0x2F:
                 if not ends_with_marker or _word(data, position) == _TRACK_TAG:
                     break
@@ -168,31 +186,16 @@ def _read_events(
             number, amount = min(data[position], 127), min(data[position + size - 1], 127)
             position += size
             if command <= 0x90:
-                # For each key: its latest note, the one before (both counted from 1), and the note-offs it is owed.
-                key = 3 * (channel * 128 + number)
-                latest = keys[key] - 1
-                if latest < first_note:
-                    latest, keys[key + 2] = UNSET, 0
-                if command == 0x90 and amount > 0:
-                    keys[key + 2] += 1
-                    if latest != UNSET and notes[latest]["start"] == tick:
-                        notes[latest]["velocity"] = max(notes[latest]["velocity"], amount)
-                        continue
-                    if latest != UNSET and not notes[latest]["released"]:
-                        notes[latest]["end"] = tick
+                key = keys[channel * 128 + number]
+                if key["track"] != track:
+                    key["track"], key["owed_releases"] = track, 0
+                if command == 0x80 or amount == 0:
+                    release(key, notes, queue, tick)
+                elif strike(key, notes, queue, note_count, tick, amount):
                     note = notes[note_count]
-                    note["start"], note["end"], note["released"] = tick, UNSET, False
-                    note["pitch"], note["velocity"] = number, amount
-                    note["track"], note["channel"] = track, port * CHANNELS + channel
+                    note["pitch"], note["track"], note["channel"] = number, track, port * CHANNELS + channel
                     note["program"], note["bank"] = programs[channel] - 1, banks[channel] - 1
                     note_count += 1
-                    keys[key], keys[key + 1] = note_count, latest + 1
-                elif keys[key + 2] > 0:
-                    # A key struck twice gets two note-offs: the second shows that the first was the earlier note's.
-                    keys[key + 2] -= 1
-                    if notes[latest]["released"] and keys[key + 1] > 0:
-                        notes[keys[key + 1] - 1]["released"] = True
-                    notes[latest]["end"], notes[latest]["released"] = tick, True
             elif command == 0xC0:
                 kind, value, programs[channel] = PROGRAM, number, number + 1
             elif command == 0xB0 and number == 0:
@@ -202,9 +205,7 @@ def _read_events(
             change["tick"], change["value"] = tick, value
             change["kind"], change["channel"] = kind, port * CHANNELS + channel
             change_count += 1
-    for index in range(first_note, note_count):
-        if notes[index]["end"] == UNSET:
-            notes[index]["end"] = tick
+    settle(keys, notes[first_note:note_count], queue[first_note:note_count], tick)
     filled[0], filled[1] = note_count, change_count
     return min(position, len(data)), tick
 

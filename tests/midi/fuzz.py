@@ -1,0 +1,31 @@
+"""Fuzzes the reader with atheris: `python -m tests.midi.fuzz CORPUS_FOLDER -max_total_time=300`.
+
+The kernels run as plain Python, so that the fuzzer sees their branches and a wrong index raises an error.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import atheris
+
+SEED_BYTES = 400
+
+
+def main():
+    os.environ["NUMBA_DISABLE_JIT"] = "1"
+    with atheris.instrument_imports(include=["melstream"]):
+        from tests.midi.forms import FORMS
+        from tests.midi.invariants import check_bytes
+    corpus = Path(sys.argv[1])
+    corpus.mkdir(exist_ok=True)
+    for number, data in enumerate(FORMS.values()):
+        opening, *tracks = data.split(b"MTrk")
+        shortened = [opening, *(track[: SEED_BYTES // len(tracks)] for track in tracks)]
+        (corpus / f"form-{number}").write_bytes(b"MTrk".join(shortened))
+    atheris.Setup(sys.argv, check_bytes)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""What holds for any bytes at all. The property tests and the fuzzer share it."""
+
+import numpy as np
+
+from melstream.errors import RefusedFile
+from melstream.melody import Melody, read_melody
+from melstream.melody.choosing import MAX_LINES
+
+
+def check_melody(melody):
+    assert 1 <= len(melody.lines) <= MAX_LINES
+    for line in melody.lines:
+        assert len(line) > 0
+        assert 0 <= line.salience <= melody.lines[0].salience <= 1
+        assert line.pitches.max() <= 127
+        assert 1 <= line.velocities.min() <= line.velocities.max() <= 127
+        assert line.onsets_beats[0] >= 0
+        assert np.all(np.diff(line.onsets_beats) > 0)
+        assert np.all((line.durations_beats > 0) & np.isfinite(line.durations_beats))
+        assert np.all(np.isfinite(melody.timeline.seconds_at(line.onsets_beats)))
+        assert np.all(np.diff(melody.timeline.bar_at(line.onsets_beats), prepend=1) >= 0)
+    assert Melody.from_bytes(melody.to_bytes()).to_bytes() == melody.to_bytes()
+
+
+def check_bytes(data):
+    """The bytes are refused with a reason, or give a well-formed melody."""
+    try:
+        melody = read_melody(data)
+    except RefusedFile as refusal:
+        assert str(refusal)
+    else:
+        check_melody(melody)
