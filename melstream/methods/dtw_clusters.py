@@ -24,7 +24,7 @@ class DtwClusters:
     radius: float
 
     @classmethod
-    def fit(cls, songs: Sequence[Notes], radius: float | None = None, fewest_songs: int = 2) -> "DtwClusters":
+    def fit(cls, songs: Sequence[Notes], radius: float | None = None, fewest_songs: int = 4) -> "DtwClusters":
         """Compares every pair. A core has `fewest_songs` within the radius, itself included."""
         from sklearn.cluster import DBSCAN
 

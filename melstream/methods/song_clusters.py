@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.methods.elbow import Elbow, find_elbow
-from melstream.methods.kmeans import fit_centres, nearest_centres
+from melstream.methods.kmeans import fit_centres, grow_centres, nearest_centres
 from melstream.methods.notes import SEGMENT_NOTES, STRIDE_NOTES, Notes
 
 MAX_K = 20
@@ -47,11 +47,10 @@ class SongClusters:
             return cls(np.zeros((1, _PLAIN_WIDTH), np.float32), np.zeros((1, 1), np.float32), find_elbow([1], [0.0]))
         width = min(segments.shape[1] for segments in described)
         pooled = np.concatenate([segments[:, :width] for segments in described])
-        patterns, _ = fit_centres(pooled[_spread(len(pooled), _MOST_FITTED_SEGMENTS)], PATTERNS)
+        patterns = fit_centres(pooled[_spread(len(pooled), _MOST_FITTED_SEGMENTS)], PATTERNS)
         vectors = np.array([_count_patterns(segments, patterns) for segments in described])
-        k_values = range(1, min(MAX_K, len(np.unique(vectors, axis=0))) + 1)
-        fits = [fit_centres(vectors, count, starts=3) for count in k_values]
-        elbow = find_elbow(k_values, [error for _, error in fits])
+        fits = list(grow_centres(vectors, MAX_K))
+        elbow = find_elbow(range(1, len(fits) + 1), [error for _, error in fits])
         if k is not None:
             elbow = Elbow(elbow.k_values, elbow.errors, min(k, len(fits)))
         return cls(patterns, fits[elbow.chosen_k - 1][0], elbow)

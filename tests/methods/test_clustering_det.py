@@ -105,6 +105,6 @@ def test_dbscan_groups_the_styles_and_leaves_a_stranger_as_noise():
 
 def test_dbscan_takes_one_song_or_identical_songs_but_not_none():
     assert DtwClusters.fit(SONGS[:1]).labels.tolist() == [NOISE]
-    assert DtwClusters.fit(SONGS[:1] * 3).labels.tolist() == [0, 0, 0]
+    assert DtwClusters.fit(SONGS[:1] * 4).labels.tolist() == [0] * 4
     with pytest.raises(ValueError, match="at least one song"):
         DtwClusters.fit([])

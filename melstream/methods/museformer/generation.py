@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from melstream.methods.hook import STEPS_PER_BEAT
 from melstream.methods.museformer.model import Memory, Museformer
 from melstream.methods.museformer.tokens import (
     BAR,
@@ -31,7 +32,9 @@ def generate(model: Museformer, prompts: Sequence[Grid], bars: int = CONTEXT_BAR
     """One melody in 4/4 for each prompt, which it opens with. A very dense one stops early, at the model's context."""
     if not 1 <= bars <= CONTEXT_BARS:
         raise ValueError(f"the model writes 1 to {CONTEXT_BARS} bars")
-    openings = [encode(prompt, int(prompt[0, 0]) if prompt.size else 0, bars) for prompt in prompts]
+    if any((prompt[2] >= BEATS_PER_BAR * STEPS_PER_BEAT).any() for prompt in prompts):
+        raise ValueError(f"a prompt's bars may be {BEATS_PER_BAR} beats long at most")
+    openings = [encode(prompt, bars=bars) for prompt in prompts]
     random = torch.Generator().manual_seed(seed)
     batches = (openings[first : first + _BATCH] for first in range(0, len(openings), _BATCH))
     return [grid for batch in batches for grid in _continue(model, batch, bars, random)]

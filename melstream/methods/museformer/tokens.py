@@ -50,6 +50,13 @@ def windows(grid: Grid) -> list[Tokens]:
     return stretches
 
 
+def opening(grid: Grid, bars: int) -> Grid:
+    """The first bars, counted from the first that has a note and renumbered from 0."""
+    shifted = grid.copy()
+    shifted[0] -= grid[0, :1]
+    return shifted[:, shifted[0] < bars]
+
+
 def to_notes(grid: Grid, beats_per_bar: int = 4) -> list[Note]:
     """Notes that `tunes.write_midi` can write. Each ends by the time the next begins."""
     bars, pitches, positions, lengths = grid
