@@ -7,9 +7,9 @@ from melstream.compiling import kernel
 from melstream.melody.voices import Voice, probability
 from melstream.midi.records import Records
 
-MAX_LINES = 6
-LEAST_SALIENCE = 0.12
-EXTRA_NOTES = 1500
+MAX_LINES = 8
+LEAST_SALIENCE = 0.18
+EXTRA_NOTES = 2000
 """The lines after the lead together hold no more notes than this, or than twice the lead's."""
 
 # Most works have a tune, so the best voice of a work starts with better odds than any other.

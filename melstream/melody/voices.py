@@ -18,7 +18,9 @@ MOST_LAYERED_SHARE = 0.08
 """A part with less layering than this plays one voice, give or take a chord."""
 
 _PEELED_VOICES = 2
-_SIDE_LINE_LOG_ODDS = -2.0
+# Tracing finds a smooth path through any accompaniment, so a traced voice needs a better shape to be believed.
+_TRACED_LOG_ODDS = -1.5
+_SIDE_LINE_LOG_ODDS = -2.5
 _SIDE_LINE_PROMINENCE = 0.7
 _CHORDAL_LOG_ODDS = -4.0
 _OSTINATO_LOG_ODDS = -3.0
@@ -76,7 +78,8 @@ def main_voice(part: Records) -> Voice:
         return rate_voice(chords.skyline)
     path = trace_voice(chords, shipped_network("notes"))
     notes = part.take(path) if len(path) >= _FEWEST_TRACED_NOTES else chords.skyline
-    return rate_voice(notes, "main voice", len(notes) / len(part))
+    voice = rate_voice(notes, "main voice", len(notes) / len(part))
+    return replace(voice, tune_log_odds=voice.tune_log_odds + _TRACED_LOG_ODDS)
 
 
 def other_voices(part: Records) -> list[Voice]:
@@ -87,7 +90,7 @@ def other_voices(part: Records) -> list[Voice]:
         first, last = (onsets.searchsorted(notes["start"] + lag) for lag in (-CHORD_SPREAD_BEATS, CHORD_SPREAD_BEATS))
         # One note picked from each of a row of chords moves by step as well as any tune does.
         chordal_share = int(np.count_nonzero(last - first >= _TRIAD_NOTES)) / len(notes)
-        prior_log_odds = _SIDE_LINE_LOG_ODDS + _CHORDAL_LOG_ODDS * chordal_share**2
+        prior_log_odds = _SIDE_LINE_LOG_ODDS + _CHORDAL_LOG_ODDS * chordal_share**3
         voice = rate_voice(notes, role, len(notes) / len(part))
         tune_log_odds, prominence = voice.tune_log_odds + prior_log_odds, voice.prominence * _SIDE_LINE_PROMINENCE
         voices.append(replace(voice, tune_log_odds=tune_log_odds, prominence=prominence))
