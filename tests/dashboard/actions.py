@@ -1,0 +1,41 @@
+"""What a reviewer does and sees, in the words on the page."""
+
+from playwright.sync_api import expect
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def rows(page):
+    return page.locator("a.alert")
+
+
+def wait_until_live(page):
+    expect(page.get_by_role("status", name="Connection")).to_have_text("Live")
+
+
+def fill_decision(page, decision, reviewer, note=""):
+    page.get_by_role("radio", name=decision).check()
+    page.get_by_label("Note", exact=True).fill(note)
+    page.get_by_label("Your name").fill(reviewer)
+
+
+def decide(page, decision, reviewer, note=""):
+    fill_decision(page, decision, reviewer, note)
+    button(page, "Record decision").click()
+    expect(button(page, "Reopen")).to_be_enabled()
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value.path().read_text(encoding="utf-8-sig")
+
+
+def overflows_sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")

@@ -1,0 +1,204 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from melstream.tunes import joined, retimed, transposed
+from tests import music
+from tests.dashboard.actions import button, decide, downloaded, fill_decision, region, rows, wait_until_live
+
+# Real oscillators that also write down what they are told to play.
+LISTENER = """
+window.heard = [];
+window.OscillatorNode = class extends OscillatorNode {
+  start(seconds) {
+    heard.push({ wave: this.type, pitch: Math.round(69 + 12 * Math.log2(this.frequency.value / 440)), seconds });
+    super.start(seconds);
+  }
+};
+"""
+MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script> &amp; "more"'
+
+
+def listen(page, name, voices=1, notes=6):
+    """Presses a play button, and gives the first notes of each voice."""
+    page.evaluate("heard.length = 0")
+    button(page, name).click()
+    by_voice = "Object.values(Object.groupBy(heard, note => note.wave))"
+    page.wait_for_function(f"() => {by_voice}.filter(voice => voice.length >= {notes}).length == {voices}")
+    expect(page.locator(".playhead").first).to_be_attached()
+    button(page, name).click()
+    expect(page.locator(".playhead")).to_have_count(0)
+    return [voice[:notes] for voice in page.evaluate(by_voice)]
+
+
+def pitches(voice):
+    return [note["pitch"] for note in voice]
+
+
+def two_passage_case(platform):
+    source, host = platform.tune(160), platform.tune(90)
+    upload = joined(host[:30], transposed(source[100:140], 3), host[30:60], transposed(source[10:42], -2), host[60:])
+    return platform.flag(source=source, upload=upload), source, upload
+
+
+def test_passages_are_linked_and_the_selected_one_has_an_address(visit, platform):
+    case, _, _ = two_passage_case(platform)
+    page = visit(f"cases/{case.id}?passage=1")
+    expect(page.locator(".ribbon")).to_have_count(2)
+    expect(page.locator(".roll.side-a .passage")).to_have_count(2)
+    expect(page.locator(".passages .selected")).to_contain_text("+3")
+
+    page.locator(".roll.side-b .passage:not(.selected)").click()
+    button(page, "Passage").click()
+
+    colleague = visit(page.url.partition("#/")[2])
+    expect(colleague.locator(".passages .selected")).to_contain_text("\N{MINUS SIGN}2")
+    expect(region(colleague, "Passage 2 in one key and tempo").get_by_role("img")).to_be_visible()
+    expect(colleague.locator(".roll.side-b .passage")).to_have_count(1)
+
+
+def test_each_work_plays_from_the_selected_passage_in_its_own_key(visit, platform, monitor):
+    case, source, upload = two_passage_case(platform)
+    passage = monitor.get(f"/v1/alerts/{case.id}").json()["match"]["passages"][1]
+    page = visit(f"cases/{case.id}?passage=2", before_load=LISTENER)
+    expect(button(page, "Play A")).to_be_visible()
+
+    for name, notes, span in [("Play A", upload, passage["query"]), ("Play B", source, passage["source"])]:
+        (voice,) = listen(page, name)
+        assert pitches(voice) == [note.pitch for note in notes[span["first_note"] :][:6]]
+
+
+def test_a_transposed_faster_copy_coincides_with_its_source_in_the_overlay_and_to_the_ear(visit, platform):
+    source = platform.tune(64)
+    case = platform.flag(source=source, upload=music.midi(retimed(transposed(source, 5), 8, stretch=0.5), 100))
+    page = visit(f"cases/{case.id}", before_load=LISTENER)
+    expect(page.locator(".overlay .over")).to_be_visible()
+
+    under, over = (page.locator(f".overlay .{layer}").bounding_box() for layer in ("under", "over"))
+    assert over == pytest.approx(under, abs=8)
+    first, second = listen(page, "Play both", voices=2)
+    assert pitches(first) == pitches(second)
+    assert [note["seconds"] for note in first] == pytest.approx([note["seconds"] for note in second], abs=0.01)
+
+
+def test_claimed_release_and_time_of_arrival_are_kept_apart(visit, platform):
+    case = platform.flag(owner="Label A", released="1999", source_metadata={"released": "2021-03-04"})
+
+    page = visit(f"cases/{case.id}")
+
+    expect(region(page, "Claimed release date")).to_contain_text("A1999FirstB2021-03-04")
+    expect(region(page, "Time of arrival")).to_contain_text(re.compile("B.*First$"))
+    expect(region(page, "Stated owner")).to_contain_text("ALabel ABNot stated")
+    expect(page.get_by_text("A arrived later but claims the earlier release")).to_be_visible()
+
+
+def test_the_case_says_when_the_match_lies_in_the_hook(visit, platform):
+    chorus, verses, host = platform.tune(32), platform.tune(120), platform.tune(80)
+    sections = [verses[:40], chorus, verses[40:80], chorus, verses[80:], chorus]
+    song = [note for place, section in enumerate(sections) for note in retimed(section, 48 * place)]
+    hook_case = platform.flag(source=song, upload=joined(host[:40], chorus, host[40:]))
+    verse_case = platform.publish("verse", joined(platform.tune(40), verses[40:80]))["matches"][0]["alert"]
+
+    expect(region(visit(f"cases/{hook_case.id}"), "Findings")).to_contain_text("The match lies in the hook of B.")
+    page = visit(f"cases/{verse_case}")
+    expect(region(page, "Piano rolls")).to_be_visible()
+    expect(region(page, "Findings")).not_to_contain_text("hook")
+
+
+def test_a_dismissal_frees_the_upload_and_reopening_holds_it_again(visit, platform, monitor):
+    case = platform.flag()
+    page = visit(f"cases/{case.id}")
+
+    decide(page, "Licensed", "Reviewer one", "Contract 17 covers it")
+    expect(region(page, "The upload\N{RIGHT SINGLE QUOTATION MARK}s verdict")).to_contain_text("Clear")
+    assert monitor.work(case.upload)["verdict"] == "clear"
+
+    page.get_by_label("Note", exact=True).fill("The contract has expired")
+    button(page, "Reopen").click()
+    expect(region(page, "History").get_by_role("listitem")).to_contain_text(
+        [re.compile("Reopened.*has expired"), re.compile("Licensed.*Reviewer one.*Contract 17"), "Opened"]
+    )
+    assert monitor.work(case.upload)["verdict"] == "flagged"
+    expect(region(page, "Decision").get_by_role("alert")).to_have_count(0)
+
+
+def test_a_reviewer_sees_a_colleagues_decision_arrive_and_keeps_their_own_note(visit, platform):
+    case = platform.flag()
+    slower = visit(f"cases/{case.id}")
+    wait_until_live(slower)
+    fill_decision(slower, "Coincidence", "Reviewer two", "Half written")
+
+    decide(visit(f"cases/{case.id}"), "Confirmed", "Reviewer one")
+
+    expect(region(slower, "Decision").get_by_role("alert")).to_contain_text("Reviewer one changed this case")
+    expect(button(slower, "Record decision")).to_have_count(0)
+    expect(slower.get_by_label("Note", exact=True)).to_have_value("Half written")
+
+
+def test_a_decision_made_on_a_stale_page_is_refused_and_shows_the_one_that_stands(visit, windows, platform, monitor):
+    windows.expect_failed_requests("409")
+    case = platform.flag()
+    stale = visit(f"cases/{case.id}", before_load="window.EventSource = class extends EventTarget { close() {} }")
+    fill_decision(stale, "Coincidence", "Reviewer two")
+    decide(visit(f"cases/{case.id}"), "Confirmed", "Reviewer one")
+
+    button(stale, "Record decision").click()
+
+    expect(region(stale, "Decision").get_by_role("alert")).to_contain_text(
+        "Reviewer one changed this case while you had it open: Confirmed. Your change was not saved."
+    )
+    assert monitor.get(f"/v1/alerts/{case.id}").json()["decision"] == "confirmed"
+
+
+def test_withdrawing_the_upload_takes_its_music_off_an_open_case(visit, platform, monitor):
+    case = platform.flag()
+    page = visit(f"cases/{case.id}")
+    expect(region(page, "Piano rolls")).to_be_visible()
+
+    monitor.request("DELETE", f"/v1/works/{case.upload}")
+
+    expect(page.get_by_role("heading", name="Upload withdrawn")).to_be_visible()
+    expect(region(page, "Piano rolls")).to_have_count(0)
+    expect(page.get_by_role("link", name="Evidence")).to_have_count(0)
+
+
+def test_the_exported_evidence_stands_alone_and_prints(visit, platform):
+    case, _, _ = two_passage_case(platform)
+    page = visit(f"cases/{case.id}")
+    decide(page, "Confirmed", "Reviewer one", "Sent to the label")
+    evidence = downloaded(page, page.get_by_role("link", name="Evidence"))
+
+    paper = page.context.new_page()
+    requests = []
+    paper.on("request", requests.append)
+    paper.set_content(evidence)
+
+    expect(paper.get_by_role("heading", level=1)).to_contain_text("is similar to an earlier work")
+    expect(paper.get_by_role("img")).to_have_count(3)
+    expect(paper.locator("body")).to_contain_text(re.compile("Confirmed.*Sent to the label.*Reviewer one", re.DOTALL))
+    assert requests == []
+    assert len(re.findall(rb"/Type /Page\b", paper.pdf(format="A4"))) <= 2
+
+
+def test_markup_in_titles_owners_ids_and_notes_stays_text_in_every_view(visit, platform):
+    metadata = {"title": MARKUP, "owner": MARKUP}
+    case = platform.flag("<b>a/b?c#d%20 é</b>", source_metadata={"title": MARKUP}, **metadata)
+    page = visit(f"queue?text={platform.tag}")
+
+    def expect_text_only(shown):
+        expect(shown).to_contain_text(MARKUP)
+        expect(shown.page.locator("img[src=x], body script")).to_have_count(0)
+
+    expect_text_only(rows(page))
+    rows(page).click()
+    decide(page, "Confirmed", "<i>Reviewer</i>", MARKUP)
+    expect_text_only(region(page, "History"))
+    paper = page.context.new_page()
+    paper.set_content(downloaded(page, page.get_by_role("link", name="Evidence")))
+    expect_text_only(paper.get_by_role("heading", level=1))
+    page.get_by_role("link", name="family").click()
+    expect_text_only(page.get_by_role("article"))
+    page.get_by_role("article").get_by_role("listitem").get_by_role("link").first.click()
+    expect_text_only(region(page, "Details"))
+    expect(region(page, "Details")).to_contain_text(case.upload)

@@ -1,0 +1,103 @@
+"""A monitor of its own, with tokens, from its first empty page through a crash to signing out."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from streams.tokens import TokenFile
+from tests.dashboard.actions import button, region, rows, wait_until_live
+from tests.harness.monitors import Monitor
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    monitor = Monitor(tmp_path_factory.mktemp("guarded"))
+    monitor.data.mkdir()
+    monitor.token = tokens_of(monitor).add("platform", ["publish", "subscribe"])
+    with monitor:
+        yield monitor
+
+
+def tokens_of(monitor):
+    return TokenFile(monitor.data / "tokens.json")
+
+
+def sign_in(page, token):
+    page.get_by_label("Review token").fill(token)
+    button(page, "Sign in").click()
+
+
+def signed_in(windows, monitor, name, address=""):
+    page = windows.open(monitor.url, address)
+    sign_in(page, tokens_of(monitor).add(name, ["review"]))
+    wait_until_live(page)
+    return page
+
+
+def test_every_view_of_a_new_monitor_says_what_to_do_next(windows, tmp_path):
+    with Monitor(tmp_path) as empty:
+        page = windows.open(empty.url)
+        for view, text in [
+            ("Queue", "No alerts yet"),
+            ("Check a file", "Drop a MIDI file here"),
+            ("Compare", "Choose two works"),
+            ("Works", "The catalogue is empty"),
+            ("Families", "No families yet"),
+            ("Operations", "uploads waiting"),
+        ]:
+            page.get_by_role("navigation", name="Views").get_by_role("link", name=view).click()
+            expect(page.get_by_role("main")).to_contain_text(text)
+        page.close()
+
+
+def test_a_link_to_a_case_asks_for_a_review_token_and_then_opens_under_its_name(windows, guarded, platform_on):
+    windows.expect_failed_requests("401", "403")
+    case = platform_on(guarded).flag(title="Unreleased")
+    page = windows.open(guarded.url, f"cases/{case.id}")
+
+    sign_in(page, "a guess")
+    expect(page.get_by_role("alert")).to_contain_text("not known")
+    sign_in(page, guarded.token)
+    expect(page.get_by_role("alert")).to_contain_text("lacks the right to review")
+    expect(page.locator("body")).not_to_contain_text("Unreleased")
+    sign_in(page, tokens_of(guarded).add("first-reviewer", ["review"]))
+
+    page.get_by_role("radio", name="Confirmed").check()
+    button(page, "Record decision").click()
+    expect(region(page, "History")).to_contain_text(re.compile("Confirmed.*first-reviewer"))
+    button(page, "Sign out").click()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_revoking_a_token_clears_its_open_page(windows, guarded):
+    windows.expect_failed_requests("401")
+    page = signed_in(windows, guarded, "leaver")
+
+    tokens_of(guarded).revoke("leaver")
+
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_a_lost_connection_is_shown_and_the_queue_catches_up_on_what_it_missed(windows, guarded, platform_on):
+    windows.expect_failed_requests("net::ERR_", "503")
+    platform = platform_on(guarded)
+    platform.flag("before")
+    page = signed_in(windows, guarded, "stayer", f"queue?text={platform.tag}")
+    expect(rows(page)).to_have_count(1)
+
+    guarded.kill()
+    expect(page.get_by_role("status", name="Connection")).to_have_text("Connection lost")
+    expect(page.get_by_role("alert")).to_contain_text("may be out of date")
+    # The page stays cut off until the alert has been raised, so that no event can tell it.
+    page.context.set_offline(True)
+    guarded.start()
+    platform.flag("meanwhile")
+    expect(rows(page)).to_have_count(1)
+    page.context.set_offline(False)
+
+    expect(rows(page)).to_contain_text(["meanwhile", "before"])
+    wait_until_live(page)
+    expect(page.get_by_role("alert")).to_have_count(0)

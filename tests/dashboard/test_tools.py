@@ -1,0 +1,179 @@
+"""Checking a file, comparing, public-domain marks, families and operations."""
+
+import re
+
+from playwright.sync_api import expect
+
+from melstream.tunes import Note, joined, transposed
+from tests import music
+from tests.dashboard.actions import button, downloaded, overflows_sideways, region, rows, wait_until_live
+
+DROP = """([name, bytes]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
+
+
+def test_a_file_dropped_on_any_page_is_checked_and_not_stored(visit, platform, monitor):
+    tune = platform.tune()
+    platform.publish("source", tune, title="The original")
+    works_before = monitor.get("/v1/works", limit=5).json()
+    page = visit()
+    wait_until_live(page)
+
+    page.evaluate(DROP, ["demo take 3.mid", list(music.midi(transposed(tune, 2)))])
+
+    expect(page.get_by_role("status", name="Verdict")).to_contain_text("Flagged")
+    expect(region(page, "Piano rolls")).to_contain_text(re.compile("demo take 3.mid.*The original"))
+    assert "demo take 3.mid" in downloaded(page, button(page, "Evidence"))
+    assert monitor.get("/v1/works", limit=5).json() == works_before
+    assert monitor.get("/v1/alerts", text=platform.tag).json()["alerts"] == []
+
+
+def test_a_chosen_file_that_is_not_midi_is_refused_with_its_cause(visit):
+    page = visit("check")
+
+    page.get_by_label("Choose a file").set_input_files(
+        {"name": "score.mid", "mimeType": "audio/midi", "buffer": b"%PDF-1.7\n" + bytes(100)}
+    )
+
+    expect(page.get_by_role("status", name="Verdict")).to_contain_text(re.compile("Rejected.*PDF"))
+
+
+def test_two_works_of_one_owner_raise_no_alert_but_can_be_compared(visit, platform):
+    tune = platform.tune()
+    platform.publish("studio", tune, owner="One label")
+    assert platform.publish("remix", transposed(tune, 4), owner="One label")["verdict"] == "clear"
+    page = visit("compare")
+
+    for side, name in [("A", "remix"), ("B", "studio")]:
+        page.get_by_role("combobox", name=f"Work {side}").fill(f"{platform.tag}-{name}")
+        page.get_by_role("option", name=f"{platform.tag}-{name}").click()
+
+    expect(page.locator(".passages .selected")).to_contain_text("+4")
+    assert "compared with" in downloaded(page, page.get_by_role("link", name="Evidence"))
+    button(page, "Swap A and B").click()
+    expect(page.locator(".passages .selected")).to_contain_text("\N{MINUS SIGN}4")
+
+
+def test_works_with_nothing_in_common_still_show_both_rolls(visit, platform):
+    first = platform.publish("tune", platform.tune())["id"]
+    second = platform.publish("drone", [Note(60, beat, 1) for beat in range(32)])["id"]
+
+    page = visit(f"compare?a={first}&b={second}")
+
+    expect(region(page, "Piano rolls").get_by_role("img")).to_have_count(2)
+    expect(page.locator(".ribbon")).to_have_count(0)
+    button(page, "Play both").click()
+    expect(page.locator(".playhead")).to_have_count(2)
+
+
+def test_marking_a_cases_passage_public_domain_frees_the_upload(visit, platform, monitor):
+    source, host = platform.tune(), platform.tune()
+    case = platform.flag(source=source, upload=music.lifted(source, host))
+    page = visit(f"cases/{case.id}")
+
+    page.get_by_role("link", name="Mark this passage of B public domain").click()
+    button(page, "Mark these bars").click()
+
+    expect(region(page, "Public domain").get_by_role("status")).to_contain_text(re.compile(r"Marked: bars \d+.\d+"))
+    expect(rows(page)).to_contain_text("Public domain")
+    assert monitor.work(case.upload)["verdict"] == "clear"
+    assert not monitor.work(case.source)["public_domain"]
+
+
+def test_a_work_found_by_search_is_marked_public_domain_and_unmarked(visit, platform, monitor):
+    work = platform.publish("hymn", platform.tune(), title=f"Old hymn {platform.tag}")["id"]
+    page = visit("works")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("searchbox").fill(f"hymn {platform.tag}")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.get_by_role("link", name=f"Old hymn {platform.tag}").click()
+
+    button(page, "Mark the whole work").click()
+    expect(page.get_by_text("The whole work is marked.")).to_be_visible()
+    assert monitor.work(work)["public_domain"]
+
+    button(page, "Remove all marks").click()
+    expect(button(page, "Mark the whole work")).to_be_enabled()
+    assert not monitor.work(work)["public_domain"]
+
+
+def test_a_medley_does_not_weld_two_families_together(visit, platform):
+    tunes = {"reel": platform.tune(48), "waltz": platform.tune(48)}
+    for name, tune in tunes.items():
+        for version in range(5):
+            platform.publish(f"{name}{version}", transposed(tune, version))
+    platform.publish("medley", joined(*tunes.values()))
+
+    page = visit("families")
+
+    for name, other in [("reel", "waltz"), ("waltz", "reel")]:
+        family = page.get_by_role("article", name=f"{platform.tag}-{name}0")
+        expect(family).to_contain_text(f"{name}4")
+        expect(family).not_to_contain_text(other)
+
+
+def test_operations_shows_the_monitors_figures_and_the_chosen_k(visit, platform, monitor):
+    platform.flag()
+    page = visit("operations")
+    expect(region(page, "Workers")).to_contain_text("Running")
+
+    platform.publish("junk", b"not music")
+
+    state = monitor.get("/v1/operations").json()
+    expect(region(page, "Verdicts")).to_contain_text(f"Rejected{state['verdict_counts']['rejected']}")
+    expect(region(page, "The elbow").locator(".chosen")).to_have_text(f"K = {state['chosen_k']:,}")
+    expect(region(page, "Cluster sizes").locator(".column").first).to_be_attached()
+    expect(page.locator(".tiles")).to_contain_text(re.compile(r"Rate.*Lag.*Median latency[\d.]+ m?s"))
+
+
+def test_the_drawing_of_a_huge_work_grows_with_the_picture_and_not_with_its_notes(visit, platform):
+    notes = [Note(60 + index * index % 17, index / 4, 0.25) for index in range(30_000)]
+    work = platform.publish("huge", notes)["id"]
+
+    page = visit(f"works/{work}")
+
+    expect(region(page, "Piano roll")).to_contain_text("30,000 notes")
+    assert page.locator(".roll .notes").get_attribute("d").count("M") < 3000
+
+
+def test_no_view_overflows_a_phone_even_with_long_names(visit, platform):
+    case = platform.flag(title="W" * 300, owner="M" * 300, source_metadata={"title": "Lorem ipsum " * 40})
+    page = visit(viewport={"width": 360, "height": 740})
+
+    for address, landmark in [
+        ("queue", "a.alert"),
+        (f"cases/{case.id}", ".overlay"),
+        (f"compare?a={case.upload}&b={case.source}", ".overlay"),
+        ("works", ".listing"),
+        (f"works/{case.upload}", ".roll"),
+        (f"families/{case.id}", ".incipit path"),
+        ("check", ".drop-zone"),
+        ("operations", ".chart"),
+    ]:
+        page.evaluate("address => { location.hash = `#/${address}` }", address)
+        page.reload()
+        expect(page.locator(landmark).first).to_be_visible()
+        assert not overflows_sideways(page), address
+
+
+def test_the_theme_follows_the_system_until_it_is_switched_and_then_is_remembered(visit):
+    page = visit(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(15, 18, 24)")
+
+    button(page, "Light or dark").click()
+    page.reload()
+
+    expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
+
+
+def test_addresses_that_name_nothing_say_so(visit, windows):
+    windows.expect_failed_requests("404")
+    for address, heading in [
+        ("cases/0123", "There is no such case"),
+        ("works/100%", "There is no such work"),
+        ("constructor", "There is no such page"),
+    ]:
+        expect(visit(address).get_by_role("heading", name=heading)).to_be_visible()
