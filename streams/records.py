@@ -206,8 +206,6 @@ class WorkerReport(msgspec.Struct, frozen=True):
     at: datetime
     generation: int
     partitions: list[int]
-    lag: int
-    oldest_waiting_seconds: float
     judged: int
     stalled: bool
 
@@ -224,6 +222,7 @@ class Operations(msgspec.Struct, frozen=True, kw_only=True):
     uploads_per_second: float
     rate_series: list[RatePoint]
     lag: int
+    lag_nears_retention: bool
     latency_p50_seconds: float | None
     latency_p99_seconds: float | None
     verdict_counts: dict[str, int]

@@ -1,19 +1,24 @@
 """Everything an operator can set. Each is a flag, and an environment variable such as MELSTREAM_PUBLIC_URL."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
 from streams.connections import KafkaSecurity
 from streams.topics import DEFAULT_PREFIX, Topics
 
+if TYPE_CHECKING:
+    from melstream.search import Routing
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     data: Path = field(default=platformdirs.user_data_path("melstream", appauthor=False))
     redis: str | None = field(default=None, repr=False)
-    routing: str | None = None
+    routing: "Routing | None" = None
 
     kafka: str | None = None
     kafka_security: KafkaSecurity = field(default_factory=KafkaSecurity)
@@ -36,6 +41,12 @@ class Settings:
     erase_seconds: float = 300
     stall_seconds: float = 60
     log_level: str = "info"
+
+    def __post_init__(self) -> None:
+        if self.redis and not self.redis.startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("--redis must be a URL that begins with redis://, rediss:// or unix://.")
+        if not re.fullmatch(r"[\w.-]{1,200}", self.topic_prefix, re.ASCII):
+            raise ValueError("--topic-prefix may hold only letters, digits, dots, hyphens and underscores.")
 
     @property
     def topics(self) -> Topics:

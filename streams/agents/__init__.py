@@ -1,0 +1,1 @@
+"""The agents: each decodes what is waiting, calls the library, writes to Redis, and only then acknowledges."""

@@ -1,0 +1,156 @@
+"""The Faust app: uploads -> featurizer -> featurized -> matcher, and the refitter's timer.
+
+Faust acknowledges an event even when its agent fails. So the agents here acknowledge by hand, in order, after their
+writes are confirmed; and if one fails all the same, the app is dropped and a new one reads from the last commit.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+import faust
+import structlog
+
+from streams.agents.featurizer import Featurizer
+from streams.agents.matcher import Matcher
+from streams.agents.refitter import Refitter
+from streams.outages import describe, forever, patiently
+from streams.store.lease import Lease
+from streams.transport.base import Transport
+
+log = structlog.get_logger()
+
+BATCH = 32
+REFIT_TICK_SECONDS = 0.5
+RESTART_PAUSE_SECONDS = 1
+STOP_SECONDS = 5
+
+
+class Topology:
+    def __init__(
+        self, transport: Transport, featurizer: Featurizer, matcher: Matcher, refitter: Refitter, lease: Lease
+    ) -> None:
+        self._transport = transport
+        self._featurizer = featurizer
+        self._matcher = matcher
+        self._refitter = refitter
+        self._lease = lease
+        self._broken = asyncio.Event()
+        self._closed = False
+        self._app: faust.App | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._app is not None and not self._broken.is_set()
+
+    def partitions(self) -> set[tuple[str, int]]:
+        return self._transport.partitions(self._app) if self._app else set()
+
+    def restart(self) -> None:
+        self._broken.set()
+
+    def close(self) -> None:
+        self._closed = True
+        self._broken.set()
+
+    async def run(self) -> None:
+        """Run app after app, each until it crashes or is found stalled, and return after `close`."""
+        while not self._closed:
+            await self._run_app()
+            await asyncio.sleep(0 if self._closed else RESTART_PAUSE_SECONDS)
+
+    async def _run_app(self) -> None:
+        broken = self._broken = asyncio.Event()
+        app = self._build()
+        tasks = [asyncio.create_task(self._start(app, broken))]
+        try:
+            while not (broken.is_set() or app.crashed or app.should_stop):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(broken.wait(), REFIT_TICK_SECONDS)
+            if not self._closed:
+                log.warning("restarting the agents", error=describe(app.crash_reason) if app.crash_reason else None)
+        finally:
+            self._app = None
+            for task in tasks:
+                task.cancel()
+            await _stop(app)
+
+    async def _start(self, app: faust.App, broken: asyncio.Event) -> None:
+        try:
+            await app.start()
+        except Exception as error:
+            log.warning("the agents did not start", error=describe(error))
+            return broken.set()
+        self._app = app
+        await asyncio.gather(*(forever("feeding", feeder) for feeder in self._transport.feeders(app)))
+
+    def _build(self) -> faust.App:
+        app, uploads, featurized = self._transport.build_app()
+        broken = self._broken
+
+        @app.agent(uploads, name="featurizer", concurrency=1)
+        async def featurizer(stream: faust.StreamT) -> None:
+            await _consume(stream, self._featurize, broken)
+
+        @app.agent(featurized, name="matcher", concurrency=1)
+        async def matcher(stream: faust.StreamT) -> None:
+            await _consume(stream, self._match, broken)
+
+        @app.timer(REFIT_TICK_SECONDS, name="refitter")
+        async def refitter() -> None:
+            try:
+                if self._lease.held:
+                    await patiently("refit", self._refitter.refit_if_due)
+            except Exception:
+                # A timer that raises takes the app down with it.
+                log.exception("the refit failed; the current generation stays")
+                await asyncio.sleep(60)
+
+        return app
+
+    async def _featurize(self, events: Sequence[faust.EventT]) -> None:
+        uploads = [self._transport.decode(event) for event in events]
+        awaiting = await self._featurizer.apply(uploads)
+        await patiently("handing on", partial(self._transport.hand_on, uploads, awaiting))
+
+    async def _match(self, events: Sequence[faust.EventT]) -> None:
+        await self._matcher.judge([(event.message.key or b"").decode(errors="replace") for event in events])
+
+
+async def _consume(
+    stream: faust.StreamT, handle: Callable[[Sequence[faust.EventT]], Awaitable[None]], broken: asyncio.Event
+) -> None:
+    """Handle whatever is waiting as one batch, without ever waiting for more."""
+    stream = stream.noack()
+    waiting: asyncio.Queue[faust.EventT] = asyncio.Queue(BATCH)
+
+    async def collect() -> None:
+        async for event in stream.events():
+            await waiting.put(event)
+
+    collector = asyncio.create_task(collect())
+    try:
+        while True:
+            batch = [await waiting.get()]
+            batch += [waiting.get_nowait() for _ in range(waiting.qsize())]
+            await handle(batch)
+            for event in batch:
+                await stream.ack(event)
+    except Exception:
+        log.exception("an agent failed")
+        broken.set()
+        # Returning would let Faust start the agent again, past the events that are not done.
+        await asyncio.Event().wait()
+    finally:
+        collector.cancel()
+
+
+async def _stop(app: faust.App) -> None:
+    """Faust waits for unreachable brokers and unfinished events without limit. What is left undone is replayed."""
+    stopping = asyncio.create_task(app.stop())
+    await asyncio.wait([stopping], timeout=STOP_SECONDS)
+    if not stopping.done():
+        log.warning("the agents did not stop in time")
+    elif error := stopping.exception():
+        log.warning("the agents did not stop cleanly", error=describe(error))

@@ -1,0 +1,178 @@
+"""`melstream import`, `refit`, `rebuild` and `retry`. Each works whether or not the monitor is running."""
+
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from streams.cli._remote import plain
+from streams.cli._settings import KAFKA, STORE, run, settings_options
+from streams.errors import Invalid
+from streams.settings import Settings
+
+if TYPE_CHECKING:
+    from streams.importing.dates import DateOrder
+    from streams.importing.listing import Reference
+    from streams.parts import Parts
+
+ROWS_NAMED = 5
+
+
+@click.command("import")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--metadata",
+    "--csv",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A CSV file with a `file` column, and any of `id`, `owner`, `title` and `released`.",
+)
+@click.option("--encoding", default="utf-8-sig", help="That file's encoding, such as cp1252 or utf-16.")
+@click.option("--date-order", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024 in it.")
+@click.option("--prefix", default="", help="Put this before every id.")
+@click.option("--replace", is_flag=True, help="Let a file take an id that another work has or had.")
+@settings_options(*STORE, "routing", *KAFKA)
+def import_folder(
+    folder: Path,
+    metadata: Path | None,
+    encoding: str,
+    date_order: "DateOrder | None",
+    prefix: str,
+    replace: bool,
+    settings: Settings,
+) -> None:
+    """Load a folder of MIDI files as reference works.
+
+    References raise no alerts among themselves, and rank before every upload: the monitor checks earlier uploads
+    against them in the background. A work's id is its path within the folder. Run it again to resume.
+    """
+    from streams.importing.listing import list_references
+    from streams.importing.sheet import Sheet, read_sheet
+
+    try:
+        sheet = read_sheet(metadata, encoding, date_order) if metadata else Sheet([], [])
+        references, unused = list_references(folder, sheet.rows, prefix)
+    except (Invalid, OSError) as error:
+        raise click.ClickException(plain(str(error))) from error
+    if not references:
+        raise click.ClickException(plain(f"{folder} holds no MIDI files."))
+    if sheet.rows and len(unused) == len(sheet.rows):
+        raise click.ClickException(plain(f"No row of {metadata} names a file in {folder}."))
+    if sheet.unused_columns:
+        _warn(f"{metadata}: these columns are not used: {', '.join(sheet.unused_columns)}")
+    for row in unused[:ROWS_NAMED]:
+        _warn(f"{metadata}: line {row.line} names no file in the folder: {row.file}")
+    if len(unused) > ROWS_NAMED:
+        _warn(f"{metadata}: nor do {len(unused) - ROWS_NAMED} more lines")
+    if metadata and (bare := sum(reference.metadata is None for reference in references)):
+        _warn(f"{metadata}: files without a row: {bare}")
+
+    counts = run(_import(settings, references, replace))
+    click.echo(", ".join(f"{counts[result]} {result}" for result in ("imported", "updated", "unchanged", "refused")))
+    click.get_current_context().exit(1 if counts["refused"] == len(references) else 0)
+
+
+async def _import(settings: Settings, references: "list[Reference]", may_replace: bool) -> Counter[str]:
+    from tqdm import tqdm
+
+    from streams.importing.importer import Importer
+    from streams.store.generations import request_refit
+
+    counts: Counter[str] = Counter()
+    async with _opened(settings) as parts:
+        with tqdm(total=len(references), unit=" works", disable=None) as progress:
+            async for outcomes in Importer(parts.store, parts.originals, may_replace).run(references):
+                for outcome in outcomes:
+                    counts[outcome.result] += 1
+                    if outcome.reason:
+                        with progress.external_write_mode():
+                            _warn(f"{outcome.reference.path}: refused: {outcome.reason}")
+                progress.update(len(outcomes))
+        if counts["imported"]:
+            await request_refit(parts.store)
+    return counts
+
+
+@click.command()
+@settings_options(*STORE, "routing", *KAFKA)
+def refit(settings: Settings) -> None:
+    """Choose K by the elbow and fit new centroids now. Running monitors switch to them without pausing."""
+    from streams import maintenance
+
+    async def main() -> None:
+        async with _opened(settings) as parts:
+            generation, model = await maintenance.refit(parts)
+        click.echo(f"generation {generation}, K = {model.elbow.chosen_k}")
+
+    run(main())
+
+
+@click.command()
+@settings_options(*STORE, *KAFKA)
+def rebuild(settings: Settings) -> None:
+    """Read every work's melody and clusters again from its original file. Priorities and verdicts stay."""
+    from tqdm import tqdm
+
+    from streams import maintenance
+    from streams.store import keys
+
+    async def main() -> Counter[bool]:
+        counts: Counter[bool] = Counter()
+        async with _opened(settings) as parts:
+            with tqdm(total=await parts.store.redis.hlen(keys.IDS), unit=" works", disable=None) as progress:
+                async for work_id, problem in maintenance.rebuild(parts):
+                    counts[problem is None] += 1
+                    progress.update()
+                    if problem:
+                        with progress.external_write_mode():
+                            _warn(f"{work_id}: left as it was: {problem}")
+        return counts
+
+    counts = run(main())
+    click.echo(f"{counts[True]} rebuilt, {counts[False]} left as they were")
+    click.get_current_context().exit(1 if counts[False] else 0)
+
+
+@click.command()
+@click.argument("ids", nargs=-1)
+@click.option("--list", "only_list", is_flag=True, help="Only list them.")
+@settings_options(*STORE, *KAFKA)
+def retry(ids: tuple[str, ...], only_list: bool, settings: Settings) -> None:
+    """Queue again the uploads that were set aside for crashing a worker: these, or all of them."""
+    from streams import maintenance
+
+    async def main() -> bool:
+        all_queued = True
+        async with _opened(settings) as parts:
+            if only_list:
+                for work_id in await maintenance.list_set_aside(parts):
+                    click.echo(plain(work_id))
+                return True
+            async for work_id, problem in maintenance.retry(parts, ids):
+                all_queued &= problem is None
+                click.echo(
+                    plain(f"{work_id}: not queued: {problem}" if problem else f"queued  {work_id}"), err=bool(problem)
+                )
+        return all_queued
+
+    click.get_current_context().exit(0 if run(main()) else 1)
+
+
+@asynccontextmanager
+async def _opened(settings: Settings) -> AsyncIterator["Parts"]:
+    from streams.parts import open_parts
+    from streams.store.generations import ensure_model
+
+    async with open_parts(settings, attach=True) as parts:
+        await parts.store.check_format()
+        await ensure_model(parts.store, settings.routing)
+        yield parts
+
+
+def _warn(text: str) -> None:
+    click.echo(plain(text), err=True)
+
+
+COMMANDS = [import_folder, refit, rebuild, retry]

@@ -1,0 +1,62 @@
+"""`melstream serve` and `melstream worker`."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING
+
+import click
+
+from streams.cli._settings import EVERYTHING, WORKER, run, settings_options
+from streams.settings import Settings
+
+if TYPE_CHECKING:
+    from streams.monitor import Monitor
+
+
+@click.command()
+@settings_options(*EVERYTHING)
+def serve(settings: Settings) -> None:
+    """Run the monitor, its HTTP API and its dashboard.
+
+    With no options it runs on this machine alone, over in-memory channels and a private Redis.
+    """
+    from streams.web import serve_http
+
+    run(_until_stopped(settings, serve_http), settings.log_level)
+
+
+@click.command()
+@settings_options(*WORKER)
+def worker(settings: Settings) -> None:
+    """Run the agents alone, as one of many on Kafka. Its port serves only /healthz, /readyz and /metrics."""
+    from streams.web import serve_health
+
+    if not (settings.kafka and settings.redis):
+        raise click.UsageError("A worker needs --kafka and --redis. On one machine, `melstream serve` is enough.")
+    run(_until_stopped(settings, serve_health), settings.log_level)
+
+
+async def _until_stopped(
+    settings: Settings, listening: Callable[["Monitor", Settings], AbstractAsyncContextManager[None]]
+) -> None:
+    import asyncio
+    import signal
+
+    import structlog
+
+    from streams.app import running_monitor
+    from streams.web import check_access
+
+    try:
+        check_access(settings)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with running_monitor(settings) as monitor, listening(monitor, settings):
+        structlog.get_logger().info("listening", url=settings.base_url, port=settings.port, data=str(settings.data))
+        await stopping.wait()
+
+
+COMMANDS = [serve, worker]

@@ -1,0 +1,1 @@
+"""Loads a folder of reference works, with their metadata from a spreadsheet."""

@@ -1,0 +1,47 @@
+"""A failing server or disk is waited for. It is never turned into a verdict."""
+
+import asyncio
+import sqlite3
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import structlog
+from aiokafka.errors import KafkaError
+from redis.exceptions import RedisError
+
+log = structlog.get_logger()
+
+OUTAGES = (RedisError, KafkaError, sqlite3.DatabaseError, OSError)
+FIRST_PAUSE_SECONDS = 0.05
+LONGEST_PAUSE_SECONDS = 1.0
+TRIES_BETWEEN_WARNINGS = 30
+
+Result = TypeVar("Result")
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+async def patiently(what: str, attempt: Callable[[], Awaitable[Result]]) -> Result:
+    """Repeat an idempotent step for as long as an outage lasts."""
+    failures = 0
+    while True:
+        try:
+            return await attempt()
+        except OUTAGES as error:
+            if failures % TRIES_BETWEEN_WARNINGS == 0:
+                log.warning("waiting for a server", step=what, error=describe(error))
+            await asyncio.sleep(min(LONGEST_PAUSE_SECONDS, FIRST_PAUSE_SECONDS * 2 ** min(failures, 10)))
+            failures += 1
+
+
+async def forever(what: str, step: Callable[[], Awaitable[object]], pause_seconds: float = 0) -> None:
+    """Run a chore again and again, whatever goes wrong in it."""
+    while True:
+        try:
+            await patiently(what, step)
+        except Exception:
+            log.exception("a chore failed", step=what)
+            await asyncio.sleep(LONGEST_PAUSE_SECONDS)
+        await asyncio.sleep(pause_seconds)

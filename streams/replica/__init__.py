@@ -1,0 +1,1 @@
+"""Each process's copy of the catalogue, in memory and kept current from Redis's log of changes."""

@@ -1,0 +1,71 @@
+"""What the agents and the monitor need of either transport."""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+from streams.records import Metadata, Standing
+from streams.store.entries import Position
+
+if TYPE_CHECKING:
+    import faust
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file, a withdrawal (no data), or something already known to be unusable (a refusal)."""
+
+    id: str
+    data: bytes | None = field(repr=False)
+    metadata: Metadata = field(default_factory=Metadata)
+    refusal: str = ""
+    ticket: str = ""
+    position: Position = field(default=Position(0, 0, 0))
+
+    @property
+    def is_withdrawal(self) -> bool:
+        return self.data is None and not self.refusal
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest() if self.data is not None and not self.refusal else ""
+
+    @property
+    def received_at(self) -> datetime:
+        return datetime.fromtimestamp(self.position.time_ms / 1000, UTC)
+
+
+@dataclass(frozen=True)
+class Backlog:
+    lag: int = 0
+    heads: dict[tuple[str, int], object] = field(default_factory=dict)
+    """For each partition in which something waits, what is at its front."""
+    nears_retention: bool = False
+
+
+class Transport(Protocol):
+    async def start(self) -> None: ...
+
+    async def stop(self) -> None: ...
+
+    async def send(self, upload: Upload, pending: Standing | None) -> None:
+        """Queue an upload durably, and show `pending` for its id until its ticket is answered."""
+
+    def build_app(self) -> "tuple[faust.App, faust.ChannelT, faust.ChannelT]":
+        """A Faust app without agents, and its channels of uploads and of featurized works."""
+
+    def feeders(self, app: "faust.App") -> Sequence[Callable[[], Awaitable[object]]]:
+        """The chores that must run for as long as that app does."""
+
+    def decode(self, event: "faust.EventT") -> Upload: ...
+
+    async def hand_on(self, uploads: Sequence[Upload], work_ids: Sequence[str]) -> None:
+        """These uploads are stored, and these works await the matcher. Returns once that is confirmed."""
+
+    def partitions(self, app: "faust.App") -> set[tuple[str, int]]:
+        """Those that this app is reading."""
+
+    async def backlog(self) -> Backlog: ...

@@ -1,0 +1,169 @@
+"""Uploads, featurized works and events over Kafka."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import AsyncExitStack
+
+import faust
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import MessageSizeTooLargeError
+from msgspec.json import encode
+
+from streams.errors import Busy, Invalid
+from streams.events import CONTENT_TYPE
+from streams.records import FORMAT_VERSION, Standing
+from streams.settings import Settings
+from streams.store import keys
+from streams.store.entries import Position
+from streams.store.store import Store
+from streams.topics import MAX_MESSAGE_BYTES
+from streams.transport.base import Backlog, Upload
+from streams.transport.messages import headers_of, read_message
+from streams.transport.provisioning import create_topics, inspect_uploads_topic
+
+REQUEST_SECONDS = 10
+COMMIT_SECONDS = 0.5
+BUFFERED_MESSAGES = 64
+PRODUCER_BATCH_BYTES = 256 * 1024
+MAX_SENDING_BYTES = 128 * 1024 * 1024
+RETENTION_WARNING_SHARE = 0.5
+
+_FEATURIZED = encode({"formatversion": FORMAT_VERSION})
+_EVENT_HEADERS = [("content-type", CONTENT_TYPE.encode())]
+# A worker may have answered the ticket already.
+_MARK_PENDING = "if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('HSET', KEYS[2], ARGV[1], ARGV[2]) end"
+
+Message = tuple[str, bytes, bytes | None, list[tuple[str, bytes]]]
+
+
+class KafkaTransport:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        assert settings.kafka is not None
+        self._store = store
+        self._settings = settings
+        self._topics = settings.topics
+        self._hosts = [host.strip() for host in settings.kafka.split(",")]
+        self._clients = AsyncExitStack()
+        self._sending_bytes = 0
+
+    async def start(self) -> None:
+        options = self._settings.kafka_security.aiokafka_options() | {
+            "bootstrap_servers": self._hosts,
+            "client_id": "melstream",
+            "request_timeout_ms": REQUEST_SECONDS * 1000,
+        }
+        async with AsyncExitStack() as clients:
+            self._admin = AIOKafkaAdminClient(**options)
+            clients.push_async_callback(self._admin.close)
+            await self._admin.start()
+            await create_topics(self._admin, self._settings)
+            self._retention_ms = await inspect_uploads_topic(self._admin, self._topics.uploads)
+            self._producer = AIOKafkaProducer(
+                acks="all", max_request_size=MAX_MESSAGE_BYTES, max_batch_size=PRODUCER_BATCH_BYTES, **options
+            )
+            self._offsets = AIOKafkaConsumer(**options)
+            for client in (self._producer, self._offsets):
+                clients.push_async_callback(client.stop)
+                await client.start()
+            self._clients = clients.pop_all()
+
+    async def stop(self) -> None:
+        await self._clients.aclose()
+
+    async def send(self, upload: Upload, pending: Standing | None) -> None:
+        size = len(upload.data or b"")
+        if self._sending_bytes + size > MAX_SENDING_BYTES:
+            raise Busy("too many uploads are on their way to Kafka; try again shortly")
+        self._sending_bytes += size
+        try:
+            await self._produce([(self._topics.uploads, upload.id.encode(), upload.data, headers_of(upload))])
+        except MessageSizeTooLargeError as error:
+            raise Invalid(f"the file is larger than the topic {self._topics.uploads} allows") from error
+        finally:
+            self._sending_bytes -= size
+        if pending:
+            marker = upload.ticket.encode() + encode(pending)
+            await self._store.redis.eval(_MARK_PENDING, 2, keys.receipt(upload.ticket), keys.PENDING, upload.id, marker)
+
+    def build_app(self) -> tuple[faust.App, faust.ChannelT, faust.ChannelT]:
+        session_seconds = self._settings.session_timeout
+        app = faust.App(
+            self._topics.prefix,
+            broker=[f"kafka://{host}" for host in self._hosts],
+            broker_credentials=self._settings.kafka_security.faust_credentials(),
+            broker_session_timeout=session_seconds,
+            broker_request_timeout=max(90, session_seconds),
+            broker_heartbeat_interval=min(1, session_seconds / 3),
+            broker_commit_interval=COMMIT_SECONDS,
+            broker_max_poll_records=BUFFERED_MESSAGES,
+            stream_buffer_maxsize=BUFFERED_MESSAGES,
+            # There are no tables to recover or stand by for.
+            stream_recovery_delay=0,
+            table_standby_replicas=0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            key_serializer="raw",
+            value_serializer="raw",
+            store="memory://",
+            web_enabled=False,
+            loop=asyncio.get_running_loop(),
+        )
+        uploads, featurized = (
+            app.topic(name, allow_empty=True) for name in (self._topics.uploads, self._topics.featurized)
+        )
+        return app, uploads, featurized
+
+    def feeders(self, app: faust.App) -> Sequence[Callable[[], Awaitable[object]]]:
+        return []
+
+    def decode(self, event: faust.EventT) -> Upload:
+        message = event.message
+        position = Position(message.partition, message.offset, round(message.timestamp * 1000))
+        headers = message.headers.items() if isinstance(message.headers, dict) else message.headers
+        return read_message(message.key, message.value, headers or (), position)  # type: ignore[arg-type]
+
+    async def hand_on(self, uploads: Sequence[Upload], work_ids: Sequence[str]) -> None:
+        await self._produce((self._topics.featurized, work_id.encode(), _FEATURIZED, []) for work_id in work_ids)
+
+    async def publish(self, events: Iterable[tuple[str, bytes, bytes]]) -> None:
+        """Send events, each as its topic's short name, subject and JSON. Returns once Kafka has confirmed all."""
+        await self._produce((getattr(self._topics, name), key, event, _EVENT_HEADERS) for name, key, event in events)
+
+    def partitions(self, app: faust.App) -> set[tuple[str, int]]:
+        try:
+            return {(each.topic, each.partition) for each in app.consumer.assignment()}
+        except faust.exceptions.ConsumerNotStarted:
+            return set()
+
+    async def backlog(self) -> Backlog:
+        async with asyncio.timeout(REQUEST_SECONDS):
+            partitions = [
+                TopicPartition(topic, partition)
+                for topic in (self._topics.uploads, self._topics.featurized)
+                for partition in await self._producer.partitions_for(topic)
+            ]
+            committed = await self._admin.list_consumer_group_offsets(self._topics.prefix, partitions=partitions)
+            starts, ends = (
+                await self._offsets.beginning_offsets(partitions),
+                await self._offsets.end_offsets(partitions),
+            )
+            heads = {each: max(starts[each], committed[each].offset if each in committed else 0) for each in partitions}
+            heads = {each: head for each, head in heads.items() if head < ends[each]}
+            lag = sum(ends[each] - head for each, head in heads.items())
+            return Backlog(lag, dict(heads), await self._nears_retention(heads))
+
+    async def _nears_retention(self, heads: dict[TopicPartition, int]) -> bool:
+        if not heads or self._retention_ms is None:
+            return False
+        old_ms = max(0, int(time.time() * 1000 - self._retention_ms * RETENTION_WARNING_SHARE))
+        first_young = await self._offsets.offsets_for_times(dict.fromkeys(heads, old_ms))
+        return any(young is None or young.offset > heads[each] for each, young in first_young.items())
+
+    async def _produce(self, messages: Iterable[Message]) -> None:
+        async with asyncio.timeout(REQUEST_SECONDS):
+            sent = [
+                await self._producer.send(topic, value, key, headers=extra) for topic, key, value, extra in messages
+            ]
+            await asyncio.gather(*sent)

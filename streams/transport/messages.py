@@ -1,0 +1,43 @@
+"""An upload as a Kafka message: the key is its id, the value its file, and optional headers carry the rest."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec.structs import asdict
+
+from streams.errors import Invalid
+from streams.records import MAX_TEXT_CHARACTERS, Metadata, check_id
+from streams.store.entries import Position
+from streams.topics import METADATA_HEADERS, REFUSAL_HEADER, TICKET_HEADER
+from streams.transport.base import Upload
+
+Headers = Iterable[tuple[str, bytes | None]]
+
+
+def headers_of(upload: Upload) -> list[tuple[str, bytes]]:
+    fields = asdict(upload.metadata) | {TICKET_HEADER: upload.ticket, REFUSAL_HEADER: upload.refusal}
+    return [(name, text.encode()) for name, text in fields.items() if text]
+
+
+def read_message(key: bytes | None, value: bytes | None, headers: Headers, position: Position) -> Upload:
+    """Never raises: a message that cannot be used becomes a refusal that says where it lies."""
+    place = f"partition {position.partition}, offset {position.offset}"
+    # Each header is text; `Metadata.checked` and `check_id` refuse the bytes that are not UTF-8.
+    texts = [(name.lower(), (text or b"").decode(errors="surrogateescape")) for name, text in headers]
+    fields = dict(texts)
+    ticket = fields[TICKET_HEADER] if re.fullmatch("[0-9a-f]{32}", fields.get(TICKET_HEADER, "")) else ""
+    work_id = f"partition-{position.partition}-offset-{position.offset}"
+    try:
+        if not key:
+            raise Invalid("it has no key, and the key must be the work's id")
+        work_id = check_id(key.decode(errors="surrogateescape"))
+        if value is None:
+            return Upload(work_id, None, ticket=ticket, position=position)
+        for name, text in texts:
+            if name in METADATA_HEADERS and text != fields[name]:
+                raise Invalid(f"it has two different {name} headers")
+        metadata = Metadata.checked(*(fields.get(name, "") for name in METADATA_HEADERS))
+    except Invalid as error:
+        return Upload(work_id, b"", refusal=f"the message at {place} is malformed: {error}", position=position)
+    refusal = fields.get(REFUSAL_HEADER, "")[:MAX_TEXT_CHARACTERS].encode(errors="replace").decode()
+    return Upload(work_id, value, metadata, refusal, ticket, position)
