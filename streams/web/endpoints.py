@@ -1,0 +1,138 @@
+"""An endpoint is declared once: its handler's annotations parse the request and write the OpenAPI document.
+
+A handler takes a `Call` and any of `id` (from the path), `query` and `body` (structs). It returns a struct, which is
+sent as JSON, or None for 204, or a response of its own, which `replies` then describes.
+"""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar, get_type_hints
+from urllib.parse import parse_qsl, unquote
+
+import msgspec
+from aiohttp import web
+
+from streams.errors import Invalid
+from streams.monitor import Monitor
+from streams.records import MAX_TEXT_CHARACTERS
+from streams.settings import Settings
+from streams.tokens import Right
+from streams.web.access import Access, Caller
+from streams.web.bodies import Bodies
+from streams.web.replies import json_response
+
+Handler = Callable[..., Awaitable[Any]]
+AnyHandler = TypeVar("AnyHandler", bound=Handler)
+Rights = tuple[Right, ...]
+Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT_CHARACTERS)]
+Offset = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
+
+# A token needs one of the rights listed.
+OPEN: Rights = ()
+PUBLISH: Rights = ("publish",)
+ALERTS: Rights = ("subscribe", "review")
+REVIEW: Rights = ("review",)
+ANY_TOKEN: Rights = ("publish", "subscribe", "review")
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    """What every handler works with."""
+
+    monitor: Monitor
+    settings: Settings
+    access: Access
+    bodies: Bodies
+    endless: set[asyncio.Task[Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    request: web.Request
+    caller: Caller
+    services: Services
+
+    @property
+    def monitor(self) -> Monitor:
+        return self.services.monitor
+
+    @contextmanager
+    def until_shutdown(self) -> Iterator[None]:
+        """For a handler that never ends by itself: shutdown cancels it and does not wait."""
+        task = asyncio.current_task()
+        assert task is not None
+        self.services.endless.add(task)
+        try:
+            yield
+        finally:
+            self.services.endless.discard(task)
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    method: str
+    path: str
+    rights: Rights
+    handler: Handler
+    hints: Mapping[str, Any]
+    replies: Mapping[int, Any]
+    """For each status a struct, a media type, or None for no body."""
+    takes_file: bool
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.handler) or ""
+
+    def add_to(self, router: web.UrlDispatcher, services: Services) -> None:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            caller = await services.access.require(request, self.rights) if self.rights else Caller(None, ())
+            result = await self.handler(Call(request, caller, services), **await self._arguments(request, services))
+            if isinstance(result, web.StreamResponse):
+                return result
+            return web.Response(status=204) if result is None else json_response(result)
+
+        # A work's id may hold slashes.
+        router.add_route(self.method, self.path.replace("/works/{id}", r"/works/{id:[\s\S]+}"), handle)
+
+    async def _arguments(self, request: web.Request, services: Services) -> dict[str, Any]:
+        arguments: dict[str, Any] = {}
+        try:
+            if "id" in self.hints:
+                before, _, after = self.path.partition("{id}")
+                raw_id = request.rel_url.raw_path.split("/", before.count("/"))[-1].removesuffix(after)
+                arguments["id"] = unquote(raw_id, errors="strict")
+            if "query" in self.hints:
+                # Empty values are dropped, so `owner=` means no owner.
+                fields = dict(parse_qsl(request.rel_url.raw_query_string, errors="strict"))
+                arguments["query"] = msgspec.convert(fields, self.hints["query"], strict=False)
+            if "body" in self.hints:
+                body = await services.bodies.read_json(request)
+                arguments["body"] = msgspec.json.decode(body, type=self.hints["body"])
+        except UnicodeError as error:
+            raise Invalid("ids, parameters and JSON must be UTF-8") from error
+        except msgspec.DecodeError as error:
+            raise Invalid(str(error).replace("`$.", "`")) from error
+        return arguments
+
+
+class Parameters(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The base of every `query` and `body`: a misspelt name is refused, not dropped."""
+
+
+class Endpoints(list[Endpoint]):
+    def __call__(
+        self, route: str, rights: Rights, replies: Mapping[int, Any] | None = None, takes_file: bool = False
+    ) -> Callable[[AnyHandler], AnyHandler]:
+        """Declare the handler of a route such as `GET /v1/works/{id}`."""
+        method, path = route.split()
+
+        def declare(handler: AnyHandler) -> AnyHandler:
+            hints = get_type_hints(handler)
+            returned = {204: None} if hints["return"] is type(None) else {200: hints["return"]}
+            self.append(Endpoint(method, path, rights, handler, hints, replies or returned, takes_file))
+            return handler
+
+        return declare

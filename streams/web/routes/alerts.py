@@ -1,0 +1,141 @@
+"""The queue of alerts: in pages, as a download, and live."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated, Literal, get_args
+
+import msgspec
+from aiohttp import web
+from msgspec import Meta
+
+from streams.errors import Invalid
+from streams.events import LinkedAlert, linked
+from streams.records import AlertQuery, Decision, Status
+from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters, Text
+from streams.web.replies import attachment
+from streams.web.spreadsheet import csv_header, csv_rows
+from streams.wire import LinkedPage
+
+MAX_PAGE = 1000
+EXPORT_PAGE = 250
+KEEP_ALIVE_SECONDS = 15
+# A reader that takes nothing for this long is dropped. A subscriber then resumes from its last event.
+STALLED_SECONDS = 60
+
+route = Endpoints()
+
+
+class AlertFilter(Parameters):
+    text: Annotated[Text, Meta(description="Words that must all occur in either work's id, title or owner.")] = ""
+    status: Annotated[Text, Meta(description=f"One or more of {', '.join(get_args(Status))}, joined by commas.")] = ""
+    decision: Decision | None = None
+    owner: Text = ""
+    work: Annotated[Text, Meta(description="The id of either work.")] = ""
+    min_score: Annotated[float, Meta(ge=-1e9, le=1e9)] | None = None
+    sort: Literal["newest", "oldest", "score", "updated"] = "newest"
+
+    def to_query(self) -> AlertQuery:
+        fields = msgspec.structs.asdict(self)
+        statuses = fields.pop("status").replace(",", " ").split()
+        if not set(statuses) <= set(get_args(Status)):
+            raise Invalid(f"a status is one of {', '.join(get_args(Status))}")
+        return AlertQuery(statuses=tuple(statuses), **fields)
+
+
+class AlertSearch(AlertFilter):
+    grouped: Annotated[bool, Meta(description="Keep each upload's alerts together, and count in uploads.")] = False
+    offset: Offset = 0
+    limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = 50
+
+
+class Subscription(Parameters):
+    after: Annotated[Text, Meta(description="A position; 0 replays everything. By default, only new events.")] = ""
+    heartbeat: Annotated[float, Meta(ge=0.1, le=60, description="Seconds between `heartbeat` events.")] | None = None
+
+
+@route("GET /v1/alerts", ALERTS)
+async def list_alerts(call: Call, query: AlertSearch) -> LinkedPage:
+    """A page of alerts. To miss nothing after it, follow the stream from its `position`."""
+    page = await call.monitor.alerts(query.to_query())
+    alerts = [linked(alert, call.services.settings.base_url) for alert in page.alerts]
+    return LinkedPage(**msgspec.structs.asdict(page) | {"alerts": alerts})
+
+
+@route("GET /v1/alerts.csv", ALERTS, {200: "text/csv"})
+async def export_csv(call: Call, query: AlertFilter) -> web.StreamResponse:
+    """Every alert that passes the filters, safe to open in a spreadsheet."""
+
+    async def chunks() -> AsyncIterator[bytes]:
+        header = csv_header()
+        async for alerts in _pages(call, query):
+            yield header + csv_rows(alerts)
+            header = b""
+
+    return await _send(call, attachment("alerts.csv", "text/csv"), chunks())
+
+
+@route("GET /v1/alerts.json", ALERTS, {200: list[LinkedAlert]})
+async def export_json(call: Call, query: AlertFilter) -> web.StreamResponse:
+    """Every alert that passes the filters, as one array."""
+
+    async def chunks() -> AsyncIterator[bytes]:
+        separator = b"[\n"
+        async for alerts in _pages(call, query):
+            if alerts:
+                yield separator + b",\n".join(map(msgspec.json.encode, alerts))
+                separator = b",\n"
+        yield b"\n]\n" if separator == b",\n" else b"[]\n"
+
+    return await _send(call, attachment("alerts.json", "application/json"), chunks())
+
+
+async def _pages(call: Call, filters: AlertFilter) -> AsyncIterator[list[LinkedAlert]]:
+    """At least one page. The selection is fixed first, so alerts that change meanwhile are not skipped or doubled."""
+    ids = await call.monitor.alert_ids(filters.to_query())
+    for start in range(0, len(ids) or 1, EXPORT_PAGE):
+        alerts = await call.monitor.alerts_by_id(ids[start : start + EXPORT_PAGE])
+        yield [linked(alert, call.services.settings.base_url) for alert in alerts]
+
+
+@route("GET /v1/alerts/stream", ALERTS, {200: "text/event-stream"})
+async def follow_alerts(call: Call, query: Subscription) -> web.StreamResponse:
+    """Server-sent events, one CloudEvent for each change to an alert.
+
+    An event's `id` is its position in the log. Send the last one as `Last-Event-ID` to resume after it.
+    """
+    position = call.request.headers.get("Last-Event-ID") or query.after or await call.monitor.last_alert_position()
+    headers = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
+    with call.until_shutdown():
+        return await _send(call, headers, _events(call, position, query.heartbeat))
+
+
+async def _events(call: Call, position: str, heartbeat_seconds: float | None) -> AsyncIterator[bytes]:
+    """Each subscriber reads the log at its own pace, so nothing queues up for a slow one."""
+    interval_seconds = heartbeat_seconds or KEEP_ALIVE_SECONDS
+    # Only a named event reaches a browser's script; other clients are spared it, and get a comment.
+    heartbeat = b"event: heartbeat\ndata: {}\n\n" if heartbeat_seconds else b": alive\n\n"
+    await call.monitor.alert_events(position, limit=1)  # Refuses a bad position while a status can still be sent.
+    # The id lets a client resume from here even if it loses the connection before any event.
+    yield f"retry: 1000\nid: {position}\n".encode() + heartbeat
+    due = time.monotonic() + interval_seconds
+    while True:
+        events = await call.monitor.alert_events(position, max(0.0, due - time.monotonic()))
+        if await call.services.access.identify(call.request) != call.caller:
+            return  # Signed out, or the token was revoked.
+        if events:
+            position = events[-1][0]
+            yield b"".join(b"id: %s\ndata: %s\n\n" % (at.encode(), event) for at, event in events)
+        if time.monotonic() >= due:
+            due = time.monotonic() + interval_seconds
+            yield heartbeat
+
+
+async def _send(call: Call, headers: dict[str, str], chunks: AsyncIterator[bytes]) -> web.StreamResponse:
+    """The status waits for the first chunk, so that a refusal up to then is an ordinary one."""
+    response = web.StreamResponse(headers=headers)
+    async for chunk in chunks:
+        await response.prepare(call.request)
+        async with asyncio.timeout(STALLED_SECONDS):
+            await response.write(chunk)
+    return response

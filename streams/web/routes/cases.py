@@ -1,0 +1,84 @@
+"""One alert as a reviewer works it: its music, its evidence and its decision."""
+
+import asyncio
+from typing import Annotated
+
+from aiohttp import web
+from msgspec import Meta
+
+from streams.dashboard.evidence import Exhibit
+from streams.dashboard.rolls import SideBySide, side_by_side
+from streams.errors import NotFound
+from streams.events import LinkedAlert, linked
+from streams.records import MAX_NOTE_CHARACTERS, Decision, WorkInfo
+from streams.tokens import MAX_NAME_CHARACTERS
+from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints, Parameters
+from streams.web.routes.comparisons import evidence_response
+
+route = Endpoints()
+
+
+class Reopening(Parameters):
+    revision: Annotated[int, Meta(description="The revision that the reviewer saw. If it is stale, 409.")]
+    note: Annotated[str, Meta(max_length=MAX_NOTE_CHARACTERS)] = ""
+    reviewer: Annotated[
+        str, Meta(max_length=MAX_NAME_CHARACTERS, description="With tokens in use, the token's name takes its place.")
+    ] = ""
+
+    def signed_by(self, call: Call) -> str:
+        return call.caller.name or self.reviewer.strip() or "local reviewer"
+
+
+class Ruling(Reopening, kw_only=True):
+    decision: Decision
+
+
+@route("GET /v1/alerts/{id}", ALERTS)
+async def get_alert(call: Call, id: str) -> LinkedAlert:
+    """One alert, with its history."""
+    return linked(await call.monitor.alert(id), call.services.settings.base_url)
+
+
+@route("POST /v1/alerts/{id}/decision", REVIEW)
+async def decide_alert(call: Call, id: str, body: Ruling) -> LinkedAlert:
+    """Confirm an alert, or dismiss it for a reason. The upload's verdict is revised to match."""
+    alert = await call.monitor.decide(
+        id, body.decision, revision=body.revision, reviewer=body.signed_by(call), note=body.note
+    )
+    return linked(alert, call.services.settings.base_url)
+
+
+@route("POST /v1/alerts/{id}/reopen", REVIEW)
+async def reopen_alert(call: Call, id: str, body: Reopening) -> LinkedAlert:
+    """Undo a decision."""
+    alert = await call.monitor.reopen(id, revision=body.revision, reviewer=body.signed_by(call), note=body.note)
+    return linked(alert, call.services.settings.base_url)
+
+
+@route("GET /v1/alerts/{id}/rolls", REVIEW)
+async def get_case_rolls(call: Call, id: str) -> SideBySide:
+    """The notes of both works, and which matched passages lie in a hook.
+
+    404 once either work has been withdrawn, or replaced by a version that the alert does not describe.
+    """
+    alert = await call.monitor.alert(id)
+    upload, source = await _as_matched(call, alert.upload), await _as_matched(call, alert.source)
+    return await asyncio.to_thread(side_by_side, upload.melody, source.melody, alert.match)
+
+
+@route("GET /v1/alerts/{id}/evidence", REVIEW, {200: "text/html"})
+async def get_case_evidence(call: Call, id: str) -> web.Response:
+    """The case as one self-contained HTML file."""
+    alert = await call.monitor.alert(id)
+    upload, source = await _as_matched(call, alert.upload), await _as_matched(call, alert.source)
+    return await evidence_response(upload, source, alert.match, alert)
+
+
+async def _as_matched(call: Call, work: WorkInfo) -> Exhibit:
+    try:
+        melody, current = await call.monitor.melody(work.id), await call.monitor.work(work.id)
+    except NotFound:
+        raise NotFound(f"{work.title or work.id} has been withdrawn, and its music deleted") from None
+    if current.received_at != work.received_at:
+        raise NotFound(f"{work.title or work.id} has been replaced since this match")
+    return Exhibit.of(melody, work)

@@ -1,0 +1,109 @@
+"""Comparisons that store nothing: any two works, or a file against the catalogue."""
+
+import asyncio
+
+import msgspec
+from aiohttp import web
+
+from melstream.errors import RefusedFile
+from melstream.matching.results import Match
+from melstream.melody import read_melody
+from streams.dashboard.evidence import Exhibit, render_evidence
+from streams.dashboard.rolls import Roll, SideBySide, roll_of, side_by_side
+from streams.errors import Invalid
+from streams.records import Alert, Standing, WorkInfo
+from streams.web.endpoints import REVIEW, Call, Endpoints, Parameters, Text
+from streams.web.replies import attachment
+
+route = Endpoints()
+
+
+class Pair(Parameters):
+    query: str
+    source: str
+
+
+class CheckAs(Parameters):
+    owner: Text = ""
+
+
+class FileAgainst(Parameters):
+    source: str
+    name: Text = "Checked file"
+
+
+class Comparison(msgspec.Struct, frozen=True):
+    query: WorkInfo | None
+    """Null for a file."""
+    source: WorkInfo
+    match: Match
+    rolls: SideBySide
+
+
+class Check(msgspec.Struct, frozen=True):
+    standing: Standing
+    roll: Roll | None
+    """Null for a rejected file."""
+
+
+@route("GET /v1/compare", REVIEW)
+async def compare_works(call: Call, query: Pair) -> Comparison:
+    """Compare any two stored works, flagged or not."""
+    work = await call.monitor.work(query.query)
+    return await _comparison(call, await _stored(call, query.query), work, query.source)
+
+
+@route("GET /v1/compare/evidence", REVIEW, {200: "text/html"})
+async def get_comparison_evidence(call: Call, query: Pair) -> web.Response:
+    """That comparison as one self-contained HTML file."""
+    return await _evidence(call, await _stored(call, query.query), query.source)
+
+
+@route("POST /v1/check", REVIEW, takes_file=True)
+async def check_file(call: Call, query: CheckAs) -> Check:
+    """The verdict that a file would get. Nothing is stored and no alert is raised."""
+    async with call.services.bodies.file(call.request) as data:
+        standing, melody = await call.monitor.check(data, query.owner)
+    return Check(standing, await asyncio.to_thread(roll_of, melody) if melody else None)
+
+
+@route("POST /v1/check/compare", REVIEW, takes_file=True)
+async def compare_file(call: Call, query: FileAgainst) -> Comparison:
+    """Compare a file with one stored work."""
+    return await _comparison(call, await _sent(call, query.name), None, query.source)
+
+
+@route("POST /v1/check/evidence", REVIEW, {200: "text/html"}, takes_file=True)
+async def get_file_evidence(call: Call, query: FileAgainst) -> web.Response:
+    """That comparison as one self-contained HTML file."""
+    return await _evidence(call, await _sent(call, query.name), query.source)
+
+
+async def evidence_response(query: Exhibit, source: Exhibit, match: Match, alert: Alert | None = None) -> web.Response:
+    page = await asyncio.to_thread(render_evidence, query, source, match, alert)
+    file_name = f"evidence-{alert.id}.html" if alert else "evidence.html"
+    return web.Response(body=page.encode(), headers=attachment(file_name, "text/html"))
+
+
+async def _comparison(call: Call, query: Exhibit, query_work: WorkInfo | None, source_id: str) -> Comparison:
+    source_work, source = await call.monitor.work(source_id), await call.monitor.melody(source_id)
+    match = await call.monitor.compare_melodies(query.melody, source)
+    rolls = await asyncio.to_thread(side_by_side, query.melody, source, match)
+    return Comparison(query_work, source_work, match, rolls)
+
+
+async def _evidence(call: Call, query: Exhibit, source_id: str) -> web.Response:
+    source = await _stored(call, source_id)
+    return await evidence_response(query, source, await call.monitor.compare_melodies(query.melody, source.melody))
+
+
+async def _stored(call: Call, work_id: str) -> Exhibit:
+    return Exhibit.of(await call.monitor.melody(work_id), await call.monitor.work(work_id))
+
+
+async def _sent(call: Call, name: str) -> Exhibit:
+    async with call.services.bodies.file(call.request) as data:
+        try:
+            return Exhibit(await asyncio.to_thread(read_melody, data), name)
+        except RefusedFile as refusal:
+            raise Invalid(str(refusal)) from refusal

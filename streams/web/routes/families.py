@@ -1,0 +1,79 @@
+"""Tune families: the graph of alerts, split by normalized cut so that a medley welds no two together."""
+
+import asyncio
+from collections import Counter
+from contextlib import suppress
+from typing import Annotated
+
+import msgspec
+
+from melstream.methods.spectral import split_families
+from streams.errors import NotFound
+from streams.records import WorkInfo
+from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters
+
+ALERTS_CONSIDERED = 2000
+WORKS_IN_LIST = 20
+WORKS_IN_CASE = 100
+
+Edge = tuple[str, str, float]
+
+route = Endpoints()
+
+
+class FamilySearch(Parameters):
+    offset: Offset = 0
+    limit: Annotated[int, msgspec.Meta(ge=1, le=100)] = 20
+
+
+class Family(msgspec.Struct, frozen=True):
+    """Works that share a tune. `works` holds those most often matched, earliest first; `size` counts all."""
+
+    size: int
+    alerts: int
+    works: list[WorkInfo]
+
+
+class FamilyPage(msgspec.Struct, frozen=True):
+    families: list[Family]
+    total: int
+    alerts_considered: int
+
+
+class CaseFamilies(msgspec.Struct, frozen=True):
+    """They differ if the upload is a medley. Null for a work that no standing alert links to the case."""
+
+    upload: Family | None
+    source: Family | None
+
+
+@route("GET /v1/families", ALERTS)
+async def list_families(call: Call, query: FamilySearch) -> FamilyPage:
+    """The tune families among the newest alerts, largest first."""
+    edges = await call.monitor.alert_edges(None, ALERTS_CONSIDERED)
+    groups = await asyncio.to_thread(split_families, edges)
+    shown = groups[query.offset : query.offset + query.limit]
+    return FamilyPage([await _family(call, group, edges, WORKS_IN_LIST) for group in shown], len(groups), len(edges))
+
+
+@route("GET /v1/alerts/{id}/family", ALERTS)
+async def get_case_families(call: Call, id: str) -> CaseFamilies:
+    """The tune family of each of a case's two works, however old their alerts."""
+    alert = await call.monitor.alert(id)
+    edges = await call.monitor.alert_edges(id, ALERTS_CONSIDERED)
+    family_of: dict[str, Family] = {}
+    for group in await asyncio.to_thread(split_families, edges):
+        if alert.upload.id in group or alert.source.id in group:
+            family_of |= dict.fromkeys(group, await _family(call, group, edges, WORKS_IN_CASE))
+    return CaseFamilies(family_of.get(alert.upload.id), family_of.get(alert.source.id))
+
+
+async def _family(call: Call, group: list[str], edges: list[Edge], most_works: int) -> Family:
+    members = set(group)
+    times_source = Counter(source for upload, source, _ in edges if upload in members and source in members)
+    works = []
+    for work_id in sorted(group, key=lambda work_id: -times_source[work_id])[:most_works]:
+        with suppress(NotFound):  # Withdrawn a moment ago.
+            works.append(await call.monitor.work(work_id))
+    works.sort(key=lambda work: (not work.reference, work.first_received_at))
+    return Family(len(group), times_source.total(), works)

@@ -1,0 +1,105 @@
+"""Publishing, reading and withdrawing works."""
+
+import asyncio
+from typing import Annotated, Literal
+
+import msgspec
+from aiohttp import web
+from msgspec import Meta
+
+from streams.dashboard.rolls import Roll, roll_of
+from streams.records import Metadata, Standing, WorkPage, check_id, now
+from streams.web.bodies import TooLarge
+from streams.web.endpoints import ANY_TOKEN, PUBLISH, REVIEW, Call, Endpoints, Offset, Parameters, Text
+from streams.web.replies import json_response
+
+MAX_WAIT_SECONDS = 300
+# So that a GET straight after the refusal agrees with it.
+REFUSAL_WAIT_SECONDS = 1
+
+route = Endpoints()
+
+
+class Upload(Parameters):
+    owner: Annotated[str, Meta(description="Works with the same stated owner raise no alert.")] = ""
+    title: str = ""
+    released: Annotated[str, Meta(description="The claimed date: 2024-05-31, 2024-05 or 2024.")] = ""
+    wait: Annotated[float, Meta(ge=0, description=f"Seconds to wait for the verdict, up to {MAX_WAIT_SECONDS}.")] = 0
+
+
+class RejectedUpload(Standing, frozen=True, kw_only=True):
+    """A file past the limit: a refusal, and also a verdict that is recorded and published like any other."""
+
+    error: Literal["too_large"] = "too_large"
+
+
+class WorkSearch(Parameters):
+    text: Text = ""
+    offset: Offset = 0
+    limit: Annotated[int, Meta(ge=1, le=200)] = 20
+
+
+class ById(Parameters):
+    id: str
+
+
+class ByWork(Parameters):
+    work: str
+
+
+@route("PUT /v1/works/{id}", PUBLISH, {200: Standing, 202: Standing, 413: RejectedUpload}, takes_file=True)
+async def publish_work(call: Call, id: str, query: Upload) -> web.Response:
+    """Publish a work, or replace the one with this id.
+
+    202 with the verdict `pending` once the upload is durable; 200 with its verdict if that comes within `wait`.
+    """
+    check_id(id)
+    metadata = Metadata.checked(query.owner, query.title, query.released)
+    claims = {"id": id, "received_at": now(), **msgspec.structs.asdict(metadata)}
+    try:
+        ticket = await _submit(call, id, metadata)
+    except TooLarge as refusal:
+        await call.monitor.wait(await call.monitor.submit_refused(id, str(refusal), metadata), REFUSAL_WAIT_SECONDS)
+        return json_response(RejectedUpload(verdict="rejected", reason=str(refusal), **claims), 413)
+    if query.wait and (standing := await call.monitor.wait(ticket, min(query.wait, MAX_WAIT_SECONDS))):
+        return json_response(standing)
+    return json_response(Standing(verdict="pending", **claims), 202)
+
+
+async def _submit(call: Call, work_id: str, metadata: Metadata) -> str:
+    """A function of its own, so that the file is freed before the wait for its verdict."""
+    async with call.services.bodies.file(call.request) as data:
+        return await call.monitor.submit(work_id, data, metadata)
+
+
+@route("GET /v1/works/{id}", ANY_TOKEN)
+async def get_work(call: Call, id: str) -> Standing:
+    """A work's standing verdict, and the earlier works that it resembles."""
+    return await call.monitor.standing(id)
+
+
+@route("DELETE /v1/works/{id}", PUBLISH, {204: None, 202: None})
+async def withdraw_work(call: Call, id: str) -> web.Response:
+    """Withdraw a work: delete its music and resolve its alerts.
+
+    204 once that is done; 202 if the withdrawal is durable but still queued.
+    """
+    return web.Response(status=204 if await call.monitor.withdraw(check_id(id)) else 202)
+
+
+@route("GET /v1/work", ANY_TOKEN)
+async def find_work(call: Call, query: ById) -> Standing:
+    """The same as `GET /v1/works/{id}`, for an id such as `..` that a browser cannot put in a path."""
+    return await call.monitor.standing(query.id)
+
+
+@route("GET /v1/works", REVIEW)
+async def search_works(call: Call, query: WorkSearch) -> WorkPage:
+    """Search the catalogue by id, title or owner."""
+    return await call.monitor.works(query.text, query.offset, query.limit)
+
+
+@route("GET /v1/roll", REVIEW)
+async def get_roll(call: Call, query: ByWork) -> Roll:
+    """A work's melody lines, note by note."""
+    return await asyncio.to_thread(roll_of, await call.monitor.melody(query.work))

@@ -1,0 +1,212 @@
+"""Sends alert events to the operator's webhooks, signed as Standard Webhooks specifies.
+
+Each target has a position in the alert log, kept in Redis with its count of failures and the time of its next try.
+Events go in order and at least once, and none is ever given up: a target that is down for a day catches up after it.
+A lease lets one process at a time send to a target, and only its holder can move the position.
+"""
+
+import asyncio
+import hashlib
+import random
+import secrets
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+import aiohttp
+import msgspec
+import structlog
+from redis.asyncio import Redis
+from redis.exceptions import RedisError
+from standardwebhooks import Webhook
+from yarl import URL
+
+from streams.errors import MonitorError
+from streams.events import CONTENT_TYPE
+from streams.monitor import Monitor
+from streams.records import now
+from streams.settings import Settings
+from streams.wire import Progress
+
+log = structlog.get_logger(__name__)
+
+REPLY_SECONDS = 15
+LEASE_SECONDS = 6
+TICK_SECONDS = 1.0
+FIRST_RETRY_SECONDS = 1
+LONGEST_RETRY_SECONDS = 600
+MIN_SECRET_BYTES = 24
+
+_HOLD_LEASE = """
+local holder = redis.call('GET', KEYS[1])
+if holder and holder ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])
+return 1"""
+_RELEASE_LEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
+_ADVANCE = """
+if redis.call('GET', KEYS[1]) ~= ARGV[1] or redis.call('GET', KEYS[2]) ~= ARGV[2] then return 0 end
+redis.call('SET', KEYS[2], ARGV[3])
+return 1"""
+
+
+class _EventId(msgspec.Struct):
+    id: str
+
+
+@dataclass(frozen=True, repr=False)
+class Target:
+    """A URL's path, query and user may each hold a secret, so only `id` and `origin` are ever shown."""
+
+    url: str
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(self.url.encode()).hexdigest()[:12]
+
+    @property
+    def origin(self) -> str:
+        return str(URL(self.url).origin())
+
+    @property
+    def key(self) -> str:
+        return f"melstream:web:webhook:{self.id}"
+
+
+def targets_of(settings: Settings) -> list[Target]:
+    return [Target(url) for url in dict.fromkeys(settings.webhooks)]
+
+
+def check_webhooks(settings: Settings) -> None:
+    """Raises `ValueError`, which quotes neither a URL nor the secret."""
+    if not settings.webhooks:
+        return
+    if not all(map(_is_http, settings.webhooks)):
+        raise ValueError("A webhook must be an http:// or https:// URL.")
+    try:
+        secret = msgspec.convert((settings.webhook_secret or "").removeprefix("whsec_"), bytes)
+    except msgspec.ValidationError:
+        secret = b""
+    if len(secret) < MIN_SECRET_BYTES:
+        raise ValueError(
+            f"Webhooks are signed, so MELSTREAM_WEBHOOK_SECRET must hold at least {MIN_SECRET_BYTES} bytes in base64. "
+            "Make one with `melstream webhooks secret`."
+        )
+
+
+def _is_http(url: str) -> bool:
+    try:
+        return URL(url).scheme in ("http", "https") and bool(URL(url).host)
+    except ValueError:
+        return False
+
+
+async def progress_of(monitor: Monitor, target: Target) -> Progress:
+    """A new target starts with the next event."""
+    while not (stored := await monitor.redis.get(target.key)):
+        await monitor.redis.set(target.key, msgspec.json.encode(Progress(await monitor.last_alert_position())), nx=True)
+    return msgspec.json.decode(stored, type=Progress)
+
+
+async def replay(redis: Redis, target: Target, after: str) -> None:
+    """Carry on from another position, forward or back, and try at once."""
+    await redis.set(target.key, msgspec.json.encode(Progress(after)))
+
+
+@asynccontextmanager
+async def sending_webhooks(monitor: Monitor, settings: Settings) -> AsyncIterator[None]:
+    timeout = aiohttp.ClientTimeout(total=REPLY_SECONDS)
+    async with aiohttp.ClientSession(timeout=timeout, cookie_jar=aiohttp.DummyCookieJar()) as session:
+        tasks = [
+            asyncio.create_task(_Sender(monitor, target, Webhook(settings.webhook_secret or ""), session).run())
+            for target in targets_of(settings)
+        ]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class _Sender:
+    def __init__(self, monitor: Monitor, target: Target, signer: Webhook, session: aiohttp.ClientSession) -> None:
+        self._monitor = monitor
+        self._redis = monitor.redis
+        self._target = target
+        self._signer = signer
+        self._session = session
+        self._lease_key = f"{target.key}:lease"
+        self._holder = secrets.token_hex(8)
+        self._log = log.bind(webhook=target.id, origin=target.origin)
+
+    async def run(self) -> None:
+        try:
+            while True:
+                try:
+                    await self._send_while_leased()
+                except Exception as error:  # A sender that died would stop the alerts and nothing else.
+                    is_outage = isinstance(error, RedisError | MonitorError)
+                    self._log.warning("webhook paused", cause=type(error).__name__, exc_info=not is_outage)
+                await asyncio.sleep(TICK_SECONDS)
+        finally:
+            with suppress(RedisError, TimeoutError):
+                await asyncio.wait_for(self._redis.eval(_RELEASE_LEASE, 1, self._lease_key, self._holder), TICK_SECONDS)
+
+    async def _send_while_leased(self) -> None:
+        if not await self._hold_lease():
+            return
+        sending = asyncio.create_task(self._send_forever())
+        try:
+            while not sending.done() and await self._hold_lease():
+                await asyncio.wait([sending], timeout=LEASE_SECONDS / 3)
+            if sending.done():
+                sending.result()
+        finally:
+            sending.cancel()
+
+    async def _hold_lease(self) -> bool:
+        return bool(await self._redis.eval(_HOLD_LEASE, 1, self._lease_key, self._holder, LEASE_SECONDS))
+
+    async def _send_forever(self) -> None:
+        while True:
+            progress = await progress_of(self._monitor, self._target)
+            # Short naps, so that a replay takes effect in the middle of a long backoff.
+            if progress.retry_at and (left_seconds := progress.retry_at.timestamp() - time.time()) > 0:
+                await asyncio.sleep(min(left_seconds, TICK_SECONDS))
+                continue
+            for position, event in await self._monitor.alert_events(progress.position, TICK_SECONDS):
+                failure = await self._post(event)
+                after = self._backed_off(progress, failure) if failure else Progress(position)
+                if not await self._advance(progress, after) or failure:
+                    break
+                progress = after
+
+    async def _advance(self, before: Progress, after: Progress) -> bool:
+        """False if the lease has passed on, or a replay has moved the position meanwhile."""
+        keys, states = (self._lease_key, self._target.key), map(msgspec.json.encode, (before, after))
+        return bool(await self._redis.eval(_ADVANCE, 2, *keys, self._holder, *states))
+
+    async def _post(self, event: bytes) -> str | None:
+        """What went wrong, if anything did."""
+        event_id, sent_at = msgspec.json.decode(event, type=_EventId).id, now()
+        headers = {
+            "Content-Type": CONTENT_TYPE,
+            "webhook-id": event_id,
+            "webhook-timestamp": str(int(sent_at.timestamp())),
+            "webhook-signature": self._signer.sign(event_id, sent_at, event.decode()),
+        }
+        try:
+            async with self._session.post(
+                self._target.url, data=event, headers=headers, allow_redirects=False
+            ) as reply:
+                return None if 200 <= reply.status < 300 else f"HTTP {reply.status}"
+        except (aiohttp.ClientError, TimeoutError) as error:
+            return type(error).__name__  # Its message may quote the URL.
+
+    def _backed_off(self, progress: Progress, failure: str) -> Progress:
+        delay_seconds = min(FIRST_RETRY_SECONDS * 2 ** min(progress.failures, 20), LONGEST_RETRY_SECONDS)
+        delay_seconds *= random.uniform(0.8, 1.0)
+        self._log.warning("webhook failed", cause=failure, retry_in_seconds=round(delay_seconds, 1))
+        return Progress(progress.position, progress.failures + 1, failure, now() + timedelta(seconds=delay_seconds))
