@@ -65,11 +65,19 @@ def _label_families(graph: Graph) -> Labels:
 
 
 def _join_bridged(graph: Graph, parts: Labels) -> Labels:
-    """Join two parts if several works bridge them: more than the sparser part has edges for each of its works."""
+    """Join two parts if several works bridge them, and the bond is no weaker than those within one of them.
+
+    There must be more bridges than that part has edges per work, and more weight between than it has per work.
+    """
     for _ in range(_MOST_ROUNDS):
         inner, bridges = graph.inside(parts), graph.bridges(parts)
-        densities = np.bincount(parts[inner.first], inner.first != inner.second, bridges.nodes) / np.bincount(parts)
-        joined = bridges.weights > np.minimum(densities[bridges.first], densities[bridges.second]).clip(1)
+        bonds = graph.keeping(parts[graph.first] != parts[graph.second]).contracted(parts)
+        ends = np.array([bonds.first, bonds.second])
+        edges, weight = (
+            (np.bincount(parts[inner.first], values, bonds.nodes) / np.bincount(parts))[ends]
+            for values in (inner.first != inner.second, inner.weights)
+        )
+        joined = ((bridges.weights > edges.clip(1)) & (bonds.weights > weight)).any(axis=0)
         if not joined.any():
             break
         parts = bridges.keeping(joined).components()[parts]
