@@ -133,7 +133,9 @@ def compare_switches(originals: Sequence[Melody], copies: Sequence[Copy]) -> Ite
 
 
 def _quality(trial: Trial, chosen: NDArray[np.bool_]) -> list[Cell]:
-    return [values[chosen].mean() if chosen.any() else None for values in (trial.ranks == 1, trial.ranks, trial.source_seen)]
+    return [
+        values[chosen].mean() if chosen.any() else None for values in (trial.ranks == 1, trial.ranks, trial.source_seen)
+    ]
 
 
 def _clustering_det(originals: Sequence[Melody], k: int | None = None) -> Detector:

@@ -72,7 +72,8 @@ def _cluster_alerts(songs: Sequence[Melody], medleys: Sequence[Melody]) -> dict[
     works = [*songs, *medleys]
     catalogue = build_catalogue(works)
     hits = ((number, hit) for number, work in enumerate(works) for hit in catalogue.search(work, before=number))
-    alerts = [(number, hit.number, hit.score) for number, hit in hits if hit.flagged]
+    # Identical works are flagged however plain they are, so a score may be negative.
+    alerts = [(number, hit.number, max(hit.score, 1.0)) for number, hit in hits if hit.flagged]
     later, earlier, scores = np.array(alerts).reshape(-1, 3).T
     components = Graph(len(works), later.astype(np.int64), earlier.astype(np.int64), scores).components()
     family_of = {work: family[0] for family in split_families(alerts) for work in family}
