@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import io
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -61,17 +62,18 @@ def read_families(listing: Path, folder: Path, paths: Sequence[Path]) -> dict[Pa
 
 def _read_rows(listing: Path) -> Iterator[tuple[str, str, str]]:
     try:
-        lines = listing.read_text(encoding="utf-8-sig").splitlines()
+        text = listing.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{listing} is not UTF-8 text: save it as CSV UTF-8") from error
-    reader = csv.reader(lines, skipinitialspace=True, strict=True)
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         rows = [(reader.line_num, [_tidy(cell) for cell in row]) for row in reader if "".join(row).strip()]
     except csv.Error as error:
         raise ValueError(f"{listing}, line {reader.line_num}: {error}") from error
     header = [name.lower() for name in rows[0][1]] if rows else []
     if header.count("file") != 1 or header.count("family") != 1:
-        raise ValueError(f"{listing} must be UTF-8 and open with the columns file and family, separated by a comma")
+        raise ValueError(f"{listing} must be UTF-8 text whose first row names the columns file and family")
     for line, row in rows[1:]:
         if any(row[len(header) :]):
             raise ValueError(f"{listing}, line {line}: there are more values than columns; quote any that hold a comma")

@@ -101,7 +101,7 @@ def test_without_pytorch_museformer_says_how_to_get_it(command, folder_of_songs,
     [
         "file,family\nsub/é.mid,A\nb.mid,\n",
         '\ufeff Family ,File,Note\r\n\r\nA , "sub\\é.mid",x\r\n',
-        "file,family\ne\u0301.mid,A",
+        "file;family\ne\u0301.mid;A",
     ],
 )
 def test_a_families_file_may_be_saved_in_many_ways(text, tmp_path):
@@ -114,7 +114,7 @@ def test_a_families_file_may_be_saved_in_many_ways(text, tmp_path):
     ("data", "cause"),
     [
         (b"", "columns file and family"),
-        (b"file;family\na.mid;A", "separated by a comma"),
+        (b"My tunes\nfile,family\na.mid,A", "first row"),
         (b"file,family\n", "gives no song a family"),
         (b"file,family\nz.mid,A", "line 2: .* no MIDI files named"),
         (b"file,family\nb.mid,A", "2 MIDI files named"),
