@@ -19,6 +19,8 @@ log = structlog.get_logger()
 
 GROWTH_SHARE = 0.1
 """A refit is worth its cost once this share of the catalogue is new."""
+FEWEST_FOR_EARLY_REFIT = 256
+"""A catalogue that doubles does not wait for the timer: until it is fitted, its own clichés look rare."""
 
 
 class Refitter:
@@ -30,10 +32,12 @@ class Refitter:
     async def refit_if_due(self) -> None:
         request, last_number = await self._store.redis.hmget(keys.META, ["refit_request", "last_number"])
         generation = await read_generation(self._store)
-        has_grown = int(last_number or 0) - generation.last_number > GROWTH_SHARE * generation.works
+        new_works = int(last_number or 0) - generation.last_number
         is_time = (now() - generation.at).total_seconds() >= self._interval_seconds
+        has_doubled = new_works >= max(generation.works, FEWEST_FOR_EARLY_REFIT)
+        is_due = request or has_doubled or (is_time and new_works > GROWTH_SHARE * generation.works)
         # A view on an earlier generation would only lose the switch.
-        if (request or (has_grown and is_time)) and self._replica.view.generation == generation.number:
+        if is_due and self._replica.view.generation == generation.number:
             await self.refit()
 
     async def refit(self) -> bool:

@@ -90,11 +90,11 @@ class Topology:
         broken = self._broken
 
         @app.agent(uploads, name="featurizer", concurrency=1)
-        async def featurizer(stream: faust.StreamT) -> None:
+        async def featurizer(stream: faust.Stream) -> None:
             await _consume(stream, self._featurize, broken)
 
         @app.agent(featurized, name="matcher", concurrency=1)
-        async def matcher(stream: faust.StreamT) -> None:
+        async def matcher(stream: faust.Stream) -> None:
             await _consume(stream, self._match, broken)
 
         @app.timer(REFIT_TICK_SECONDS, name="refitter")
@@ -119,7 +119,7 @@ class Topology:
 
 
 async def _consume(
-    stream: faust.StreamT, handle: Callable[[Sequence[faust.EventT]], Awaitable[None]], broken: asyncio.Event
+    stream: faust.Stream, handle: Callable[[Sequence[faust.EventT]], Awaitable[None]], broken: asyncio.Event
 ) -> None:
     """Handle whatever is waiting as one batch, without ever waiting for more."""
     stream = stream.noack()

@@ -94,10 +94,10 @@ def _reduce(
         return whole, "dismissed"
     first = held_first(claims, whole, candidate.source)
     steps: list[tuple[Exemption, list[Range]]] = [("public_domain", public), ("had_it_first", public + first)]
-    hit = whole
+    hit, last_beat = whole, max((end for _, end in whole.query_ranges_beats()), default=0.0)
     for exemption, ranges in steps:
         if ranges:
-            hit = whole.excluding(ranges)
+            hit = whole.excluding((start, min(end, last_beat)) for start, end in ranges if start <= last_beat)
             if not hit.flagged and (whole.flagged or hit.score < whole.score):
                 return whole, exemption
     return hit, None

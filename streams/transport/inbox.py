@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 import faust
+from faust.app.base import BootStrategy
 from msgspec.json import decode, encode
 
 from streams.errors import Busy
@@ -45,7 +46,7 @@ _SEQUENCES_PER_MS = 1 << 16
 Envelope = tuple[str, bool, Metadata, str]
 
 
-class _WithoutKafka(faust.App.BootStrategy):  # type: ignore[name-defined]
+class _WithoutKafka(BootStrategy):
     enable_kafka = False
 
 

@@ -1,7 +1,6 @@
 """Uploads, featurized works and events over Kafka."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
 
@@ -20,6 +19,7 @@ from streams.store.entries import Position
 from streams.store.store import Store
 from streams.topics import MAX_MESSAGE_BYTES
 from streams.transport.base import Backlog, Upload
+from streams.transport.lag import LagReader
 from streams.transport.messages import headers_of, read_message
 from streams.transport.provisioning import create_topics, inspect_uploads_topic
 
@@ -28,7 +28,6 @@ COMMIT_SECONDS = 0.5
 BUFFERED_MESSAGES = 64
 PRODUCER_BATCH_BYTES = 256 * 1024
 MAX_SENDING_BYTES = 128 * 1024 * 1024
-RETENTION_WARNING_SHARE = 0.5
 
 _FEATURIZED = encode({"formatversion": FORMAT_VERSION})
 _EVENT_HEADERS = [("content-type", CONTENT_TYPE.encode())]
@@ -55,18 +54,19 @@ class KafkaTransport:
             "request_timeout_ms": REQUEST_SECONDS * 1000,
         }
         async with AsyncExitStack() as clients:
-            self._admin = AIOKafkaAdminClient(**options)
-            clients.push_async_callback(self._admin.close)
-            await self._admin.start()
-            await create_topics(self._admin, self._settings)
-            self._retention_ms = await inspect_uploads_topic(self._admin, self._topics.uploads)
+            admin = AIOKafkaAdminClient(**options)
+            clients.push_async_callback(admin.close)
+            await admin.start()
+            await create_topics(admin, self._settings)
+            retention_ms = await inspect_uploads_topic(admin, self._topics.uploads)
             self._producer = AIOKafkaProducer(
                 acks="all", max_request_size=MAX_MESSAGE_BYTES, max_batch_size=PRODUCER_BATCH_BYTES, **options
             )
-            self._offsets = AIOKafkaConsumer(**options)
-            for client in (self._producer, self._offsets):
+            reader = AIOKafkaConsumer(**options)
+            for client in (self._producer, reader):
                 clients.push_async_callback(client.stop)
                 await client.start()
+            self._lag = LagReader(admin, reader, self._topics.prefix, retention_ms)
             self._clients = clients.pop_all()
 
     async def stop(self) -> None:
@@ -144,22 +144,7 @@ class KafkaTransport:
                 for topic in (self._topics.uploads, self._topics.featurized)
                 for partition in await self._producer.partitions_for(topic)
             ]
-            committed = await self._admin.list_consumer_group_offsets(self._topics.prefix, partitions=partitions)
-            starts, ends = (
-                await self._offsets.beginning_offsets(partitions),
-                await self._offsets.end_offsets(partitions),
-            )
-            heads = {each: max(starts[each], committed[each].offset if each in committed else 0) for each in partitions}
-            heads = {each: head for each, head in heads.items() if head < ends[each]}
-            lag = sum(ends[each] - head for each, head in heads.items())
-            return Backlog(lag, dict(heads), await self._nears_retention(heads))
-
-    async def _nears_retention(self, heads: dict[TopicPartition, int]) -> bool:
-        if not heads or self._retention_ms is None:
-            return False
-        old_ms = max(0, int(time.time() * 1000 - self._retention_ms * RETENTION_WARNING_SHARE))
-        first_young = await self._offsets.offsets_for_times(dict.fromkeys(heads, old_ms))
-        return any(young is None or young.offset > heads[each] for each, young in first_young.items())
+            return await self._lag.backlog(partitions)
 
     async def _produce(self, messages: Iterable[Message]) -> None:
         async with asyncio.timeout(REQUEST_SECONDS):

@@ -1,0 +1,35 @@
+import pytest
+
+from streams.settings import Settings
+from tests.service.scenes import platform_on, staged
+
+
+@pytest.fixture
+def settings(tmp_path):
+    """No Kafka, and a private Redis."""
+    return Settings(data=tmp_path / "data")
+
+
+@pytest.fixture
+async def scene(settings):
+    async with staged(settings) as running:
+        yield running
+
+
+@pytest.fixture
+def cluster_settings(tmp_path, kafka, redis_server, topic_prefix):
+    return Settings(
+        data=tmp_path / "data", kafka=kafka.hosts, redis=redis_server.url, topic_prefix=topic_prefix, partitions=2
+    )
+
+
+@pytest.fixture
+async def cluster(cluster_settings):
+    async with staged(cluster_settings) as running:
+        yield running
+
+
+@pytest.fixture
+async def platform(cluster):
+    async with platform_on(cluster.settings) as client:
+        yield client

@@ -1,0 +1,191 @@
+"""What a platform may put on the uploads topic, well formed or not."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+
+from melstream.midi import MAX_FILE_BYTES
+from streams.errors import NotFound
+from tests import music
+from tests.service.scenes import flagged, platform_on, staged, until
+
+
+async def test_each_bad_message_is_rejected_with_its_cause_and_the_stream_goes_on(platform):
+    song = music.song(1)
+    cases = [
+        (None, song, {}, "no key"),
+        (b"\xff\xfe", song, {}, "not UTF-8"),
+        (b"x" * 600, song, {}, "longer than 512"),
+        ("latin-owner", song, {"owner": "Zoë".encode("latin-1")}, "owner field is not UTF-8"),
+        ("bad-date", song, {"released": "last spring"}, "released field must be a date"),
+        ("two-owners", song, {"owner": "a", "Owner": "b"}, "two different owner headers"),
+    ]
+    for key, value, headers, cause in cases:
+        sent = await platform.send(key, value, 1, **headers)
+        [verdict] = await platform.verdicts(key if isinstance(key, str) else f"partition-1-offset-{sent.offset}")
+        assert verdict["verdict"] == "rejected"
+        assert cause in verdict["reason"]
+        assert f"partition 1, offset {sent.offset}" in verdict["reason"]
+
+    files = {
+        "empty": (b"", "empty"),
+        "text": (b"hello there", "not a"),
+        "huge": (song + bytes(MAX_FILE_BYTES), "large"),
+    }
+    for work_id, (data, cause) in files.items():
+        await platform.send(work_id, data, 1)
+        [verdict] = await platform.verdicts(work_id)
+        assert (verdict["verdict"], cause in verdict["reason"]) == ("rejected", True), verdict["reason"]
+
+    await platform.send("fine", song, 1, owner="Zoë", title="<b>歌</b>", released=None, traceparent=b"\xff")
+    [verdict] = await platform.verdicts("fine")
+    assert (verdict["verdict"], verdict["owner"], verdict["title"]) == ("clear", "Zoë", "<b>歌</b>")
+
+
+async def test_a_file_at_the_size_limit_passes_through_kafka_from_both_doors(cluster, platform):
+    song = music.song(1)
+    padding = MAX_FILE_BYTES - len(song) - 8
+    largest = song + b"XFIH" + padding.to_bytes(4, "big") + bytes(padding)
+    await platform.send("direct", largest)
+    assert (await platform.verdicts("direct"))[0]["verdict"] == "clear"
+    assert flagged(await cluster.put("over-http", largest)) == ["direct"]
+
+
+async def test_a_null_value_withdraws_and_a_revised_verdict_frees_the_copy(cluster, platform):
+    await cluster.put("original", music.song(1))
+    await cluster.put("copy", music.song(1, semitones=2))
+    await platform.send("original", None)
+
+    verdicts = await platform.verdicts("copy", 2)
+    assert [(each["verdict"], each["revision"]) for each in verdicts] == [("flagged", 1), ("clear", 2)]
+    await cluster.settle()
+    alerts = await platform.received("alerts")
+    assert [event["type"] for event in alerts] == ["melstream.alert.opened", "melstream.alert.resolved"]
+    assert [event["id"] for event in alerts] == [f"{alerts[0]['subject']}@{revision}" for revision in (1, 2)]
+
+
+async def test_the_same_bytes_again_are_answered_with_the_same_event(platform):
+    for _ in range(2):
+        await platform.send("song", music.song(1))
+    await platform.verdicts("song", 2)
+    first, second = await platform.received("verdicts")
+    assert first == second
+
+
+async def test_an_upload_overtaken_from_another_partition_by_its_withdrawal_stays_withdrawn(cluster_settings):
+    async with staged(replace(cluster_settings, agents=False)) as web, platform_on(cluster_settings) as platform:
+        await platform.send("song", music.song(1), 0)
+        await platform.send("spacer", music.song(2), 0)
+        await asyncio.sleep(0.002)  # the broker's clock counts milliseconds
+        await platform.send("song", None, 1)
+        # Skipping partition 0 at first lets the withdrawal arrive alone.
+        await commit_offsets(cluster_settings, {0: 2})
+        async with staged(cluster_settings):
+            await until(lambda: web.monitor.redis.hexists("melstream:works", "song"))
+        await commit_offsets(cluster_settings, {0: 0})
+        async with staged(cluster_settings):
+            [verdict] = await platform.verdicts("song")
+            assert (verdict["verdict"], verdict["reason"]) == (
+                "rejected",
+                "it was withdrawn before it could be checked",
+            )
+            assert (await web.put("copy", music.song(1))).verdict == "clear"
+            with pytest.raises(NotFound):
+                await web.monitor.standing("song")
+
+
+async def test_replaying_the_whole_topic_changes_and_publishes_nothing(cluster_settings):
+    async with staged(cluster_settings) as scene, platform_on(cluster_settings) as platform:
+        await scene.put("original", music.song(1))
+        await scene.put("copy", music.song(1, semitones=2))
+        await scene.put("changed", music.song(2))
+        await scene.put("changed", music.song(3))
+        await scene.put("gone", music.song(4))
+        await scene.monitor.withdraw("gone")
+        await scene.put("bad", b"junk")
+        before = await scene.alerts(), len(await platform.received("verdicts"))
+    await commit_offsets(cluster_settings, {0: 0, 1: 0})
+
+    async with staged(cluster_settings) as scene, platform_on(cluster_settings) as platform:
+        for partition in (0, 1):
+            await platform.send(f"last-{partition}", music.song(10 + partition), partition)
+            await platform.verdicts(f"last-{partition}")
+        assert (await scene.alerts(), len(await platform.received("verdicts")) - 2) == before
+        assert (await scene.put("like-gone", music.song(4))).verdict == "clear"
+        assert (await scene.put("like-the-old-version", music.song(2))).verdict == "clear"
+
+
+async def test_two_workers_with_folders_of_their_own_raise_one_alert_for_simultaneous_copies(
+    cluster_settings, tmp_path
+):
+    other = replace(cluster_settings, data=tmp_path / "other")
+    async with staged(cluster_settings) as scene, staged(other), platform_on(cluster_settings) as platform:
+        sends = [
+            platform.send(f"{seed}-{partition}", music.song(seed, semitones=partition), partition)
+            for seed in range(12)
+            for partition in (0, 1)
+        ]
+        await asyncio.gather(*sends)
+        for seed in range(12):
+            verdicts = [(await platform.verdicts(f"{seed}-{partition}"))[0]["verdict"] for partition in (0, 1)]
+            assert sorted(verdicts) == ["clear", "flagged"]
+        assert len(await scene.alerts()) == 12
+
+
+async def test_the_end_marker_of_a_producers_transaction_does_not_count_as_lag(cluster_settings):
+    hosts, topic = cluster_settings.kafka, cluster_settings.topics.uploads
+    async with staged(replace(cluster_settings, agents=False)) as web:
+        async with (
+            AIOKafkaProducer(bootstrap_servers=hosts, transactional_id=topic) as producer,
+            producer.transaction(),
+        ):
+            await producer.send(topic, music.song(1), b"song")
+        await until(lambda: lag_is(web, 2), "the upload and its marker to show")
+        async with staged(cluster_settings):
+            await until(lambda: lag_is(web, 0), "the lag to clear")
+        assert (await web.monitor.standing("song")).verdict == "clear"
+
+
+async def test_a_queue_that_no_worker_reads_shows_as_stalled_and_warns_before_retention(cluster_settings):
+    settings = replace(cluster_settings, agents=False, stall_seconds=1, retention_hours=2 / 3600)
+    async with staged(settings) as web:
+        await web.send("song", music.song(1))
+        assert (await web.monitor.standing("song")).verdict == "pending"
+
+        async def shows_both():
+            metrics = await web.monitor.metrics()
+            return b"melstream_stalled 1.0" in metrics and b"melstream_lag_nears_retention 1.0" in metrics
+
+        await until(shows_both)
+        assert [problem.split(":")[0] for problem in (await web.monitor.readiness()).problems] == ["stalled"]
+
+
+async def test_topics_are_created_with_room_for_the_largest_file_and_a_week_of_retention(cluster):
+    admin = AIOKafkaAdminClient(bootstrap_servers=cluster.settings.kafka)
+    await admin.start()
+    try:
+        [response] = await admin.describe_configs(
+            [ConfigResource(ConfigResourceType.TOPIC, cluster.settings.topics.uploads)]
+        )
+    finally:
+        await admin.close()
+    config = {entry[0]: entry[1] for entry in response.resources[0][-1]}
+    assert int(config["max.message.bytes"]) > MAX_FILE_BYTES
+    assert int(config["retention.ms"]) == 7 * 24 * 3_600_000
+
+
+async def lag_is(scene, lag):
+    return (await scene.monitor.operations()).lag == lag
+
+
+async def commit_offsets(settings, offsets):
+    async with AIOKafkaConsumer(
+        bootstrap_servers=settings.kafka, group_id=settings.topic_prefix, enable_auto_commit=False
+    ) as consumer:
+        positions = {TopicPartition(settings.topics.uploads, number): offset for number, offset in offsets.items()}
+        consumer.assign(list(positions))
+        await consumer.commit(positions)
