@@ -1,6 +1,8 @@
 """Still piano rolls for the evidence file, which must show and print where no script runs."""
 
-from dataclasses import dataclass
+import itertools
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +13,9 @@ from melstream.melody import Line, Melody
 WIDTH = 680
 
 _MOST_BAR_LABELS = 16
-_FEWEST_ROWS = 14
+_NOTES_PER_ROW = 72
+_MOST_ROWS = 6
+_FEWEST_SEMITONES = 14
 _NOTE_HEIGHT_LIMITS = (2.0, 7.0)
 
 
@@ -27,14 +31,11 @@ class Notes:
         starts = line.onsets_beats[part]
         return cls(line.pitches[part].astype(np.int64), starts, starts + line.durations_beats[part])
 
-    def laid_over(self, other: "Notes", semitones: int) -> "Notes":
-        """Transposed, and stretched evenly so that the first notes of both start together, as do the last."""
-        stretch = np.ptp(other.starts_beats) / (np.ptp(self.starts_beats) or 1)
-        starts, ends = (
-            other.starts_beats[0] + (beats - self.starts_beats[0]) * stretch
-            for beats in (self.starts_beats, self.ends_beats)
-        )
-        return Notes(self.pitches + semitones, starts, ends)
+    def between(self, start_beats: float, end_beats: float) -> "Notes":
+        """Those that sound in the range, cut to fit it."""
+        kept = (self.ends_beats > start_beats) & (self.starts_beats < end_beats)
+        starts, ends = (beats[kept].clip(start_beats, end_beats) for beats in (self.starts_beats, self.ends_beats))
+        return Notes(self.pitches[kept], starts, ends)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,7 @@ class Figure:
     @classmethod
     def around(cls, melody: Melody, layers: list[Notes], height: int, start_beats: float) -> "Figure":
         pitches = np.concatenate([notes.pitches for notes in layers])
-        margin = max(1, (_FEWEST_ROWS - int(np.ptp(pitches))) // 2)
+        margin = max(1, (_FEWEST_SEMITONES - int(np.ptp(pitches))) // 2)
         end_beats = max(float(notes.ends_beats.max()) for notes in layers)
         return cls(melody, start_beats, end_beats, int(pitches.min()) - margin, int(pitches.max()) + margin, height)
 
@@ -102,9 +103,32 @@ def whole_work(melody: Melody, spans: list[Span], height: int) -> tuple[Figure, 
     return figure, "".join(map(figure.path, lines)), "".join(map(figure.path, matched))
 
 
-def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> tuple[Figure, str, str]:
-    """A passage in the query's key and tempo: its figure, the query's path, and the source's thinner one."""
+def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> list[tuple[Figure, str, str]]:
+    """A passage in the query's key and tempo, wrapped into rows.
+
+    Each row is a figure, the query's path and the source's thinner one.
+    """
     under = Notes.of(query.lines[passage.query.line], passage.query)
-    over = Notes.of(source.lines[passage.source.line], passage.source).laid_over(under, passage.transposition_semitones)
+    over = _moved_to_fit(source.lines[passage.source.line], query.lines[passage.query.line], passage)
     figure = Figure.around(query, [under, over], height, float(under.starts_beats[0]))
-    return figure, figure.path(under, 1.15), figure.path(over, 0.45)
+    row_count = min(math.ceil(len(under.pitches) / _NOTES_PER_ROW), _MOST_ROWS)
+    edges_beats = np.linspace(figure.start_beats, figure.end_beats, row_count + 1).tolist()
+    rows = []
+    for start, end in itertools.pairwise(edges_beats):
+        row = replace(figure, start_beats=start, end_beats=end)
+        rows.append((row, row.path(under.between(start, end), 1.2), row.path(over.between(start, end), 0.42)))
+    return rows
+
+
+def _moved_to_fit(source: Line, query: Line, passage: Passage) -> Notes:
+    """The source's notes, stretched evenly between the passage's anchors: drift is taken up, rhythms still differ."""
+    first, last = passage.query.first_note, passage.query.last_note
+    pairs = np.array([(first, passage.source.first_note), *passage.anchors, (last, passage.source.last_note)])
+    targets, origins = query.onsets_beats[pairs[:, 0]], source.onsets_beats[pairs[:, 1]]
+    last_stretch = (targets[-1] - targets[-2]) / (origins[-1] - origins[-2] or 1)
+    notes = Notes.of(source, passage.source)
+    starts, ends = (
+        np.interp(beats, origins, targets) + (beats - origins[-1]).clip(0) * last_stretch
+        for beats in (notes.starts_beats, notes.ends_beats)
+    )
+    return Notes(notes.pitches + passage.transposition_semitones, starts, ends)

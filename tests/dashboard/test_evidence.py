@@ -39,7 +39,7 @@ def slow_high_copy():
 def test_the_overlay_puts_each_note_of_a_copy_on_its_source(slow_high_copy):
     query, source, match = slow_high_copy
 
-    _, under, over = figures.overlay(query, source, match.passages[0], 120)
+    ((_, under, over),) = figures.overlay(query, source, match.passages[0], 120)
 
     assert note_places(over) == pytest.approx(note_places(under), abs=0.2)
 

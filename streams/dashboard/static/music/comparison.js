@@ -9,9 +9,10 @@ import { Card } from "../parts/controls.js";
 import { Name, Side } from "../parts/labels.js";
 import { around, wholeView, within, zoomed } from "./geometry.js";
 import { Overlay } from "./overlay.js";
+import { Scroller, ZoomButtons } from "./panning.js";
 import { PassageTable, Ribbons } from "./passages.js";
 import { usePlayer } from "./player.js";
-import { Roll, Scroller, ZoomButtons, hookMarks } from "./roll.js";
+import { Roll, hookMarks } from "./roll.js";
 import { Transport } from "./transport.js";
 
 const SIDES = ["a", "b"];
@@ -27,29 +28,29 @@ function Linked({ rolls, works, passages, selected, closeUp, player, onSelect })
   const [plot, width] = useWidth();
   const spans = useMemo(() => ({ a: passages.map(({ query }) => query), b: passages.map(({ source }) => source) }), [passages]);
   const fitted = () =>
-    bySide((side) => (closeUp ? within(rolls[side], around(spans[side][selected], 0.15)) : wholeView(rolls[side])));
+    bySide((side) => (closeUp ? within(wholeView(rolls[side]), around(spans[side][selected], 0.15)) : wholeView(rolls[side])));
   const [views, setViews] = useState(fitted);
   useLayoutEffect(() => setViews(fitted()), [rolls, selected, closeUp]);
 
-  const show = (side, view) => setViews((views) => ({ ...views, [side]: within(rolls[side], view) }));
+  const show = (side, view) => setViews((views) => ({ ...views, [side]: within(wholeView(rolls[side]), view) }));
   const middleOf = (span) => span && (span.start_beats + span.end_beats) / 2;
   const zoom = (factor) => SIDES.forEach((side) => show(side, zoomed(views[side], factor, middleOf(spans[side][selected]))));
   const fit = (wanted) => (wanted === closeUp ? setViews(fitted()) : setParams({ zoom: wanted ? "passage" : "" }));
   useShortcuts("Piano rolls", { z: ["The passage, or the whole works", () => passages.length && fit(!closeUp)] });
 
   const lineOf = (side) => spans[side][selected]?.line ?? 0;
-  const shared = (side) => ({ roll: rolls[side], view: views[side], onView: (view) => show(side, view) });
+  const shared = (side) => ({ view: views[side], onView: (view) => show(side, view) });
   const caption = (side) => html`
     <div class="caption">
       <${Side} side=${side} />
       <span class="clip"><strong><${Name} work=${works[side]} /></strong> <bdi class="muted">${rolls[side].lines[lineOf(side)].part}</bdi></span>
       ${rolls[side].hook_ranges_beats.length > 0 && html`<span class="key hook" title="The work’s most repeated section">Hook</span>`}
-      <${Scroller} ...${shared(side)} label="Scroll ${side.toUpperCase()}" />
+      <${Scroller} ...${shared(side)} limits=${wholeView(rolls[side])} label="Scroll ${side.toUpperCase()}" />
     </div>
   `;
   const roll = (side) => html`
     <${Roll}
-      ...${{ side, selected, width, onSelect }} ...${shared(side)} line=${lineOf(side)} spans=${spans[side]}
+      ...${{ side, selected, width, onSelect }} ...${shared(side)} roll=${rolls[side]} line=${lineOf(side)} spans=${spans[side]}
       marks=${hookMarks(rolls[side])} flipped=${side === "b"} position=${player.positions[side]}
     />
   `;
@@ -82,13 +83,6 @@ function Linked({ rolls, works, passages, selected, closeUp, player, onSelect })
   `;
 }
 
-function Overlaid({ rolls, passage, player }) {
-  const [plot, width] = useWidth();
-  return html`
-    <div ref=${plot}>${width > 0 && html`<${Overlay} ...${{ rolls, passage, width }} position=${player.positions.a} />`}</div>
-  `;
-}
-
 /** `sides` holds both rolls, and `works` the `a` and `b` to name them by. */
 export function Comparison({ match, sides, works, params }) {
   const { passages } = match;
@@ -105,13 +99,7 @@ export function Comparison({ match, sides, works, params }) {
   return html`
     <${Linked} ...${{ rolls, works, passages, selected, player, onSelect }} closeUp=${Boolean(passage) && params.zoom === "passage"} />
     ${passage && html`
-      <${Card} title="Passage ${selected + 1} in one key and tempo" tools=${html`
-        <span class="row small muted">
-          <span class="key under side-a">A</span><span class="key over side-b">B, moved to fit A</span>
-        </span>
-      `}>
-        <${Overlaid} ...${{ rolls, passage, player }} />
-      <//>
+      <${Overlay} ...${{ rolls, passage }} number=${selected + 1} position=${player.positions.a} />
       <${Card} title=${counted(passages.length, "matched passage")} flush>
         <${PassageTable} ...${{ passages, sides, selected, onSelect }} />
       <//>

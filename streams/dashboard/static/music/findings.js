@@ -9,14 +9,15 @@ function odds(expected) {
   return expected < 1e-6 ? "< 1 in 1M" : `1 in ${brief(Math.round(1 / expected))}`;
 }
 
-function hookSentence(sides) {
+function hookSentence(match, sides) {
   const [a, b] = [sides.in_query_hook, sides.in_source_hook].map((flags) => flags.includes(true));
-  return (a || b) && `The match lies in the hook of ${a && b ? "both works" : a ? "A" : "B"}.`;
+  const verb = (b ? match.source_coverage : match.query_coverage) > 0.5 ? "includes" : "lies in";
+  return (a || b) && `The match ${verb} the hook of ${a && b ? "both works" : a ? "A" : "B"}.`;
 }
 
 /** `sides` may still be on its way. */
 export function Findings({ match, sides }) {
-  const hook = sides && hookSentence(sides);
+  const hook = sides && hookSentence(match, sides);
   return html`
     <section class="card findings" aria-label="Findings">
       <div>

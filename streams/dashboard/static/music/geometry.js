@@ -10,10 +10,10 @@ const MIN_NOTE_WIDTH = 1.5;
 
 export const wholeView = (roll) => [0, roll.end_beats];
 
-/** The view moved and, if need be, shrunk to lie inside the work. */
-export function within(roll, [from, to]) {
-  const length = Math.min(Math.max(to - from, MIN_VIEW_BEATS), roll.end_beats);
-  const start = Math.max(0, Math.min(from, roll.end_beats - length));
+/** The view moved and, if need be, shrunk to lie inside the limits. */
+export function within([earliest, latest], [from, to]) {
+  const length = Math.min(Math.max(to - from, MIN_VIEW_BEATS), latest - earliest);
+  const start = Math.max(earliest, Math.min(from, latest - length));
   return [start, start + length];
 }
 
@@ -43,9 +43,10 @@ export function pitchScale(pitchLists, top, bottom) {
   return { low, high, row, y: (pitch) => bottom - (pitch - low + 0.5) * row };
 }
 
-export const visibleNotes = (line, [from, to]) => [
-  Math.max(0, firstFrom(line.onsets_beats, from) - 1),
-  firstFrom(line.onsets_beats, to) - 1,
+/** The first and last notes in view, of the whole line or of one span of it. */
+export const visibleNotes = (line, [from, to], { first_note = 0, last_note = Infinity } = {}) => [
+  Math.max(first_note, firstFrom(line.onsets_beats, from) - 1),
+  Math.min(last_note, firstFrom(line.onsets_beats, to) - 1),
 ];
 
 /**

@@ -1,7 +1,7 @@
 // What lies behind and above the notes: keys, bar lines, and the playhead.
 
 import { html, useEffect, useState } from "../vendor/htm-preact.js";
-import { GUTTER } from "./geometry.js";
+import { GUTTER, shifted } from "./geometry.js";
 import { barAt } from "./timing.js";
 
 export const RULER = 22;
@@ -42,8 +42,8 @@ export const Clipped = ({ width, height, children }) => html`
   </svg>
 `;
 
-/** Follows `position()`, in beats. It alone is drawn again on each frame. */
-export function Playhead({ position, x, top, bottom, onMove }) {
+/** Follows `position()`, in beats. It alone is drawn again on each frame, and it turns the page at the edge. */
+export function Playhead({ position, view, x, top, bottom, onView }) {
   const [beats, setBeats] = useState(position);
   useEffect(() => {
     let frame = requestAnimationFrame(function follow() {
@@ -52,6 +52,8 @@ export function Playhead({ position, x, top, bottom, onMove }) {
     });
     return () => cancelAnimationFrame(frame);
   }, [position]);
-  useEffect(() => void onMove?.(beats), [beats]);
+  useEffect(() => {
+    if (beats < view[0] || beats > view[1]) onView(shifted(view, beats - view[0]));
+  }, [beats]);
   return html`<line class="playhead" x1=${x(beats)} x2=${x(beats)} y1=${top} y2=${bottom} />`;
 }

@@ -1,45 +1,68 @@
 // One passage of B, moved into A's key and tempo and drawn over A.
 
-import { html, useMemo } from "../vendor/htm-preact.js";
-import { around, beatScale, notesPath, pitchScale } from "./geometry.js";
+import { html, useLayoutEffect, useMemo, useState } from "../vendor/htm-preact.js";
+import { useWidth } from "../core/hooks.js";
+import { Card } from "../parts/controls.js";
+import { around, beatScale, notesPath, pitchScale, visibleNotes, within } from "./geometry.js";
 import { Bars, Clipped, Keys, Playhead, RULER } from "./grid.js";
+import { Scroller, useGestures } from "./panning.js";
 import { mapping } from "./timing.js";
 
-const HEIGHT = 210;
+const HEIGHT = 200;
+const MIN_PIXELS_PER_NOTE = 10;
 
-const notesOf = (span) => [span.first_note, span.last_note];
-const pitchesOf = (roll, span) => roll.lines[span.line].pitches.slice(span.first_note, span.last_note + 1);
-
-/** From B's beats to A's: one steady stretch that joins the first notes and the last, so rhythms still differ. */
-export function alignment(rolls, passage) {
-  const ends = (roll, span) => notesOf(span).map((note) => roll.lines[span.line].onsets_beats[note]);
-  return mapping(ends(rolls.b, passage.source), ends(rolls.a, passage.query));
+/** From B's beats to A's. It is steady between the passage's anchors, so drift is taken up and rhythms still differ. */
+export function alignment(rolls, { query, source, anchors }) {
+  const pairs = [[query.first_note, source.first_note], ...anchors, [query.last_note, source.last_note]];
+  const [a, b] = [rolls.a.lines[query.line].onsets_beats, rolls.b.lines[source.line].onsets_beats];
+  return mapping(pairs.map(([, note]) => b[note]), pairs.map(([note]) => a[note]));
 }
 
-export function Overlay({ rolls, passage, width, position }) {
+function Layers({ rolls, passage, view, width, position, onView }) {
   const { query, source, transposition_semitones: semitones } = passage;
-  const view = around(query, 0.01);
+  const [a, b] = [rolls.a.lines[query.line], rolls.b.lines[source.line]];
   const x = beatScale(view, width);
-  const { rows, a, b } = useMemo(() => {
-    const moved = pitchesOf(rolls.b, source).map((pitch) => pitch + semitones);
-    const rows = pitchScale([pitchesOf(rolls.a, query), moved], RULER + 4, HEIGHT - 4);
-    const movedRows = { ...rows, y: (pitch) => rows.y(pitch + semitones) };
-    const { forward } = alignment(rolls, passage);
-    return {
-      rows,
-      a: notesPath(rolls.a.lines[query.line], notesOf(query), x, rows, 1.15),
-      b: notesPath(rolls.b.lines[source.line], notesOf(source), (beats) => x(forward(beats)), movedRows, 0.45),
-    };
-  }, [rolls.a, rolls.b, passage, width]);
+  const toA = useMemo(() => alignment(rolls, passage), [rolls, passage]);
+  const rows = useMemo(() => {
+    const pitchesOf = (line, span) => line.pitches.slice(span.first_note, span.last_note + 1);
+    return pitchScale([pitchesOf(a, query), pitchesOf(b, source).map((pitch) => pitch + semitones)], RULER + 4, HEIGHT - 4);
+  }, [rolls, passage]);
+  const movedRows = { ...rows, y: (pitch) => rows.y(pitch + semitones) };
   return html`
-    <svg class="roll overlay" width=${width} height=${HEIGHT} role="img" aria-label="Overlay of the passage in A and in B">
+    <svg
+      class="roll overlay" width=${width} height=${HEIGHT} role="img" ...${useGestures(view, width, onView)}
+      aria-label="Overlay of the passage in A and in B"
+    >
       <${Keys} rows=${rows} width=${width} />
       <${Bars} roll=${rolls.a} ...${{ view, x, width }} top=${RULER} bottom=${HEIGHT} labelY="14" />
       <${Clipped} width=${width} height=${HEIGHT}>
-        <path class="under" d=${a} />
-        <path class="over" d=${b} />
-        ${position && html`<${Playhead} position=${position} x=${x} top=${RULER} bottom=${HEIGHT} />`}
+        <path class="under" d=${notesPath(a, visibleNotes(a, view, query), x, rows, 1.2)} />
+        <path class="over" d=${notesPath(b, visibleNotes(b, view.map(toA.back), source), (beats) => x(toA.forward(beats)), movedRows, 0.42)} />
+        ${position && html`<${Playhead} ...${{ position, view, x, onView }} top=${RULER} bottom=${HEIGHT} />`}
       <//>
     </svg>
+  `;
+}
+
+/** A passage too long to read at once opens on its first notes, and scrolls. */
+export function Overlay({ rolls, passage, number, position }) {
+  const [plot, width] = useWidth();
+  const { query } = passage;
+  const limits = around(query, 0.004);
+  const [view, setView] = useState(limits);
+  const onView = (view) => setView(within(limits, view));
+  useLayoutEffect(() => {
+    const firstHidden = query.first_note + Math.ceil(width / MIN_PIXELS_PER_NOTE);
+    onView(firstHidden > query.last_note ? limits : [limits[0], rolls.a.lines[query.line].onsets_beats[firstHidden]]);
+  }, [passage, width]);
+
+  const tools = html`
+    <span class="push row"><span class="key under side-a">A</span><span class="key over side-b">B, moved to fit A</span></span>
+    <${Scroller} ...${{ limits, view, onView }} label="Scroll the overlay" />
+  `;
+  return html`
+    <${Card} title="Passage ${number} in one key and tempo" tools=${tools}>
+      <div ref=${plot}>${width > 0 && html`<${Layers} ...${{ rolls, passage, view, width, position, onView }} />`}</div>
+    <//>
   `;
 }

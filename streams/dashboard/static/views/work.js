@@ -8,8 +8,9 @@ import { useShortcuts } from "../core/keys.js";
 import { useChanges } from "../core/live.js";
 import { address, setParams } from "../core/route.js";
 import { wholeView, within, zoomed } from "../music/geometry.js";
+import { Scroller, ZoomButtons } from "../music/panning.js";
 import { usePlayer } from "../music/player.js";
-import { Roll, Scroller, ZoomButtons, hookMarks } from "../music/roll.js";
+import { Roll, hookMarks } from "../music/roll.js";
 import { firstFrom } from "../music/timing.js";
 import { PlayButton, voiceOf } from "../music/transport.js";
 import { AlertList } from "../parts/alert-list.js";
@@ -26,7 +27,7 @@ const PENDING_REFRESH_MS = 1000;
 function Music({ work, roll, params }) {
   const [plot, width] = useWidth();
   const [view, setView] = useState(() => wholeView(roll));
-  const onView = (view) => setView(within(roll, view));
+  const onView = (view) => setView(within(wholeView(roll), view));
   const player = usePlayer();
   const line = roll.lines[Number(params.line)] ? Number(params.line) : 0;
   const range = chosenRange(roll, params);
@@ -57,7 +58,7 @@ function Music({ work, roll, params }) {
           <span class="clip muted small">${counted(roll.lines[line].pitches.length, "note")}</span>
           ${roll.hook_ranges_beats.length > 0 && html`<span class="key hook">Hook</span>`}
           ${free.length > 0 && html`<span class="key free">Public domain</span>`}
-          <${Scroller} ...${{ roll, view, onView }} label="Scroll" />
+          <${Scroller} ...${{ view, onView }} limits=${wholeView(roll)} label="Scroll" />
         </div>
       </div>
     </section>
