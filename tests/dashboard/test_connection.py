@@ -40,7 +40,7 @@ def test_every_view_of_a_new_monitor_says_what_to_do_next(windows, tmp_path):
         page = windows.open(empty.url)
         for view, text in [
             ("Queue", "No alerts yet"),
-            ("Check a file", "Drop a MIDI file here"),
+            ("Check", "Drop a MIDI file here"),
             ("Compare", "Choose two works"),
             ("Works", "The catalogue is empty"),
             ("Families", "No families yet"),

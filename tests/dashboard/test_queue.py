@@ -29,13 +29,13 @@ def test_a_paused_queue_holds_still_and_catches_up_when_resumed(visit, platform)
     paused, running = visit(f"queue?text={platform.tag}"), visit(f"queue?text={platform.tag}")
     wait_until_live(paused)
     expect(rows(paused)).to_have_count(1)
-    button(paused, "Pause updates").click()
+    button(paused, "Pause").click()
 
     platform.flag("second")
 
     expect(rows(running)).to_have_count(2)
     expect(rows(paused)).to_have_count(1)
-    button(paused, "Resume updates").click()
+    button(paused, "Resume").click()
     expect(rows(paused)).to_have_count(2)
 
 

@@ -36,7 +36,7 @@ function Linked({ rolls, works, passages, selected, closeUp, player, onSelect })
   const middleOf = (span) => span && (span.start_beats + span.end_beats) / 2;
   const zoom = (factor) => SIDES.forEach((side) => show(side, zoomed(views[side], factor, middleOf(spans[side][selected]))));
   const fit = (wanted) => (wanted === closeUp ? setViews(fitted()) : setParams({ zoom: wanted ? "passage" : "" }));
-  useShortcuts("Piano rolls", { z: ["The passage, or the whole works", () => passages.length && fit(!closeUp)] });
+  useShortcuts("Piano rolls", { z: ["Passage or whole", () => passages.length && fit(!closeUp)] });
 
   const lineOf = (side) => spans[side][selected]?.line ?? 0;
   const shared = (side) => ({ view: views[side], onView: (view) => show(side, view) });
@@ -94,7 +94,7 @@ export function Comparison({ match, sides, works, params }) {
 
   const onSelect = (index) => setParams({ passage: index + 1 });
   const step = (by) => passage && onSelect((selected + by + passages.length) % passages.length);
-  useShortcuts("Piano rolls", { "]": ["Next passage", () => step(1)], "[": ["Previous passage", () => step(-1)] });
+  useShortcuts("Piano rolls", { ",": ["Previous passage", () => step(-1)], ".": ["Next passage", () => step(1)] });
 
   return html`
     <${Linked} ...${{ rolls, works, passages, selected, player, onSelect }} closeUp=${Boolean(passage) && params.zoom === "passage"} />

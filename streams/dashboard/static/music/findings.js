@@ -1,13 +1,8 @@
-// A match in words and four figures.
+// A match in words and three figures.
 
 import { html } from "../vendor/htm-preact.js";
-import { brief, number, percent } from "../core/format.js";
+import { number, percent } from "../core/format.js";
 import { Side } from "../parts/labels.js";
-
-function odds(expected) {
-  if (expected >= 0.5) return "Likely";
-  return expected < 1e-6 ? "< 1 in 1M" : `1 in ${brief(Math.round(1 / expected))}`;
-}
 
 function hookSentence(match, sides) {
   const [a, b] = [sides.in_query_hook, sides.in_source_hook].map((flags) => flags.includes(true));
@@ -26,10 +21,7 @@ export function Findings({ match, sides }) {
       </div>
       ${match.passages.length > 0 && html`
         <dl>
-          <div><dt>Score</dt><dd>${number(match.score)}</dd></div>
-          <div title="How often an unrelated work would match something in this catalogue as strongly">
-            <dt>By chance</dt><dd>${odds(match.chance_matches)}</dd>
-          </div>
+          <div title="The weight of the evidence, in bits"><dt>Score</dt><dd>${number(match.score)}</dd></div>
           <div><dt>Share of <${Side} side="a" /></dt><dd>${percent(match.query_coverage)}</dd></div>
           <div><dt>Share of <${Side} side="b" /></dt><dd>${percent(match.source_coverage)}</dd></div>
         </dl>

@@ -6,7 +6,7 @@ export const GUTTER = 34;
 const MIN_VIEW_BEATS = 4;
 const MIN_SEMITONES = 14;
 const MAX_NOTE_HEIGHT = 9;
-const MIN_NOTE_WIDTH = 1.5;
+const MIN_NOTE_WIDTH = 2;
 
 export const wholeView = (roll) => [0, roll.end_beats];
 

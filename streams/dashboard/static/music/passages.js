@@ -35,10 +35,10 @@ export function Ribbons({ passages, selected, views, width, onSelect }) {
   `;
 }
 
-const Place = ({ span, inHook }) => html`
+const Place = ({ side, span, inHook }) => html`
   <td>
     <div class="nowrap">
-      ${bars(span.start_bar, span.end_bar)} <span class="muted">${clock(span.start_seconds)}–${clock(span.end_seconds)}</span>
+      <${Side} side=${side} />${bars(span.start_bar, span.end_bar)} <span class="muted">${clock(span.start_seconds)}–${clock(span.end_seconds)}</span>
     </div>
     <div class="muted small"><bdi>${span.part}</bdi> ${inHook && html`<${Chip} tone="hook">Hook<//>`}</div>
   </td>
@@ -62,13 +62,13 @@ export const PassageTable = ({ passages, sides, selected, onSelect }) => html`
       ${passages.map((passage, index) => html`
         <tr class=${index === selected ? "selected" : ""} onClick=${() => onSelect(index)}>
           <td><button aria-label="Passage ${index + 1}" aria-pressed=${index === selected}>${index + 1}</button></td>
-          <${Place} span=${passage.query} inHook=${sides.in_query_hook[index]} />
-          <${Place} span=${passage.source} inHook=${sides.in_source_hook[index]} />
-          <td class="right">${number(passage.notes)}</td>
-          <td class="right">${percent(passage.pitch_similarity)}</td>
-          <td class="right">${percent(passage.rhythm_similarity)}</td>
-          <td class="right">${keyChange(passage)}</td>
-          <td class="right">×${passage.tempo_ratio.toFixed(2)}</td>
+          <${Place} side="a" span=${passage.query} inHook=${sides.in_query_hook[index]} />
+          <${Place} side="b" span=${passage.source} inHook=${sides.in_source_hook[index]} />
+          <td class="right" data-label="Notes">${number(passage.notes)}</td>
+          <td class="right" data-label="Pitch">${percent(passage.pitch_similarity)}</td>
+          <td class="right" data-label="Rhythm">${percent(passage.rhythm_similarity)}</td>
+          <td class="right" data-label="Key">${keyChange(passage)}</td>
+          <td class="right" data-label="Tempo">×${passage.tempo_ratio.toFixed(2)}</td>
         </tr>
       `)}
     </tbody>

@@ -8,6 +8,7 @@ import { useGestures } from "./panning.js";
 import { barAt } from "./timing.js";
 
 const HEIGHT = 172;
+const MIN_CROWDED_HEIGHT = 4;
 
 /**
  * `line` is the index of the line to draw and `spans` the passages, of which `selected` stands out.
@@ -18,7 +19,10 @@ export function Roll({ side, roll, line, spans, selected, marks, view, width, fl
   const [top, bottom] = flipped ? [0, HEIGHT - RULER] : [RULER, HEIGHT];
   const x = beatScale(view, width);
   const rows = useMemo(() => pitchScale([notes.pitches], top + 4, bottom - 4), [notes, top]);
-  const everyNote = useMemo(() => notesPath(notes, visibleNotes(notes, view), x, rows), [notes, ...view, width]);
+  const [first, last] = visibleNotes(notes, view);
+  // Crowded notes are flattened, or they would stand like a fence and hide the contour.
+  const noteRows = { ...rows, row: Math.min(rows.row, Math.max(MIN_CROWDED_HEIGHT, width / (last - first + 1))) };
+  const everyNote = useMemo(() => notesPath(notes, [first, last], x, noteRows), [notes, ...view, width]);
   const inView = ([start, end]) => end > view[0] && start < view[1];
   const across = ([start, end]) => ({ x: x(start), width: Math.max(x(end) - x(start), 2) });
 
@@ -27,7 +31,7 @@ export function Roll({ side, roll, line, spans, selected, marks, view, width, fl
     return inView(range) && html`
       <g class="passage ${index === selected ? "selected" : ""}" onClick=${() => onSelect?.(index)}>
         <rect ...${across(range)} y=${top} height=${bottom - top} />
-        ${span.line === line && html`<path d=${notesPath(notes, visibleNotes(notes, view, span), x, rows)} />`}
+        ${span.line === line && html`<path d=${notesPath(notes, visibleNotes(notes, view, span), x, noteRows)} />`}
       </g>
     `;
   }

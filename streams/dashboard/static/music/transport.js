@@ -59,8 +59,8 @@ export function Transport({ rolls, passage, player }) {
     </div>
     ${passage && html`
       <div class="row">
-        ${option("matched", "B like A", "Play B alone in A’s key and tempo")}
-        ${option("playOn", "Play on", "Go on playing past the end of the passage")}
+        ${option("matched", "B in A’s key", "Play B alone in A’s key and at A’s tempo")}
+        ${option("playOn", "Keep playing", "Go on playing past the end of the passage")}
       </div>
     `}
   `;

@@ -4,7 +4,7 @@ import { html } from "../vendor/htm-preact.js";
 import { brief, number } from "../core/format.js";
 import { useWidth } from "../core/hooks.js";
 
-const HEIGHT = 200;
+const HEIGHT = 240;
 const [LEFT, RIGHT, TOP, BOTTOM] = [44, 14, 20, HEIGHT - 24];
 const MIN_LABEL_SPACING = 52;
 
@@ -31,7 +31,7 @@ function Chart({ title, labels, values, smallestStep = 0, draw }) {
             <line class="rule" x1=${LEFT} x2=${width} y1=${y(tick)} y2=${y(tick)} />
             <text x=${LEFT - 8} y=${y(tick) + 4} text-anchor="end">${brief(tick)}</text>
           `)}
-          ${labels.map((label, index) => index % labelEvery === 0 && html`<text x=${x(index)} y=${HEIGHT - 6} text-anchor="middle">${label}</text>`)}
+          ${labels.map((label, index) => (labels.length - 1 - index) % labelEvery === 0 && html`<text x=${x(index)} y=${HEIGHT - 6} text-anchor="middle">${label}</text>`)}
           ${draw(x, y, spacing)}
         </svg>
       `}

@@ -56,7 +56,7 @@ export const pageIn = (params) => Math.max(1, Number.parseInt(params.page) || 1)
 export function Pager({ page, pages, more = page < pages, onPage, children }) {
   const back = () => page > 1 && onPage(page - 1);
   const forward = () => more && onPage(page + 1);
-  useShortcuts("Lists", { "[": ["Previous page", back], "]": ["Next page", forward] });
+  useShortcuts("Lists", { ",": ["Previous page", back], ".": ["Next page", forward] });
   return html`
     <footer class="pager">
       <span class="muted">${children}</span>

@@ -6,7 +6,7 @@ import { Chip, Name, Owner, Share, Verdict, wordsFor } from "./labels.js";
 
 function Outcome({ match }) {
   if (match.flagged) return html`<${Verdict} verdict="flagged" />`;
-  return match.exemption ? html`<${Chip} tone="good">${wordsFor(match.exemption)}<//>` : html`<${Chip}>Too weak to flag<//>`;
+  return match.exemption ? html`<${Chip} tone="good">${wordsFor(match.exemption)}<//>` : html`<${Chip}>Too weak<//>`;
 }
 
 export const sourceOf = (match) => ({ id: match.work, title: match.title, owner: match.owner });

@@ -1,14 +1,14 @@
 // What surrounds every view: the navigation, the state of the connection, and the list of shortcuts.
 
 import { html, useLayoutEffect, useRef, useState } from "../vendor/htm-preact.js";
-import { activeShortcuts, useShortcuts } from "../core/keys.js";
+import { activeShortcuts, shortcutsOn, switchShortcuts, useShortcuts } from "../core/keys.js";
 import { useConnection } from "../core/live.js";
 import { address, go } from "../core/route.js";
 import { Icon, IconButton } from "./icons.js";
 
 const SECTIONS = [
   ["queue", "Queue", "q"],
-  ["check", "Check a file", "d"],
+  ["check", "Check", "d"],
   ["compare", "Compare", "c"],
   ["works", "Works", "w"],
   ["families", "Families", "f"],
@@ -51,6 +51,9 @@ function ShortcutList({ onClose }) {
           </section>
         `)}
       </div>
+      <label class="option">
+        <input type="checkbox" checked=${shortcutsOn()} onChange=${(event) => switchShortcuts(event.target.checked)} />Use these shortcuts
+      </label>
     </dialog>
   `;
 }

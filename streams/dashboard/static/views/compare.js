@@ -8,6 +8,7 @@ import { Comparison } from "../music/comparison.js";
 import { Findings } from "../music/findings.js";
 import { PageHead } from "../parts/controls.js";
 import { Icon, IconButton } from "../parts/icons.js";
+import { Chip } from "../parts/labels.js";
 import { WorkPicker } from "../parts/picker.js";
 import { Precedence } from "../parts/precedence.js";
 import { Empty, Loaded } from "../parts/states.js";
@@ -29,7 +30,10 @@ export function Compare({ params }) {
   `;
   return html`
     <${PageHead} title="Compare">
-      ${pair.data && html`<a class="button" download href=${api.comparisonEvidenceUrl(a, b)}><${Icon} name="download" />Evidence</a>`}
+      ${pair.data && html`
+        <${Chip} tone=${pair.data.match.flagged ? "warn" : ""}>${pair.data.match.flagged ? "Strong enough" : "Too weak"} to flag<//>
+        <a class="button" download href=${api.comparisonEvidenceUrl(a, b)}><${Icon} name="download" />Evidence</a>
+      `}
     <//>
     <div class="card pickers">
       <${WorkPicker} side="a" work=${named.a} onPick=${(a) => choose({ a })} />

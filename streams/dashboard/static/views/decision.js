@@ -37,7 +37,7 @@ const Choices = ({ choice, onChoose }) => html`
       </label>
     `)}
   </fieldset>
-  <p class="muted small meaning">${DECISIONS[choice]?.[1] ?? "Any decision but Confirmed lifts this alert from the upload for good."}</p>
+  <p class="muted small meaning">${DECISIONS[choice]?.[1] ?? "Any decision but Confirmed lifts this alert from the upload. It can be reopened."}</p>
 `;
 
 /** `onChange` loads the case again. `children` are shown once it is no longer open. */

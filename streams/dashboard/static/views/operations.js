@@ -41,7 +41,7 @@ function ClusterSizes({ sizes }) {
 const Workers = ({ workers }) => html`
   <table>
     <thead>
-      <tr><th>Name</th><th>State</th><th>Partitions</th><th class="right">Judged</th><th class="right">Lag</th><th class="right">Longest wait</th></tr>
+      <tr><th>Name</th><th>State</th><th>Partitions</th><th class="right">Generation</th><th class="right">Uploads judged</th></tr>
     </thead>
     <tbody>
       ${workers.map((worker) => html`
@@ -49,9 +49,8 @@ const Workers = ({ workers }) => html`
           <td class="nowrap">${worker.name}</td>
           <td><${Chip} tone=${worker.stalled ? "bad" : "good"}>${worker.stalled ? "Stalled" : "Running"}<//></td>
           <td>${worker.partitions.join(", ") || "–"}</td>
+          <td class="right">${number(worker.generation)}</td>
           <td class="right">${number(worker.judged)}</td>
-          <td class="right">${number(worker.lag)}</td>
-          <td class="right">${duration(worker.oldest_waiting_seconds || null)}</td>
         </tr>
       `)}
     </tbody>
@@ -60,16 +59,17 @@ const Workers = ({ workers }) => html`
 
 function Figures({ state }) {
   const { rate_series: rates, cluster_sizes: sizes, workers } = state;
-  const fitted = state.refitted_at ? `generation ${state.generation}, fitted ${age(state.refitted_at)}` : "the centroids it started with";
+  const fitted = state.refitted_at ? `generation ${state.generation}, fitted ${age(state.refitted_at)}` : "before any refit";
   return html`
     ${workers.length === 0 && html`<${Notice} tone="bad">No worker is running, so uploads wait.<//>`}
     ${workers.some(({ stalled }) => stalled) && html`<${Notice} tone="bad">A worker has stalled.<//>`}
+    ${state.lag_nears_retention && html`<${Notice} tone="bad">Waiting uploads are close to the topic’s retention, after which Kafka deletes them.<//>`}
     ${state.set_aside > 0 && html`<${Notice}>${counted(state.set_aside, "upload")} set aside after repeated crashes. See <code>melstream retry</code>.<//>`}
     <dl class="tiles">
-      <${Tile} label="Rate" figure=${brief(state.uploads_per_second)} detail="uploads a second, last minute" />
+      <${Tile} label="Rate" figure=${brief(state.uploads_per_second)} detail="uploads a second" />
       <${Tile} label="Lag" figure=${number(state.lag)} detail="uploads waiting" />
-      <${Tile} label="Median latency" figure=${duration(state.latency_p50_seconds)} detail="to a verdict, last 5 minutes" />
-      <${Tile} label="99th percentile" figure=${duration(state.latency_p99_seconds)} detail="to a verdict, last 5 minutes" />
+      <${Tile} label="Median latency" figure=${duration(state.latency_p50_seconds)} detail="to a verdict, last 5 min" />
+      <${Tile} label="99th percentile" figure=${duration(state.latency_p99_seconds)} detail="to a verdict, last 5 min" />
       <${Tile} label="Works" figure=${number(state.works)} detail=${state.background_jobs ? counted(state.background_jobs, "background job") : "in the catalogue"} />
     </dl>
     <div class="panels">

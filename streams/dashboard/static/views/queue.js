@@ -116,8 +116,8 @@ export function Queue({ params }) {
         `;
   return html`
     <${PageHead} title="Queue">
-      <button aria-pressed=${paused} title="Hold the list still while you read it" onClick=${togglePause}>
-        <${Icon} name=${paused ? "play" : "pause"} />${paused ? "Resume updates" : "Pause updates"}
+      <button title="Hold the list still while you read it" onClick=${togglePause}>
+        <${Icon} name=${paused ? "play" : "pause"} />${paused ? "Resume" : "Pause"}
       </button>
       ${["CSV", "JSON"].map((format) => html`
         <a class="button" download href=${api.exportUrl(format.toLowerCase(), query)} aria-label="Export as ${format}">
