@@ -123,7 +123,7 @@ def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> lis
 def _moved_to_fit(source: Line, query: Line, passage: Passage) -> Notes:
     """The source's notes, stretched evenly between the passage's anchors: drift is taken up, rhythms still differ."""
     first, last = passage.query.first_note, passage.query.last_note
-    pairs = np.array([(first, passage.source.first_note), *passage.anchors, (last, passage.source.last_note)])
+    pairs = np.array([(first, passage.source.first_note), (last, passage.source.last_note)])
     targets, origins = query.onsets_beats[pairs[:, 0]], source.onsets_beats[pairs[:, 1]]
     last_stretch = (targets[-1] - targets[-2]) / (origins[-1] - origins[-2] or 1)
     notes = Notes.of(source, passage.source)

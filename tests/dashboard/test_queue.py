@@ -89,7 +89,7 @@ def test_the_queue_is_paged_and_its_exports_hold_every_page(visit, platform):
     expect(page.get_by_text("Page 2 of 2")).to_be_visible()
     table = csv.DictReader(io.StringIO(downloaded(page, page.get_by_role("link", name="Export as CSV"))))
     listed = json.loads(downloaded(page, page.get_by_role("link", name="Export as JSON")))
-    assert {row["id"] for row in table} == {alert["id"] for alert in listed} == {case.id for case in cases}
+    assert {row["alert"] for row in table} == {alert["id"] for alert in listed} == {case.id for case in cases}
 
 
 def test_a_decided_case_moves_to_its_tab_in_a_colleagues_queue(visit, platform):

@@ -12,8 +12,8 @@ const HEIGHT = 200;
 const MIN_PIXELS_PER_NOTE = 10;
 
 /** From B's beats to A's. It is steady between the passage's anchors, so drift is taken up and rhythms still differ. */
-export function alignment(rolls, { query, source, anchors }) {
-  const pairs = [[query.first_note, source.first_note], ...anchors, [query.last_note, source.last_note]];
+export function alignment(rolls, { query, source }) {
+  const pairs = [[query.first_note, source.first_note], [query.last_note, source.last_note]];
   const [a, b] = [rolls.a.lines[query.line].onsets_beats, rolls.b.lines[source.line].onsets_beats];
   return mapping(pairs.map(([, note]) => b[note]), pairs.map(([note]) => a[note]));
 }
