@@ -41,6 +41,15 @@ def excerpt(rng: Random, tune: Records) -> Records:
     return shifted(tune[first : first + count], stretch=pick(rng, [1, 1, 1, 2, 2, 3, 0.5]))
 
 
+def as_hymn(tune: Records) -> Records:
+    """The tune in plain beats, keeping only its long notes long."""
+    gaps = np.diff(tune["start"], append=tune["end"][-1])
+    lengths = np.where(gaps > 2.5 * np.median(gaps), 2, 1)
+    result = tune.copy()
+    result["start"], result["end"] = lengths.cumsum() - lengths, lengths.cumsum()
+    return result
+
+
 def harmony(rng: Random, tune: Records, lowest: int) -> list[tuple[float, float, list[int]]]:
     """For each bar: its start, its length, and two octaves of a chord that suits the tune, from about `lowest`."""
     bar_beats, close = pick(rng, [2, 3, 4, 4]), rng.random() < 0.5
@@ -123,7 +132,7 @@ def parallel_voices(rng: Random, tune: Records) -> Records:
 def accompaniment(rng: Random, tune: Records) -> Records:
     """One random texture, nearly always under the tune, with a random touch."""
     floor, ceiling = np.percentile(tune["pitch"], [3, 100]).astype(int)
-    lowest, kind = floor - rng.integers(9, 26), rng.random()
+    lowest, kind = floor - rng.integers(10, 26), rng.random()
     softer = pick(rng, [0, 0, 0, 10, 20, 30])
     if kind < 0.12:
         layers = [parallel_voices(rng, tune)]
@@ -146,9 +155,24 @@ def accompaniment(rng: Random, tune: Records) -> Records:
     return notes
 
 
+def articulate(rng: Random, notes: Records) -> Records:
+    """The notes as they are or, now and then, held by the pedal, cut short, or with their chords rolled."""
+    kind, result = rng.random(), notes.copy()
+    if kind < 0.1:
+        span = pick(rng, [2, 3, 4])
+        result["end"] = np.maximum(notes["end"], (notes["start"] // span + 1) * span)
+    elif kind < 0.22:
+        short = pick(rng, [notes["part"] >= 0, notes["part"] == 0, notes["part"] != 0])
+        result["end"][short] = np.minimum(notes["end"], notes["start"] + rng.uniform(0.08, 0.4))[short]
+    elif kind < 0.27:
+        result["start"] += (notes["pitch"] - notes["pitch"].min()) * rng.uniform(0.003, 0.012)
+        result["end"] = np.maximum(notes["end"], result["start"] + 0.1)
+    return result
+
+
 def perform(rng: Random, notes: Records) -> Records:
     """The notes as they are, or with a player's uneven timing and touch."""
-    if rng.random() < 0.65:
+    if rng.random() < 0.55:
         return notes
     played = shifted(notes, stretch=rng.uniform(0.8, 1.3))
     lengths = (played["end"] - played["start"]) * rng.uniform(rng.uniform(0.6, 0.95), 1.08, len(notes))

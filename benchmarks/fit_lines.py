@@ -31,7 +31,7 @@ from melstream.midi.records import Records
 
 # The parts of a POP909 song, in the order of its tracks.
 MELODY, BRIDGE, PIANO = range(3)
-ARRANGEMENTS = 6000
+ARRANGEMENTS = 9000
 NOTES_PER_EXAMPLE = 250
 SHAPES = 12_000
 
@@ -63,7 +63,7 @@ def layered_parts(rng: Random, songs: list[list[Records]], tunes: list[Records])
             continue
         backing = arrangements.accompaniment(rng, tune)
         backing["part"] = PIANO
-        yield on_one_channel(perform(rng, np.concatenate([tune, backing])))
+        yield on_one_channel(perform(rng, arrangements.articulate(rng, np.concatenate([tune, backing]))))
 
 
 def note_examples(rng: Random, songs: list[list[Records]], tunes: list[Records]) -> Iterator[Example]:
@@ -96,21 +96,20 @@ def traced(part: Records) -> Records:
 def shape_examples(rng: Random, songs: list[list[Records]], tunes: list[Records]) -> Iterator[Example]:
     for _ in range(SHAPES):
         tune = traced(on_one_channel(np.concatenate(pick(rng, songs)))) if rng.random() < 0.1 else pick(rng, tunes)
+        if rng.random() < 0.15:
+            tune = arrangements.as_hymn(tune)
         for is_tune, voice in ((True, tune), (False, figure(rng, songs, tunes))):
             if len(voice) >= 8:
                 played = perform(rng, excerpt(rng, voice) if rng.random() < 0.7 else voice)
                 yield describe_shape(np.sort(played, order="start")).features, np.array([is_tune])
 
 
-def fit(name: str, examples: Iterator[Example], units: int, penalty: float, epochs: int) -> None:
+def fit(name: str, examples: Iterator[Example], model: MLPClassifier) -> None:
     """Train a network on standardised features, and save it with the standardising folded into its weights."""
     columns, labels = zip(*examples, strict=True)
     features, truth = np.hstack(columns).T, np.concatenate(labels)
     mean, spread = features.mean(0, dtype=float), features.std(0, dtype=float)
     scaled = ((features - mean) / spread).astype(np.float32)
-    model = MLPClassifier(
-        (units,), alpha=penalty, batch_size=1024, learning_rate_init=0.004, max_iter=epochs, random_state=0
-    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model.fit(scaled, truth)
     weights = model.coefs_[0].T / spread
@@ -128,8 +127,13 @@ def main(pop909: Path, folk_tunes: Path) -> None:
     folk = [group_chords(read_parts(path)[0]).skyline for path in find_midi_files(folk_tunes)]
     sung = [group_chords(song[MELODY]).skyline for song in songs]
     tunes = [tune for tune in sung * 3 + folk if len(tune) >= 16]
-    fit("notes", note_examples(np.random.default_rng(0), songs, tunes), units=20, penalty=0.01, epochs=40)
-    fit("shapes", shape_examples(np.random.default_rng(1), songs, tunes), units=8, penalty=4.0, epochs=200)
+    notes = MLPClassifier(
+        (24,), alpha=0.003, batch_size=1024, learning_rate_init=0.004, max_iter=50, tol=0, random_state=0
+    )
+    fit("notes", note_examples(np.random.default_rng(0), songs, tunes), notes)
+    # A heavy penalty, because the tunes of the world are more varied than these.
+    shapes = MLPClassifier((8,), alpha=30, solver="lbfgs", max_iter=400, random_state=0)
+    fit("shapes", shape_examples(np.random.default_rng(1), songs, tunes), shapes)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ EXTRA_NOTES = 2000
 _LEAD_LOG_ODDS = 4.0
 _FEWEST_NEW_WINDOWS = 6
 _LEAST_NEW_SHARE = 0.2
+_LEAST_NEW_SHARE_OF_SECOND_READING = 0.55  # a few stray notes make many new windows, but no new tune
 _WINDOW_INTERVALS = 4
 
 
@@ -32,7 +33,8 @@ def choose_voices(voices: list[Voice]) -> list[tuple[Voice, float]]:
             continue
         known = known or _windows(lead)
         windows = _windows(voice)
-        if len(windows - known) >= max(_FEWEST_NEW_WINDOWS, _LEAST_NEW_SHARE * len(windows)):
+        least_new_share = _LEAST_NEW_SHARE_OF_SECOND_READING if voice.second_reading else _LEAST_NEW_SHARE
+        if len(windows - known) >= max(_FEWEST_NEW_WINDOWS, least_new_share * len(windows)):
             chosen.append((voice, salience))
             known |= windows
             room -= len(voice.notes)

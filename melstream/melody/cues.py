@@ -21,6 +21,7 @@ from melstream.midi.records import Records
     ABOVE_PAST_PEAK,
     ABOVE_COMING_PEAK,
     ABOVE_NEARBY_MEAN,
+    ABOVE_NEARBY_BODY,
     ABOVE_PART_PEAK,
     LOUDER_THAN_CHORD,
     LOUDER_THAN_NEARBY_MEAN,
@@ -30,12 +31,14 @@ from melstream.midi.records import Records
     OVERHANG,
     NEARBY_BLOCK_SHARE,
     NEARBY_TOP_MOTION,
+    PART_ACCENT,
     LAYERED_SHARE,
-) = range(22)
+) = range(24)
 CUE_COUNT = LAYERED_SHARE + 1
 
 # The columns of the table that describes each chord and its surroundings.
-_TOP, _LOUDEST, _MEAN_PITCH, _MEAN_VELOCITY, _BLOCK, _MOTION = range(6)
+# The first three are remembered as slowly falling peaks, the others as moving means.
+_TOP, _SECOND, _LOUDEST, _MEAN_PITCH, _MEAN_VELOCITY, _BLOCK, _MOTION = range(7)
 _COLUMNS = _MOTION + 1
 _PEAK_FALL_PER_BEAT = 1.5
 _MEMORY_BEATS = 3.0
@@ -65,8 +68,11 @@ def _describe_chords(notes: Records, bounds: NDArray[np.int64], table: NDArray[n
             loudest = max(loudest, notes[index]["velocity"])
             pitch_sum += notes[index]["pitch"]
             velocity_sum += notes[index]["velocity"]
+        own[chord, _SECOND] = 0
         for index in range(first, last):
             together += abs(notes[index]["end"] - notes[top]["end"]) < _RELEASE_SPREAD_BEATS
+            if index != top:
+                own[chord, _SECOND] = max(own[chord, _SECOND], notes[index]["pitch"])
         own[chord, _TOP], own[chord, _LOUDEST] = notes[top]["pitch"], loudest
         own[chord, _MEAN_PITCH], own[chord, _MEAN_VELOCITY] = pitch_sum / (last - first), velocity_sum / (last - first)
         own[chord, _BLOCK] = together > 2
@@ -103,10 +109,14 @@ def _describe_notes(
     cues: NDArray[np.float32],
 ) -> None:
     own, past, coming = table[0], table[1], table[2]
-    part_peak = part_loudness = 0.0
+    part_peak = part_loudness = part_accent = 0.0
     for chord in range(len(own)):
         part_peak += max(past[chord, _TOP], coming[chord, _TOP]) / len(own)
         part_loudness += max(past[chord, _LOUDEST], coming[chord, _LOUDEST]) / len(own)
+        # How much louder the high notes are, which says whether touch can be trusted in this part.
+        height = _clip(own[chord, _TOP] - (past[chord, _MEAN_PITCH] + coming[chord, _MEAN_PITCH]) / 2, 6.0) / 6
+        loudness = own[chord, _MEAN_VELOCITY] - (past[chord, _MEAN_VELOCITY] + coming[chord, _MEAN_VELOCITY]) / 2
+        part_accent += height * loudness / len(own)
     key_ends = np.zeros(128)
     held = 0
     for chord in range(len(own)):
@@ -142,6 +152,7 @@ def _describe_notes(
             cues[ABOVE_COMING_PEAK, index] = _clip(pitch - coming[after, _TOP], 18.0)
             nearby_pitch = (past[chord, _MEAN_PITCH] + coming[chord, _MEAN_PITCH]) / 2
             cues[ABOVE_NEARBY_MEAN, index] = _clip(pitch - nearby_pitch, 18.0)
+            cues[ABOVE_NEARBY_BODY, index] = _clip(pitch - max(past[chord, _SECOND], coming[chord, _SECOND]), 12.0)
             cues[ABOVE_PART_PEAK, index] = _clip(pitch - part_peak, 24.0)
             cues[LOUDER_THAN_CHORD, index] = _clip(velocity - own[chord, _LOUDEST], 20.0)
             nearby_velocity = (past[chord, _MEAN_VELOCITY] + coming[chord, _MEAN_VELOCITY]) / 2
@@ -153,6 +164,7 @@ def _describe_notes(
             cues[OVERHANG, index] = _clip(overhang, 1.0)
             cues[NEARBY_BLOCK_SHARE, index] = (past[chord, _BLOCK] + coming[chord, _BLOCK]) / 2
             cues[NEARBY_TOP_MOTION, index] = (past[chord, _MOTION] + coming[chord, _MOTION]) / 2
+            cues[PART_ACCENT, index] = _clip(part_accent, 6.0)
             cues[LAYERED_SHARE, index] = layered_share
         for index in range(first, last):
             key_ends[notes[index]["pitch"]] = notes[index]["end"]

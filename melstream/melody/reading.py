@@ -11,7 +11,7 @@ from melstream.melody.choosing import choose_voices
 from melstream.melody.chords import group_chords
 from melstream.melody.joining import joined_voices
 from melstream.melody.model import Line, Melody
-from melstream.melody.voices import Voice, main_voice, other_voices
+from melstream.melody.voices import Voice, main_voice, other_voices, tuneful_stretch
 from melstream.midi import Score, read_score
 from melstream.midi.records import CHANNELS, Records
 
@@ -29,7 +29,7 @@ def read_melody(data: bytes) -> Melody:
     voices = [main_voice(part) for part in parts]
     best = max(range(len(parts)), key=lambda index: voices[index].rank)
     if len(voices) > 1:
-        voices += joined_voices(voices)
+        voices += [*joined_voices(voices), *filter(None, map(tuneful_stretch, voices))]
     if voices[best].role:
         voices += other_voices(parts[best])
     return Melody(tuple(_to_line(voice, salience) for voice, salience in choose_voices(voices)), score.timeline)

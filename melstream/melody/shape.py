@@ -45,11 +45,25 @@ class Shape:
 
 def describe_shape(voice: Records) -> Shape:
     features = np.zeros((FEATURE_COUNT, 1), np.float32)
-    return Shape(features, *_describe(voice, features))
+    return Shape(features, *_describe(voice, features, 0))
+
+
+def describe_stretches(voice: Records, hop_notes: int) -> NDArray[np.float32]:
+    """The features of each stretch of two hops, one column a hop. The last stretch takes in what is left over."""
+    features = np.zeros((FEATURE_COUNT, len(voice) // hop_notes - 1), np.float32)
+    _describe_stretches(voice, hop_notes, features)
+    return features
 
 
 @kernel
-def _describe(voice: Records, features: NDArray[np.float32]) -> tuple[float, float, float]:
+def _describe_stretches(voice: Records, hop_notes: int, features: NDArray[np.float32]) -> None:
+    for column in range(features.shape[1]):
+        last = (column + 2) * hop_notes if column + 1 < features.shape[1] else len(voice)
+        _describe(voice[column * hop_notes : last], features, column)
+
+
+@kernel
+def _describe(voice: Records, features: NDArray[np.float32], column: int) -> tuple[float, float, float]:
     count = len(voice) - 1
     intervals, gaps = np.zeros(count, np.int64), np.zeros(count)
     pitch_classes, window_seen = np.zeros(12, np.int64), np.zeros(_WINDOW_SLOTS, np.int64)
@@ -84,15 +98,23 @@ def _describe(voice: Records, features: NDArray[np.float32]) -> tuple[float, flo
             same_contour += ((earlier > 0) == (later > 0)) & ((earlier < 0) == (later < 0))
             same_gap += max(gaps[index], later_gaps[index]) < _SAME_LENGTH_RATIO * min(gaps[index], later_gaps[index])
         if lag == 1:
-            features[EVEN_RHYTHM, 0] = same_gap / (count - lag)
-        features[CYCLING_PITCH, 0] = max(features[CYCLING_PITCH, 0], same_interval / (count - lag))
-        features[CYCLING_CONTOUR, 0] = max(features[CYCLING_CONTOUR, 0], same_contour / (count - lag))
-        features[CYCLING_RHYTHM, 0] = max(features[CYCLING_RHYTHM, 0], same_gap / (count - lag))
+            features[EVEN_RHYTHM, column] = same_gap / (count - lag)
+        features[CYCLING_PITCH, column] = max(features[CYCLING_PITCH, column], same_interval / (count - lag))
+        features[CYCLING_CONTOUR, column] = max(features[CYCLING_CONTOUR, column], same_contour / (count - lag))
+        features[CYCLING_RHYTHM, column] = max(features[CYCLING_RHYTHM, column], same_gap / (count - lag))
     for pitch_class in range(12):
-        features[PITCH_CONCENTRATION, 0] += (
+        features[PITCH_CONCENTRATION, column] += (
             pitch_classes[pitch_class] * pitch_classes[pitch_class] / len(voice) / len(voice)
         )
-    features[REPEATS, 0], features[STEPS, 0], features[THIRDS, 0] = repeats * share, steps * share, thirds * share
-    features[WIDE_LEAPS, 0], features[TURNS, 0], features[SLOW_NOTES, 0] = wide * share, turns * share, slow * share
-    features[FRESH_WINDOWS, 0], features[BREVITY, 0] = fresh * share, 16 / (16 + count)
+    features[REPEATS, column], features[STEPS, column], features[THIRDS, column] = (
+        repeats * share,
+        steps * share,
+        thirds * share,
+    )
+    features[WIDE_LEAPS, column], features[TURNS, column], features[SLOW_NOTES, column] = (
+        wide * share,
+        turns * share,
+        slow * share,
+    )
+    features[FRESH_WINDOWS, column], features[BREVITY, column] = fresh * share, 16 / (16 + count)
     return pitch_sum / len(voice), velocity_sum / len(voice), active_beats + 1.0

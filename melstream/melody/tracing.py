@@ -14,12 +14,12 @@ from melstream.melody.cues import describe_notes
 from melstream.melody.network import Network
 from melstream.midi.records import Records
 
-_NOTE_REWARD = 1.8
+_NOTE_REWARD = 1.9
 _LEAST_LOG_ODDS = -3.0
 _FREE_LEAP_SEMITONES = 2
-_COST_PER_SEMITONE = 0.2
-_COST_PER_OVERLAPPING_BEAT = 5.0
-_FRESH_START_COST = 5.0
+_COST_PER_SEMITONE = 0.16
+_COST_PER_OVERLAPPING_BEAT = 1.0
+_FRESH_START_COST = 4.0
 _PREDECESSORS = 8
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from melstream.melody.chords import group_chords
 from melstream.melody.network import shipped_network
-from melstream.melody.shape import CYCLING_PITCH, describe_shape
+from melstream.melody.shape import CYCLING_PITCH, describe_shape, describe_stretches
 from melstream.melody.tracing import trace_voice
 from melstream.midi.records import Records
 from melstream.midi.score import CHORD_SPREAD_BEATS
@@ -20,10 +20,13 @@ MOST_LAYERED_SHARE = 0.08
 _PEELED_VOICES = 2
 # Tracing finds a smooth path through any accompaniment, so a traced voice needs a better shape to be believed.
 _TRACED_LOG_ODDS = -1.5
-_SIDE_LINE_LOG_ODDS = -2.5
-_SIDE_LINE_PROMINENCE = 0.7
+_SIDE_LINE_LOG_ODDS = -2.0
+_MOST_SHAPE_LOG_ODDS = 3.5
+_SIDE_LINE_PROMINENCE = 0.6
 _CHORDAL_LOG_ODDS = -4.0
 _OSTINATO_LOG_ODDS = -3.0
+_HOP_NOTES = 20
+_LEAST_STRETCH_LOG_ODDS = 1.5
 _TRIAD_NOTES = 3
 _FEWEST_TRACED_NOTES = 4
 _FULL_VOICE_NOTES = 32
@@ -45,6 +48,8 @@ class Voice:
     """From its shape, whatever its register or instrument."""
     prominence: float
     """How much it stands out, on a scale that means something only beside the other voices of its file."""
+    second_reading: bool = False
+    """Whether another voice has already been taken from the same part."""
 
     @property
     def rank(self) -> float:
@@ -82,6 +87,23 @@ def main_voice(part: Records) -> Voice:
     return replace(voice, tune_log_odds=voice.tune_log_odds + _TRACED_LOG_ODDS)
 
 
+def tuneful_stretch(voice: Voice) -> Voice | None:
+    """The stretch most like a tune, with a margin, of a long voice that is otherwise figures or junk."""
+    if voice.role or voice.tune_log_odds > 0 or len(voice.notes) < 4 * _HOP_NOTES:
+        return None
+    log_odds = shipped_network("shapes").log_odds(describe_stretches(voice.notes, _HOP_NOTES)).tolist()
+    first = last = log_odds.index(max(log_odds))
+    if log_odds[first] < _LEAST_STRETCH_LOG_ODDS:
+        return None
+    tune_log_odds = log_odds[first] - _LEAST_STRETCH_LOG_ODDS
+    while first > 0 and log_odds[first - 1] > 0:
+        first -= 1
+    while last + 1 < len(log_odds) and log_odds[last + 1] > 0:
+        last += 1
+    notes = voice.notes[max(first - 1, 0) * _HOP_NOTES : (last + 4) * _HOP_NOTES]
+    return replace(rate_voice(notes, "one stretch"), tune_log_odds=tune_log_odds)
+
+
 def other_voices(part: Records) -> list[Voice]:
     """What else may be the tune in a layered part. Most are accompaniment, so they start at a disadvantage."""
     onsets = np.ascontiguousarray(part["start"])
@@ -92,8 +114,9 @@ def other_voices(part: Records) -> list[Voice]:
         chordal_share = int(np.count_nonzero(last - first >= _TRIAD_NOTES)) / len(notes)
         prior_log_odds = _SIDE_LINE_LOG_ODDS + _CHORDAL_LOG_ODDS * chordal_share**3
         voice = rate_voice(notes, role, len(notes) / len(part))
-        tune_log_odds, prominence = voice.tune_log_odds + prior_log_odds, voice.prominence * _SIDE_LINE_PROMINENCE
-        voices.append(replace(voice, tune_log_odds=tune_log_odds, prominence=prominence))
+        tune_log_odds = min(voice.tune_log_odds, _MOST_SHAPE_LOG_ODDS) + prior_log_odds
+        prominence = voice.prominence * _SIDE_LINE_PROMINENCE
+        voices.append(replace(voice, tune_log_odds=tune_log_odds, prominence=prominence, second_reading=True))
     return voices
 
 

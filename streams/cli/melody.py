@@ -19,13 +19,11 @@ _OPENING_NOTES = 16
 def melody(file: Path, as_json: bool) -> None:
     """Show the melody lines of a MIDI file, the lead line first."""
     from melstream.errors import RefusedFile
-    from melstream.melody import read_melody
-    from melstream.midi import MAX_FILE_BYTES
+    from melstream.scan import read_file
 
     try:
-        with file.open("rb") as stream:
-            found = read_melody(stream.read(MAX_FILE_BYTES + 1))
-    except (RefusedFile, OSError) as error:
+        found = read_file(file)
+    except RefusedFile as error:
         raise click.ClickException(str(error)) from error
     if as_json:
         click.echo(json.dumps({"lines": [_describe(line) for line in found.lines]}))

@@ -131,3 +131,13 @@ def test_a_line_says_where_it_lies():
         "track 2, channel 1, main voice",
         "tracks 2 and 3, taking turns",
     ]
+
+
+@each_tune
+@pytest.mark.parametrize("figure", ["arpeggios", "repeated note", "scales"])
+def test_a_tune_in_the_middle_of_a_part_that_otherwise_plays_figures_is_kept(figure, tune):
+    part = joined(FIGURES[figure], FIGURES[figure], tune, FIGURES[figure])
+
+    lines = lines_of(write_midi([Track(SONG), Track(part, 1)]))
+
+    assert max(share_found(tune, line) for line in lines) == 1
