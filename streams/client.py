@@ -7,7 +7,8 @@ async with Client("http://127.0.0.1:8750", token) as client:
 import asyncio
 import io
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -70,15 +71,16 @@ class Client:
 
     async def work(self, work_id: str) -> Standing | None:
         """None for a work that is unknown or withdrawn."""
-        try:
+        with _unless_not_found():
             return await self._call(Standing, "GET", _work_path(work_id))
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return None
+        return None
 
-    async def withdraw(self, work_id: str) -> None:
-        await self._request("DELETE", _work_path(work_id))
+    async def withdraw(self, work_id: str) -> bool:
+        """False for an id that the monitor has never seen. On Kafka it cannot tell, and queues the withdrawal."""
+        with _unless_not_found():
+            await self._request("DELETE", _work_path(work_id))
+            return True
+        return False
 
     async def alerts(self, *, offset: int = 0, limit: int = 50, **filters: str | float | None) -> LinkedPage:
         """The filters are those of `GET /v1/alerts`."""
@@ -157,6 +159,15 @@ class Client:
 
     def _unreachable(self, error: Exception) -> ApiError:
         return ApiError(0, f"no monitor answers at {self._url.origin()} ({str(error) or 'timed out'})")
+
+
+@contextmanager
+def _unless_not_found() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status != 404:
+            raise
 
 
 def _work_path(work_id: str) -> str:

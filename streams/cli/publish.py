@@ -114,12 +114,17 @@ async def _send_all(files: dict[str, Path], send: Send, wait: bool, as_json: boo
 def withdraw(remote: Remote, ids: tuple[str, ...]) -> None:
     """Withdraw works: delete their music and resolve their alerts."""
 
-    async def withdraw_each(client: "Client") -> None:
+    async def withdraw_each(client: "Client") -> list[str]:
+        unknown = []
         for work_id in ids:
-            await client.withdraw(work_id)
-            click.echo(plain(f"withdrawn  {work_id}"))
+            if await client.withdraw(work_id):
+                click.echo(plain(f"withdrawn  {work_id}"))
+            else:
+                unknown.append(work_id)
+        return unknown
 
-    remote(withdraw_each)
+    if unknown := remote(withdraw_each):
+        raise click.ClickException(plain(f"the monitor knows no work with the id {', '.join(unknown)}"))
 
 
 COMMANDS = [publish, withdraw]

@@ -1,8 +1,8 @@
 """Reads request bodies within limits, so that neither a burst nor a stalled sender can fill memory."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from aiohttp import web
 
@@ -16,50 +16,56 @@ SILENCE_SECONDS = 30
 
 
 class TooLarge(Refusal):
-    def __init__(self, reason: str) -> None:
-        super().__init__(413, "too_large", reason)
+    def __init__(self, what: str, limit_bytes: int) -> None:
+        super().__init__(413, "too_large", f"the {what} is too large: the limit is {limit_bytes:,} bytes")
 
 
-class Bodies:
+async def read_json(request: web.Request) -> bytes:
+    return b"".join([chunk async for chunk, _ in _chunks(request, "body", MAX_JSON_BYTES)])
+
+
+class FileBudget:
+    """The files that are in memory at one time."""
+
     def __init__(self) -> None:
-        self._bytes_in_flight = 0
-
-    async def read_json(self, request: web.Request) -> bytes:
-        return await _read(request, MAX_JSON_BYTES, f"the body is too large: the limit is {MAX_JSON_BYTES >> 10} KiB")
+        self._claimed_bytes = 0
 
     @asynccontextmanager
-    async def file(self, request: web.Request) -> AsyncIterator[bytes]:
-        """the body, whatever its declared type. It counts against the budget until the block ends."""
+    async def read(self, request: web.Request) -> AsyncIterator[bytes]:
+        """The body, whatever its declared type. It counts against the budget until the block ends."""
         if request.content_type == "multipart/form-data":
             raise Refusal(415, "invalid", "send the file itself as the body, not a form: with curl, -T FILE")
-        reason = f"the file is too large: the limit is {MAX_FILE_BYTES >> 20} MiB"
-        is_size_known = request.content_length is not None and "Content-Encoding" not in request.headers
-        with self._reserved(min(request.content_length or 0, MAX_FILE_BYTES) if is_size_known else MAX_FILE_BYTES):
-            yield await _read(request, MAX_FILE_BYTES, reason)
-
-    @contextmanager
-    def _reserved(self, size_bytes: int) -> Iterator[None]:
-        if self._bytes_in_flight + size_bytes > MAX_BYTES_IN_FLIGHT:
-            raise Busy("too many files are arriving at once")
-        self._bytes_in_flight += size_bytes
+        claimed_bytes = 0
         try:
-            yield
+            chunks = []
+            async for chunk, needed_bytes in _chunks(request, "file", MAX_FILE_BYTES):
+                if self._claimed_bytes - claimed_bytes + needed_bytes > MAX_BYTES_IN_FLIGHT:
+                    raise Busy("too many files are arriving at once; try again shortly")
+                self._claimed_bytes += needed_bytes - claimed_bytes
+                claimed_bytes = needed_bytes
+                chunks.append(chunk)
+            data = b"".join(chunks)
+            chunks.clear()
+            yield data
         finally:
-            self._bytes_in_flight -= size_bytes
+            self._claimed_bytes -= claimed_bytes
 
 
-async def _read(request: web.Request, limit_bytes: int, reason_if_over: str) -> bytes:
-    if (request.content_length or 0) > limit_bytes:
-        raise TooLarge(reason_if_over)
-    body = bytearray()
-    while not request.content.at_eof():
+async def _chunks(request: web.Request, what: str, limit_bytes: int) -> AsyncIterator[tuple[bytes, int]]:
+    """Each piece of the body, with the least that the whole is now known to need. The first comes at once, empty."""
+    chunk, received_bytes = b"", 0
+    while True:
+        needed_bytes = max(received_bytes, request.content_length or 0)
+        if needed_bytes > limit_bytes:
+            raise TooLarge(what, limit_bytes)
+        yield chunk, needed_bytes
         try:
             async with asyncio.timeout(SILENCE_SECONDS):
-                body += await request.content.readany()
+                chunk = await request.content.readany()
         except TimeoutError:
-            raise Refusal(408, "timeout", f"the body stopped arriving for {SILENCE_SECONDS} s") from None
+            raise Refusal(408, "timeout", f"the {what} stopped arriving for {SILENCE_SECONDS} s") from None
         except (web.RequestPayloadError, ConnectionError):
-            raise Invalid("the body was cut short, or is not encoded as its headers say") from None
-        if len(body) > limit_bytes:
-            raise TooLarge(reason_if_over)
-    return bytes(body)
+            raise Invalid(f"the {what} was cut short, or is not encoded as its headers say") from None
+        if not chunk:
+            return
+        received_bytes += len(chunk)

@@ -21,7 +21,7 @@ from streams.records import MAX_TEXT_CHARACTERS
 from streams.settings import Settings
 from streams.tokens import Right
 from streams.web.access import Access, Caller
-from streams.web.bodies import Bodies
+from streams.web.bodies import FileBudget, read_json
 from streams.web.replies import json_response
 
 Handler = Callable[..., Awaitable[Any]]
@@ -45,7 +45,7 @@ class Services:
     monitor: Monitor
     settings: Settings
     access: Access
-    bodies: Bodies
+    files: FileBudget
     endless: set[asyncio.Task[Any]]
 
 
@@ -89,15 +89,17 @@ class Endpoint:
     def add_to(self, router: web.UrlDispatcher, services: Services) -> None:
         async def handle(request: web.Request) -> web.StreamResponse:
             caller = await services.access.require(request, self.rights) if self.rights else Caller(None, ())
-            result = await self.handler(Call(request, caller, services), **await self._arguments(request, services))
+            result = await self.handler(Call(request, caller, services), **await self._arguments(request))
             if isinstance(result, web.StreamResponse):
                 return result
             return web.Response(status=204) if result is None else json_response(result)
 
         # A work's id may hold slashes.
         router.add_route(self.method, self.path.replace("/works/{id}", r"/works/{id:[\s\S]+}"), handle)
+        if self.method == "GET" and not self.rights:
+            router.add_head(self.path, handle)  # Some load balancers probe with it.
 
-    async def _arguments(self, request: web.Request, services: Services) -> dict[str, Any]:
+    async def _arguments(self, request: web.Request) -> dict[str, Any]:
         arguments: dict[str, Any] = {}
         try:
             if "id" in self.hints:
@@ -109,8 +111,7 @@ class Endpoint:
                 fields = dict(parse_qsl(request.rel_url.raw_query_string, errors="strict"))
                 arguments["query"] = msgspec.convert(fields, self.hints["query"], strict=False)
             if "body" in self.hints:
-                body = await services.bodies.read_json(request)
-                arguments["body"] = msgspec.json.decode(body, type=self.hints["body"])
+                arguments["body"] = msgspec.json.decode(await read_json(request), type=self.hints["body"])
         except UnicodeError as error:
             raise Invalid("ids, parameters and JSON must be UTF-8") from error
         except msgspec.DecodeError as error:
@@ -118,7 +119,7 @@ class Endpoint:
         return arguments
 
 
-class Parameters(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Parameters(msgspec.Struct, forbid_unknown_fields=True):
     """The base of every `query` and `body`: a misspelt name is refused, not dropped."""
 
 

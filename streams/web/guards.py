@@ -43,7 +43,9 @@ def guard(access: Access) -> Middleware:
             if not request.writer.output_size:
                 return _refusal_for(error, request).response()
             # Too late for a status. Cutting the connection keeps half a download from passing for the whole.
-            log.info("response cut short", path=request.path, cause=type(error).__name__)
+            if not isinstance(error, ConnectionError):
+                is_expected = isinstance(error, Unavailable | RedisError | TimeoutError)
+                log.warning("reply cut short", path=request.path, cause=type(error).__name__, exc_info=not is_expected)
             if request.transport:
                 request.transport.abort()
             return web.Response()

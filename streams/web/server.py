@@ -13,7 +13,7 @@ from streams.dashboard import STATIC_DIR
 from streams.monitor import Monitor
 from streams.settings import Settings
 from streams.web.access import Access, check_tokens
-from streams.web.bodies import Bodies
+from streams.web.bodies import FileBudget
 from streams.web.documents import asyncapi, openapi
 from streams.web.endpoints import Endpoint, Services
 from streams.web.guards import add_security_headers, guard
@@ -66,7 +66,7 @@ async def serve_health(monitor: Monitor, settings: Settings) -> AsyncIterator[No
 
 
 def _application(monitor: Monitor, settings: Settings, endpoints: Iterable[Endpoint]) -> web.Application:
-    services = Services(monitor, settings, Access(settings, Sessions(monitor.redis)), Bodies(), set())
+    services = Services(monitor, settings, Access(settings, Sessions(monitor.redis)), FileBudget(), set())
 
     async def end_streams(_: web.Application) -> None:
         for task in services.endless:

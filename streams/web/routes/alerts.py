@@ -59,7 +59,7 @@ async def list_alerts(call: Call, query: AlertSearch) -> LinkedPage:
     """A page of alerts. To miss nothing after it, follow the stream from its `position`."""
     page = await call.monitor.alerts(query.to_query())
     alerts = [linked(alert, call.services.settings.base_url) for alert in page.alerts]
-    return LinkedPage(**msgspec.structs.asdict(page) | {"alerts": alerts})
+    return LinkedPage(alerts, page.total, page.total_alerts, page.status_counts, page.position)
 
 
 @route("GET /v1/alerts.csv", ALERTS, {200: "text/csv"})

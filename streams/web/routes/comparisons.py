@@ -62,7 +62,7 @@ async def get_comparison_evidence(call: Call, query: Pair) -> web.Response:
 @route("POST /v1/check", REVIEW, takes_file=True)
 async def check_file(call: Call, query: CheckAs) -> Check:
     """The verdict that a file would get. Nothing is stored and no alert is raised."""
-    async with call.services.bodies.file(call.request) as data:
+    async with call.services.files.read(call.request) as data:
         standing, melody = await call.monitor.check(data, query.owner)
     return Check(standing, await asyncio.to_thread(roll_of, melody) if melody else None)
 
@@ -102,7 +102,7 @@ async def _stored(call: Call, work_id: str) -> Exhibit:
 
 
 async def _sent(call: Call, name: str) -> Exhibit:
-    async with call.services.bodies.file(call.request) as data:
+    async with call.services.files.read(call.request) as data:
         try:
             return Exhibit(await asyncio.to_thread(read_melody, data), name)
         except RefusedFile as refusal:

@@ -51,7 +51,7 @@ class CaseFamilies(msgspec.Struct, frozen=True):
 async def list_families(call: Call, query: FamilySearch) -> FamilyPage:
     """The tune families among the newest alerts, largest first."""
     edges = await call.monitor.alert_edges(None, ALERTS_CONSIDERED)
-    groups = await asyncio.to_thread(split_families, edges)
+    groups = await _split(edges)
     shown = groups[query.offset : query.offset + query.limit]
     return FamilyPage([await _family(call, group, edges, WORKS_IN_LIST) for group in shown], len(groups), len(edges))
 
@@ -62,10 +62,15 @@ async def get_case_families(call: Call, id: str) -> CaseFamilies:
     alert = await call.monitor.alert(id)
     edges = await call.monitor.alert_edges(id, ALERTS_CONSIDERED)
     family_of: dict[str, Family] = {}
-    for group in await asyncio.to_thread(split_families, edges):
+    for group in await _split(edges):
         if alert.upload.id in group or alert.source.id in group:
             family_of |= dict.fromkeys(group, await _family(call, group, edges, WORKS_IN_CASE))
     return CaseFamilies(family_of.get(alert.upload.id), family_of.get(alert.source.id))
+
+
+async def _split(edges: list[Edge]) -> list[list[str]]:
+    # An exact copy of a plain tune is flagged whatever its score, and a cut needs positive weights.
+    return await asyncio.to_thread(split_families, [(one, other, max(score, 1.0)) for one, other, score in edges])
 
 
 async def _family(call: Call, group: list[str], edges: list[Edge], most_works: int) -> Family:

@@ -68,7 +68,7 @@ async def publish_work(call: Call, id: str, query: Upload) -> web.Response:
 
 async def _submit(call: Call, work_id: str, metadata: Metadata) -> str:
     """A function of its own, so that the file is freed before the wait for its verdict."""
-    async with call.services.bodies.file(call.request) as data:
+    async with call.services.files.read(call.request) as data:
         return await call.monitor.submit(work_id, data, metadata)
 
 
