@@ -14,6 +14,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 import click
 from msgspec.structs import replace
@@ -35,7 +36,7 @@ WORDS = ("amber", "blue", "city", "dawn", "echo", "field", "ghost", "harbour", "
 def monitor_with_alerts(count: int) -> Iterator[Monitor]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Redis(folder) as redis,
+        Redis(Path(folder)) as redis,
         Monitor(folder, "--redis", redis.url) as monitor,
     ):
         asyncio.run(_fill(monitor.url, redis.url, count))
