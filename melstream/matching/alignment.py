@@ -19,7 +19,7 @@ _HALF_BAND = 3
 _BAND = 2 * _HALF_BAND + 1
 _MARGIN = 5
 _MOST_ROWS = 2048
-_GIVE_UP_BITS = 12.0
+_GIVE_UP_BITS = 14.0
 _NOTHING = np.float32(-1e9)
 _QUERY_STEPS = np.array([1, 2, 3, 1, 1])
 _SOURCE_STEPS = np.array([1, 1, 1, 2, 3])
@@ -43,8 +43,8 @@ def align(query: Query, sources: FlatLines, seeds: Seeds) -> Alignments:
     source_lines = sources.line_starts.searchsorted(seeds[:, 1], "right") - 1
     placed = np.column_stack([seeds, query_lines, source_lines])[source_lines.argsort(kind="stable")]
     table = np.empty(len(seeds), ALIGNMENT)
-    count, pairs = _align(query.lines, query.surprise, sources, placed, SEARCH_ODDS, _GIVE_UP_BITS, table)
-    return Alignments(table[:count], pairs[0], pairs[1])
+    count, used, pairs = _align(query.lines, query.surprise, sources, placed, SEARCH_ODDS, _GIVE_UP_BITS, table)
+    return Alignments(table[:count], pairs[0, :used], pairs[1, :used])
 
 
 @kernel
@@ -62,14 +62,14 @@ def _align(
     odds: Odds,
     give_up_bits: float,
     table: NDArray[np.void],
-) -> tuple[int, NDArray[np.int64]]:
+) -> tuple[int, int, NDArray[np.int64]]:
     pairs = np.empty((2, 24 * len(seeds) + 4 * _MOST_ROWS), np.int64)
     scores = np.empty((4, _BAND + 2 * _MARGIN), np.float32)
     moves, centres = np.empty((_MOST_ROWS, _BAND), np.uint8), np.zeros(_MOST_ROWS + 3, np.int64)
     count = used = 0
     for seed in range(len(seeds)):
-        note, source_note, query_line, source_line = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2], seeds[seed, 3]
-        semitones = wide(query.pitches[note]) - wide(sources.pitches[source_note])
+        note, source_note, semitones = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2]
+        query_line, source_line = seeds[seed, 3], seeds[seed, 4]
         if _is_covered(table, count, pairs, source_line, note, source_note, semitones):
             continue
         if used + 2 * _MOST_ROWS > pairs.shape[1]:
@@ -93,7 +93,7 @@ def _align(
             used = _trace(anchor, end, moves, centres, pairs, used)
         row.stop = used
         count += 1
-    return count, pairs
+    return count, used, pairs
 
 
 @kernel
@@ -170,7 +170,7 @@ def _extend(
         gap = wide(query.gaps[note + ahead])
         one, two, three = gap, joined_gap(gap, one), joined_gap(gap, two)
         pitch = wide(query.pitches[note]) - semitones
-        pitch_level, rhythm_level = surprise.pitch_levels[note], surprise.rhythm_levels[note + ahead]
+        pitch_level, rhythm_level = surprise.levels.pitch[note], surprise.levels.rhythm[note + ahead]
         novelty = surprise.novelty[note]
         skip_weight = max(novelty, np.float32(0.5))
         keep, skip, skip_two = novelty * odds[2][0, 0], skip_weight * odds[2][0, 1], skip_weight * odds[2][0, 2]

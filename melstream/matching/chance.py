@@ -6,12 +6,12 @@ real music shares more than any model of it expects.
 
 import math
 
-MOST_CHANCE_MATCHES = 0.01
-"""An alert is raised if at most one upload in a hundred would match something this well by chance."""
+MOST_CHANCE_MATCHES = 0.005
+"""An alert is raised if at most one upload in two hundred would match something this well by chance."""
 
-_BITS_PER_HALVING = 2.0
-_EVEN_ODDS_BITS = -10.0
-_FEWEST_WORKS = 3_000
+_BITS_PER_HALVING = 2.3
+_EVEN_ODDS_BITS = -20.0
+_FEWEST_WORKS = 10_000
 """A small catalogue is judged as one of this size, or two tunes would alert for sharing a cadence."""
 
 

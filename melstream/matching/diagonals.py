@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import kernel, wide
 from melstream.matching.lines import FlatLines, line_symbols
 from melstream.matching.query import Query, Seeds
 from melstream.matching.surprise import LEVELS_PER_BIT
@@ -16,13 +16,14 @@ _OTHER_RATIO_LEVELS = -3
 def diagonal_seeds(query: Query, sources: FlatLines, lines: NDArray[np.int64]) -> Seeds:
     """For each of these source lines, the peaks of the few offsets with the best run of equal intervals and ratios."""
     surprise = query.surprise
-    interval_levels = ((surprise.pitch_levels - LEVELS_PER_BIT / 2) * surprise.novelty).astype(np.int32)
-    ratio_levels = (0.6 * surprise.rhythm_levels * surprise.novelty).astype(np.int32)
-    return _diagonal_seeds(*query.symbols, interval_levels, ratio_levels, sources, lines)
+    interval_levels = ((surprise.levels.pitch - LEVELS_PER_BIT / 2) * surprise.novelty).astype(np.int32)
+    ratio_levels = (0.6 * surprise.levels.rhythm * surprise.novelty).astype(np.int32)
+    return _diagonal_seeds(query.lines.pitches, *query.symbols, interval_levels, ratio_levels, sources, lines)
 
 
 @kernel
 def _diagonal_seeds(
+    pitches: NDArray[np.uint8],
     intervals: NDArray[np.uint8],
     ratios: NDArray[np.uint8],
     interval_levels: NDArray[np.int32],
@@ -30,7 +31,7 @@ def _diagonal_seeds(
     sources: FlatLines,
     lines: NDArray[np.int64],
 ) -> Seeds:
-    seeds = np.empty((len(lines) * _SEEDS_PER_LINE, 2), np.int64)
+    seeds = np.empty((len(lines) * _SEEDS_PER_LINE, 3), np.int64)
     count, rows = 0, len(intervals)
     for line in lines:
         start, stop = sources.line_starts[line], sources.line_starts[line + 1]
@@ -63,5 +64,6 @@ def _diagonal_seeds(
                 break
             peaks[best] = 0
             seeds[count, 0], seeds[count, 1] = peak_rows[best], start + best - rows + peak_rows[best]
+            seeds[count, 2] = wide(pitches[seeds[count, 0]]) - wide(sources.pitches[seeds[count, 1]])
             count += 1
     return seeds[:count]

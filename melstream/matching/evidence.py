@@ -10,13 +10,18 @@ from melstream.matching.alignment import Alignments, joined_gap
 from melstream.matching.lines import FlatLines
 from melstream.matching.odds import EVIDENCE_ODDS, NEAR, PITCH_CLASSES, RHYTHM_CLASSES, SAME, Odds
 from melstream.matching.query import Query
-from melstream.matching.surprise import Surprise
+from melstream.matching.surprise import Levels
 
+_SOURCE_PITCH_SHARE, _SOURCE_RHYTHM_SHARE = 0.25, 0.4
+"""A note that is ordinary in the source proves less, however odd it is in the query."""
 _TEMPO_FOLLOWING = 0.3
-_WRONG_FIRST_NOTE_BITS = -2.0
-_OPENING_NOTES = 3
-_SHARED_OPENING_BITS = 4.0
 _TIMED_SKIP_BITS = 1.0
+_WRONG_FIRST_NOTE_BITS = -2.0
+# Copies tend to be long, to cover much of both works, and to start where both start. Coincidences do not.
+_NOTE_BITS = 0.2
+_FULL_PASSAGE_NOTES, _MISSING_NOTE_BITS = 17, 0.6
+_COVERAGE_BITS = 5.0
+_OPENING_NOTES, _SHARED_OPENING_BITS = 3, 4.0
 
 WEIGHT = np.dtype([("first", np.int64), ("stop", np.int64), ("bits", np.float64), ("place_bits", np.float64)])
 """`place_bits` is the price of having tried every place in both lines, and is not yet taken from `bits`."""
@@ -27,98 +32,134 @@ class Evidence(NamedTuple):
 
     table: NDArray[np.void]
     bits: NDArray[np.float32]
-    pitch_classes: NDArray[np.int8]
-    rhythm_classes: NDArray[np.int8]
+    same_pitch: NDArray[np.bool_]
+    same_rhythm: NDArray[np.bool_]
 
 
-def weigh(query: Query, sources: FlatLines, alignments: Alignments) -> Evidence:
+def weigh(query: Query, sources: FlatLines, source_levels: Levels, alignments: Alignments) -> Evidence:
     pairs = len(alignments.query_notes)
-    evidence = Evidence(
-        np.empty(len(alignments.table), WEIGHT),
-        np.empty(pairs, np.float32),
-        np.empty(pairs, np.int8),
-        np.empty(pairs, np.int8),
+    table, bits = np.empty(len(alignments.table), WEIGHT), np.empty(pairs, np.float32)
+    pitch_classes, rhythm_classes = _classify(query.lines, sources, alignments)
+    step_bits = _step_bits(
+        query.surprise.levels,
+        query.surprise.novelty,
+        source_levels,
+        alignments,
+        pitch_classes,
+        rhythm_classes,
+        EVIDENCE_ODDS,
     )
-    _weigh(query.lines, query.surprise, sources, alignments, EVIDENCE_ODDS, evidence)
-    return evidence
+    _trim(query.lines, query.surprise.novelty, sources, alignments, pitch_classes, step_bits, table, bits)
+    return Evidence(table, bits, pitch_classes == SAME, rhythm_classes == SAME)
 
 
 @kernel
-def _weigh(
-    query: FlatLines, surprise: Surprise, sources: FlatLines, alignments: Alignments, odds: Odds, evidence: Evidence
+def _classify(
+    query: FlatLines, sources: FlatLines, alignments: Alignments
+) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+    """How far each pair differs in pitch, and in the time since the pair before. The tempo may drift."""
+    table, notes, source_notes = alignments
+    pitch_classes, rhythm_classes = np.empty(len(notes), np.int8), np.empty(len(notes), np.int8)
+    for row in table:
+        tempo = float(row.tempo)
+        for pair in range(row.first, row.stop):
+            note, source_note = notes[pair], source_notes[pair]
+            semitones = wide(query.pitches[note]) - wide(sources.pitches[source_note])
+            pitch_classes[pair], rhythm_classes[pair] = PITCH_CLASSES[abs(semitones - row.semitones)], SAME
+            if pair > row.first:
+                gap, source_gap = wide(query.gaps[note]), wide(sources.gaps[source_note])
+                for skipped in range(notes[pair - 1] + 1, note):
+                    gap = joined_gap(gap, wide(query.gaps[skipped]))
+                for skipped in range(source_notes[pair - 1] + 1, source_note):
+                    source_gap = joined_gap(source_gap, wide(sources.gaps[skipped]))
+                rhythm_classes[pair] = RHYTHM_CLASSES[int(abs(gap - source_gap - tempo) + 0.5)]
+                if rhythm_classes[pair] <= NEAR:
+                    tempo += _TEMPO_FOLLOWING * (gap - source_gap - tempo)
+    return pitch_classes, rhythm_classes
+
+
+@kernel
+def _step_bits(
+    levels: Levels,
+    novelty: NDArray[np.float32],
+    source_levels: Levels,
+    alignments: Alignments,
+    pitch_classes: NDArray[np.int8],
+    rhythm_classes: NDArray[np.int8],
+    odds: Odds,
+) -> NDArray[np.float32]:
+    """What it is worth, in each manner, to reach each pair from the one before."""
+    table, notes, source_notes = alignments
+    step_bits = np.zeros((len(odds.skip_bits), len(notes)), np.float32)
+    for row in table:
+        for pair in range(row.first + 1, row.stop):
+            note, source_note = notes[pair], source_notes[pair]
+            pitch = _blend(levels.pitch[note], source_levels.pitch[source_note], _SOURCE_PITCH_SHARE)
+            rhythm = _blend(levels.rhythm[note], source_levels.rhythm[source_note], _SOURCE_RHYTHM_SHARE)
+            skipped = note - notes[pair - 1] + source_note - source_notes[pair - 1] - 2
+            # Repeats make notes cheap, but must not make it cheap to wander between diagonals.
+            skip_weight = max(novelty[note], 0.5) if skipped else novelty[note]
+            timed_bits = _TIMED_SKIP_BITS if skipped and rhythm_classes[pair] == SAME else 0.0
+            for manner in range(len(step_bits)):
+                note_bits = odds.pitch_bits[manner, pitch, pitch_classes[pair]] + _NOTE_BITS
+                note_bits += odds.rhythm_bits[manner, rhythm, rhythm_classes[pair]]
+                skip_bits = odds.skip_bits[manner, skipped] + timed_bits
+                step_bits[manner, pair] = novelty[note] * note_bits + skip_weight * skip_bits
+    return step_bits
+
+
+@kernel
+def _blend(level: int, source_level: int, source_share: float) -> int:
+    return int((1 - source_share) * level + source_share * source_level + 0.5)
+
+
+@kernel
+def _trim(
+    query: FlatLines,
+    novelty: NDArray[np.float32],
+    sources: FlatLines,
+    alignments: Alignments,
+    pitch_classes: NDArray[np.int8],
+    step_bits: NDArray[np.float32],
+    weights: NDArray[np.void],
+    bits: NDArray[np.float32],
 ) -> None:
-    notes, source_notes = alignments.query_notes, alignments.source_notes
-    step_bits = np.empty(len(notes), np.float32)
-    for index in range(len(alignments.table)):
-        row, weight = alignments.table[index], evidence.table[index]
-        _classify(query, sources, alignments, index, evidence)
+    """Find each alignment's best manner and stretch, and share the stretch's worth out among its pairs."""
+    table, notes, source_notes = alignments
+    for index in range(len(table)):
+        row, weight = table[index], weights[index]
         start, source_start = query.line_starts[row.query_line], sources.line_starts[row.source_line]
-        weight.bits = -np.inf
-        for manner in range(len(odds.skip_bits)):
-            running, first, opening, improved = -np.inf, row.first, 0.0, False
+        length = query.line_starts[row.query_line + 1] - start
+        source_length = sources.line_starts[row.source_line + 1] - source_start
+        bits_per_covered_note = _COVERAGE_BITS / (length + source_length)
+        best, best_manner, shortfall_bits = -np.inf, 0, 0.0
+        for manner in range(len(step_bits)):
+            running, first, novel_notes = -np.inf, row.first, 0.0
             for pair in range(row.first, row.stop):
-                note, pitch_class, rhythm_class = (
-                    notes[pair],
-                    evidence.pitch_classes[pair],
-                    evidence.rhythm_classes[pair],
-                )
-                if pair > row.first:
-                    novelty = surprise.novelty[note]
-                    skipped = note - notes[pair - 1] + source_notes[pair] - source_notes[pair - 1] - 2
-                    skip_bits = odds.skip_bits[manner, skipped]
-                    if skipped:
-                        skip_bits = (
-                            (skip_bits + _TIMED_SKIP_BITS * (rhythm_class == SAME)) * max(novelty, 0.5) / novelty
-                        )
-                    step_bits[pair] = novelty * (
-                        odds.pitch_bits[manner, surprise.pitch_levels[note], pitch_class]
-                        + odds.rhythm_bits[manner, surprise.rhythm_levels[note], rhythm_class]
-                        + skip_bits
-                    )
-                    running += step_bits[pair]
-                fresh = 0.0 if pitch_class == SAME else _WRONG_FIRST_NOTE_BITS
-                if note < start + _OPENING_NOTES and source_notes[pair] < source_start + _OPENING_NOTES:
+                running += step_bits[manner, pair]
+                novel_notes += novelty[notes[pair]]
+                fresh = 0.0 if pitch_classes[pair] == SAME else _WRONG_FIRST_NOTE_BITS
+                if notes[pair] < start + _OPENING_NOTES and source_notes[pair] < source_start + _OPENING_NOTES:
                     fresh += _SHARED_OPENING_BITS
                 if fresh > running:
-                    running, first, first_bits = fresh, pair, fresh
-                if running > weight.bits:
-                    weight.bits, weight.first, weight.stop, opening, improved = (
-                        running,
+                    running, first, novel_notes = fresh, pair, 1.0
+                covered = notes[pair] - notes[first] + source_notes[pair] - source_notes[first]
+                missing_bits = _MISSING_NOTE_BITS * max(_FULL_PASSAGE_NOTES - novel_notes, 0.0)
+                total = running + bits_per_covered_note * covered - missing_bits
+                if total > best:
+                    best, best_manner, shortfall_bits, weight.first, weight.stop = (
+                        total,
+                        manner,
+                        missing_bits,
                         first,
                         pair + 1,
-                        first_bits,
-                        True,
                     )
-            if improved:
-                evidence.bits[weight.first] = opening
-                for pair in range(weight.first + 1, weight.stop):
-                    evidence.bits[pair] = step_bits[pair]
-        places = (query.line_starts[row.query_line + 1] - start) / max(query.saliences[row.query_line], 0.01)
-        places *= (sources.line_starts[row.source_line + 1] - source_start) / max(
-            sources.saliences[row.source_line], 0.01
-        )
-        weight.place_bits = np.log2(places)
-
-
-@kernel
-def _classify(query: FlatLines, sources: FlatLines, alignments: Alignments, index: int, evidence: Evidence) -> None:
-    row, notes, source_notes = alignments.table[index], alignments.query_notes, alignments.source_notes
-    tempo = float(row.tempo)
-    for pair in range(row.first, row.stop):
-        semitones = wide(query.pitches[notes[pair]]) - wide(sources.pitches[source_notes[pair]])
-        evidence.pitch_classes[pair] = PITCH_CLASSES[abs(semitones - row.semitones)]
-        evidence.rhythm_classes[pair] = SAME
-        if pair > row.first:
-            steps = _gap_over(query.gaps, notes[pair - 1], notes[pair])
-            steps -= _gap_over(sources.gaps, source_notes[pair - 1], source_notes[pair])
-            evidence.rhythm_classes[pair] = RHYTHM_CLASSES[int(abs(steps - tempo) + 0.5)]
-            if evidence.rhythm_classes[pair] <= NEAR:
-                tempo += _TEMPO_FOLLOWING * (steps - tempo)
-
-
-@kernel
-def _gap_over(gaps: NDArray[np.uint8], earlier: int, later: int) -> int:
-    gap = wide(gaps[later])
-    for note in range(earlier + 1, later):
-        gap = joined_gap(gap, wide(gaps[note]))
-    return gap
+        weight.bits = best + shortfall_bits
+        saliences = max(query.saliences[row.query_line] * sources.saliences[row.source_line], 1e-3)
+        weight.place_bits = np.log2(length * source_length / saliences) + shortfall_bits
+        unshared = weight.bits
+        for pair in range(weight.first, weight.stop):
+            bits[pair] = step_bits[best_manner, pair] if pair > weight.first else 0.0
+            unshared -= bits[pair]
+        for pair in range(weight.first, weight.stop):
+            bits[pair] += unshared / (weight.stop - weight.first)

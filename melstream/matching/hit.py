@@ -15,7 +15,6 @@ class Hit:
     number: int
     edges: tuple[Edge, ...]
     catalogue_works: int
-    whole_tune_bits: float = 0.0
     identical: bool = False
     """The lead lines are the same note for note, which is flagged however plain they are."""
     earliest: bool = False
@@ -27,7 +26,7 @@ class Hit:
         if not self.edges:
             return 0.0
         strongest, *further = sorted((edge.weight_bits for edge in self.edges), reverse=True)
-        return strongest + sum(max(bits - FURTHER_PASSAGE_BITS, 0.0) for bits in further) + self.whole_tune_bits
+        return strongest + sum(max(bits - FURTHER_PASSAGE_BITS, 0.0) for bits in further)
 
     @property
     def chance_matches(self) -> float:
@@ -52,9 +51,7 @@ class Hit:
             return self
         share = sum(int(notes.sum()) for notes in kept) / sum(map(len, kept))
         edges = tuple(edge.counting(notes) for edge, notes in zip(self.edges, kept, strict=True))
-        return replace(
-            self, edges=edges, whole_tune_bits=self.whole_tune_bits * share, identical=self.identical and share > 0.5
-        )
+        return replace(self, edges=edges, identical=self.identical and share > 0.5)
 
     def describe(self, query: Melody, source: Melody) -> Match:
         """The hit in bars, seconds and words."""

@@ -46,7 +46,7 @@ def odds_of(manners: Sequence[Manner]) -> Odds:
 def _tables(manner: Manner) -> tuple[NDArray[np.float64], ...]:
     chance = 0.5 ** (np.arange(SURPRISE_LEVELS)[:, None] / LEVELS_PER_BIT)
     # A changed note is mostly a neighbour of the original, and otherwise whatever a fresh melody would do.
-    changed = np.array([0.3, 0.3, 0.3, 0.3, 0.3]) + np.array([0, 0.19, 0.1, 0.03, 0.05]) / np.sqrt(0.15 * chance)
+    changed = 0.3 + np.array([0, 0.25, 0.1, 0.03, 0.05]) / np.sqrt(0.15 * chance)
     pitch = manner.pitch_kept * np.array([1, 0, 0, 0, 0]) / chance + (1 - manner.pitch_kept) * changed
     rhythm = manner.rhythm_kept * np.array([1, 0.3, 0, 0]) / chance + (1 - manner.rhythm_kept) * np.array(
         [1, 1, 1, 0.7]
@@ -65,7 +65,7 @@ EVIDENCE_ODDS = odds_of(
     [
         Manner(pitch_kept=0.97, rhythm_kept=0.95, notes_skipped=0.008),  # lifted as it stands
         Manner(pitch_kept=0.87, rhythm_kept=0.65, notes_skipped=0.1),  # disguised
-        Manner(pitch_kept=0.62, rhythm_kept=0.7, notes_skipped=0.09),  # sung from memory
-        Manner(pitch_kept=0.7, rhythm_kept=0.35, notes_skipped=0.12),  # set in another metre
+        Manner(pitch_kept=0.62, rhythm_kept=0.7, notes_skipped=0.07),  # sung from memory
+        Manner(pitch_kept=0.75, rhythm_kept=0.35, notes_skipped=0.12),  # set in another metre
     ]
 )

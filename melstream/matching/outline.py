@@ -7,61 +7,69 @@ because its averages are those of its genre.
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import kernel, wide
 from melstream.matching.lines import NO_CHANGE, FlatLines, Symbols
 
 OUTLINE_WIDTH = 64
-FEWEST_NOTES, MOST_NOTES = 14, 160
+_FEWEST_NOTES, _MOST_NOTES = 14, 160
 
 _CONTOUR_POINTS = 22
 _INTERVALS_AT, _RATIOS_AT, _LENGTH_AT = 22, 47, 62
 _UNITS_PER_ROOT_BIT = 30.0
 # Bits lost for each unit of squared distance between unit vectors.
-_CONTOUR_BITS, _INTERVAL_BITS, _RATIO_BITS, _LENGTH_BITS, _PITCH_BITS = 7.5, 15.0, 10.0, 6.0, 30.0
-_SAME_OUTLINE_BITS = 28.0
-
-
-def has_outline(notes: int) -> bool:
-    return FEWEST_NOTES <= notes <= MOST_NOTES
+_CONTOUR_BITS, _INTERVAL_BITS, _RATIO_BITS, _LENGTH_BITS, _PITCH_BITS = 4.5, 15.0, 10.0, 6.0, 42.0
+_SAME_OUTLINE_BITS = 27.0
+FAR_BITS = _SAME_OUTLINE_BITS + 2
 
 
 def lead_outline(lines: FlatLines, symbols: Symbols) -> NDArray[np.int8]:
     """The first line's outline, or zeros if it has none."""
     notes = int(lines.line_starts[1])
     outline = np.zeros(OUTLINE_WIDTH, np.int8)
-    if has_outline(notes):
+    if _FEWEST_NOTES <= notes <= _MOST_NOTES:
         _outline(lines.pitches[:notes], lines.onsets_beats[:notes], *symbols, outline)
     return outline
 
 
 @kernel
-def outline_distances(outline: NDArray[np.int8], others: NDArray[np.int8]) -> NDArray[np.int32]:
-    """Squared distances to each row of `others`. A row of zeros is far from every outline."""
-    distances = np.empty(len(others), np.int32)
+def outline_losses(outline: NDArray[np.int8], others: NDArray[np.int8]) -> NDArray[np.float32]:
+    """The bits that each row of `others` loses by differing. A row of zeros loses more than likeness can earn."""
+    losses = np.empty(len(others), np.float32)
     for row in range(len(others)):
         total = np.int32(0)
         for column in range(OUTLINE_WIDTH):
             difference = np.int16(np.int16(outline[column]) - np.int16(others[row, column]))
             total = np.int32(total + np.int32(difference) * np.int32(difference))
-        distances[row] = total
-    return distances
+        losses[row] = total * np.float32(_UNITS_PER_ROOT_BIT**-2)
+    return losses
 
 
 @kernel
-def whole_tune_bits(
-    distance: int, pitches: NDArray[np.uint8], source_pitches: NDArray[np.uint8], semitones: int
-) -> float:
-    """What it adds to an alignment that the two tunes are alike as wholes, in outline and in the pitches they use."""
-    shares = np.zeros((2, 256))
+def likeness_bits(
+    pitches: NDArray[np.uint8],
+    sources: FlatLines,
+    lines: NDArray[np.int64],
+    semitones: NDArray[np.int64],
+    losses: NDArray[np.float32],
+) -> NDArray[np.float64]:
+    """The log odds that each line is the same tune, from its outline and from the pitches it uses, transposed."""
+    roots, counts = np.zeros(256), np.zeros(256)
     for pitch in pitches:
-        shares[0, pitch] += 1 / len(pitches)
-    for pitch in source_pitches:
-        shares[1, (pitch + semitones) & 255] += 1 / len(source_pitches)
-    overlap = 0.0
-    for pitch in range(128):
-        overlap += np.sqrt(shares[0, pitch] * shares[1, pitch])
-    bits = _SAME_OUTLINE_BITS - distance / _UNITS_PER_ROOT_BIT**2 - _PITCH_BITS * 2 * (1 - overlap)
-    return np.log2(1 + np.exp2(bits))
+        roots[pitch] += 1 / len(pitches)
+    for pitch in range(256):
+        roots[pitch] = np.sqrt(roots[pitch])
+    bits = np.full(len(lines), -np.inf)
+    for index in range(len(lines)):
+        if losses[index] < FAR_BITS:
+            source_pitches = sources.pitches[sources.line_starts[lines[index]] : sources.line_starts[lines[index] + 1]]
+            for pitch in source_pitches:
+                counts[pitch] += 1
+            overlap = 0.0
+            for pitch in source_pitches:
+                overlap += roots[(wide(pitch) + semitones[index]) & 255] * np.sqrt(counts[pitch] / len(source_pitches))
+                counts[pitch] = 0
+            bits[index] = _SAME_OUTLINE_BITS - losses[index] - _PITCH_BITS * 2 * (1 - overlap)
+    return bits
 
 
 @kernel

@@ -11,7 +11,7 @@ from melstream.matching.surprise import Surprise, surprise_of
 from melstream.melody import Melody
 
 Seeds = NDArray[np.int64]
-"""Rows of (query note, source note) that may be aligned with each other, the most promising first."""
+"""Rows of (query note, source note, semitones between them) from which to align, the most promising first."""
 
 
 class Query(NamedTuple):

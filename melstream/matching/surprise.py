@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from melstream.compiling import kernel
 from melstream.matching.commonplace import CONTEXTS, OPENING_CONTEXT, Commonplace
+from melstream.matching.figures import figure_notes
 from melstream.matching.lines import NO_CHANGE, SYMBOL_COUNT, FlatLines, Symbols
 from melstream.matching.repeats import repeat_lengths
 
@@ -16,25 +17,34 @@ SURPRISE_LEVELS = 8 * LEVELS_PER_BIT + 1
 _MOST_RHYTHM_LEVEL = 6 * LEVELS_PER_BIT
 _HABIT_INERTIA = np.array([20.0, 8.0, 4.0, 2.0])
 """For contexts of 1 to 4 symbols: after how many sightings a line's own habit weighs as much as the general rule."""
+_FIGURE_NOVELTY = 0.3
 _NOVELTY_BY_RUN = np.maximum(0.7 ** np.maximum(np.arange(256) - 4, 0), 0.01).astype(np.float32)
 
 
-class Surprise(NamedTuple):
-    """One entry per note. Levels are quarters of a bit."""
+class Levels(NamedTuple):
+    """Each note's surprise in quarters of a bit."""
 
-    pitch_levels: NDArray[np.uint8]
-    rhythm_levels: NDArray[np.uint8]
+    pitch: NDArray[np.uint8]
+    rhythm: NDArray[np.uint8]
+
+
+class Surprise(NamedTuple):
+    levels: Levels
     novelty: NDArray[np.float32]
-    """1 for new material, falling towards 0 the further a repeat goes on."""
+    """1 for a new note of a tune; less in a figure, and near 0 deep in a repeat."""
 
 
 def surprise_of(lines: FlatLines, symbols: Symbols, commonplace: Commonplace) -> Surprise:
+    novelty = _NOVELTY_BY_RUN[repeat_lengths(symbols.intervals, lines.line_starts)]
+    novelty[figure_notes(lines.pitches, lines.line_starts)] *= _FIGURE_NOVELTY
+    return Surprise(levels_of(lines, symbols, commonplace), novelty)
+
+
+def levels_of(lines: FlatLines, symbols: Symbols, commonplace: Commonplace) -> Levels:
     intervals, ratios = commonplace.probabilities
-    starts = lines.line_starts
-    return Surprise(
-        _levels(_chances(symbols.intervals, lines.pitches, starts, intervals, True), SURPRISE_LEVELS - 1),
-        _levels(_chances(symbols.ratios, lines.pitches, starts, ratios, False), _MOST_RHYTHM_LEVEL),
-        _NOVELTY_BY_RUN[repeat_lengths(symbols.intervals, starts)],
+    return Levels(
+        _levels(_chances(symbols.intervals, lines.pitches, lines.line_starts, intervals, True), SURPRISE_LEVELS - 1),
+        _levels(_chances(symbols.ratios, lines.pitches, lines.line_starts, ratios, False), _MOST_RHYTHM_LEVEL),
     )
 
 

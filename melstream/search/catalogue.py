@@ -11,17 +11,18 @@ from numpy.typing import NDArray
 
 from melstream.errors import UnknownFormat
 from melstream.matching.commonplace import Commonplace, count_patterns
-from melstream.matching.diagonals import diagonal_seeds
 from melstream.matching.hit import Hit
-from melstream.matching.lines import flatten, symbols_of
+from melstream.matching.lines import FlatLines, Symbols, flatten, symbols_of
+from melstream.matching.outline import lead_outline
 from melstream.matching.query import Query, prepare_query
+from melstream.matching.surprise import levels_of
 from melstream.melody import Melody
 from melstream.methods.song_clusters import SongClusters
 from melstream.search.model import Model
 from melstream.search.ranking import rank
 from melstream.search.routers import PassageRouter, Router, Scope, lead_notes, make_router
 from melstream.search.versions import shortlist
-from melstream.search.wholes import identical_slots, near_outlines
+from melstream.search.wholes import identical_slots, outline_seeds
 from melstream.search.works import Works
 
 FORMAT_VERSION = 1
@@ -48,11 +49,9 @@ class Catalogue:
     @classmethod
     def of(cls, melodies: Iterable[Melody], model: Model) -> "Catalogue":
         """The melodies numbered from 0, judged by their own statistics, in the model's passage clusters."""
-        works = Works()
+        catalogue = cls(model)
         for number, melody in enumerate(melodies):
-            lines = flatten(melody.lines)
-            works.append(number, lines, symbols_of(lines))
-        catalogue = cls(model, works)
+            catalogue._store(number, melody)
         model = replace(model, commonplace=Commonplace(catalogue._counts()), song_clusters=catalogue._song_clusters())
         return catalogue.with_model(model)
 
@@ -64,9 +63,8 @@ class Catalogue:
 
     def add(self, number: int, melody: Melody, clusters: NDArray[np.uint32] | None = None) -> None:
         """`clusters`, if given, are `self.model.assign(melody)`."""
-        lines, router = flatten(melody.lines), self._router
-        symbols = symbols_of(lines)
-        router.add(self._works.append(number, lines, symbols), lines, symbols, clusters)
+        router = self._router
+        router.add(*self._store(number, melody), clusters)
 
     def remove(self, number: int) -> None:
         """Erase the work's music, if it is here."""
@@ -104,8 +102,9 @@ class Catalogue:
 
     def compare(self, query: Melody, source: Melody) -> Hit:
         """Any two melodies, judged by this catalogue's statistics and size. The hit's number is 0."""
-        works, lines = Works(), flatten(source.lines)
-        works.append(0, lines, symbols_of(lines))
+        alone = Catalogue(self.model)
+        alone._store(0, source)
+        works = alone._works
         router = PassageRouter(self.model, works, _LISTS_FOR_ONE_WORK)
         hits = _hits(prepare_query(query, self.model.commonplace), works, router, None, Scope(1, None), len(self), 1)
         return hits[0] if hits else Hit(0, (), len(self))
@@ -126,6 +125,7 @@ class Catalogue:
     def with_model(self, model: Model) -> "Catalogue":
         """A new catalogue of the same works, all assigned under the model and ready to search."""
         catalogue = Catalogue(model, self._works.copy())
+        catalogue._works.judge(model.commonplace)
         catalogue.cluster_sizes()
         return catalogue
 
@@ -150,6 +150,12 @@ class Catalogue:
     def _router(self) -> Router:
         return make_router(self.model, self._works)
 
+    def _store(self, number: int, melody: Melody) -> tuple[int, FlatLines, Symbols]:
+        lines = flatten(melody.lines)
+        symbols = symbols_of(lines)
+        levels = levels_of(lines, symbols, self.model.commonplace)
+        return self._works.append(number, lines, symbols, levels), lines, symbols
+
     def _scope(self, before: int | None, among: NDArray[np.bool_] | None) -> Scope:
         numbers = self._works["numbers"]
         stop_slot = len(numbers) if before is None else int(numbers.searchsorted(before))
@@ -169,11 +175,10 @@ class Catalogue:
 def _hits(
     query: Query, works: Works, router: Router, clusters: NDArray[np.uint32] | None, scope: Scope, size: int, top: int
 ) -> list[Hit]:
+    outline, identical = lead_outline(query.lines, query.symbols), identical_slots(query, works, scope)
     seeds = [router.seeds(query, clusters, scope)]
-    identical = identical_slots(query, works, scope)
-    distances = near_outlines(query, works, scope)
     if identical:
-        seeds.append(np.array([(0, works.first_note(slot)) for slot in identical]))
-    if distances and isinstance(router, PassageRouter):
-        seeds.append(diagonal_seeds(query, works.lines, works["first_lines"][list(distances)]))
-    return rank(query, works, np.concatenate(seeds), distances, identical, size, top)
+        seeds.append(np.array([(0, works.first_note(slot), 0) for slot in identical]))
+    if outline.any():
+        seeds.append(outline_seeds(query, outline, works, router.reach(query, scope)))
+    return rank(query, outline, works, np.concatenate(seeds), identical, size, top)

@@ -1,7 +1,7 @@
 """Routing decides which works a query is aligned with, and where the alignments start."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,19 +9,38 @@ from numpy.typing import NDArray
 from melstream.matching.diagonals import diagonal_seeds
 from melstream.matching.lines import FlatLines, Symbols, symbols_of
 from melstream.matching.query import Query, Seeds
+from melstream.matching.screening import screen
 from melstream.methods.notes import Notes
 from melstream.search.members import SIZE, UNLISTED, MemberLists
 from melstream.search.model import Model
 from melstream.search.views import list_keys
-from melstream.search.voting import Eligible, longest_read, vote
+from melstream.search.voting import Eligible, vote
 from melstream.search.works import Works
 
 LIST_COUNT = 1 << 22
 
-_MEMBERS = 150_000
-_MEMBERS_PER_NOTE = 150
-_SEEDS = 256
 _TUNED_NOTES = 2_000_000
+
+
+class Effort(NamedTuple):
+    """How many members are read, how many of them screened, and how many of those aligned."""
+
+    members: int
+    screened: int
+    aligned: int
+
+
+_SHORT_NOTES = 160
+_SHORT_EFFORT = Effort(150_000, 4000, 300)
+"""A short melody has few passages, so a variant of it may share just one. Each is followed further."""
+_LONG_EFFORT = Effort(70_000, 800, 80)
+_LONG_EFFORT_NOTES = 500
+
+
+def _effort(query_notes: int, catalogue_notes: int) -> Effort:
+    effort = _SHORT_EFFORT if query_notes <= _SHORT_NOTES else _LONG_EFFORT
+    members, screened, aligned = (int(amount * max(query_notes / _LONG_EFFORT_NOTES, 1.0)) for amount in effort)
+    return Effort(int(members * max(catalogue_notes / _TUNED_NOTES, 1.0) ** 0.45), screened, aligned)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +63,9 @@ class Router(Protocol):
     def seeds(self, query: Query, clusters: NDArray[np.uint32] | None, scope: Scope) -> Seeds: ...
 
     def slots(self, query: Query, scope: Scope) -> NDArray[np.int64]: ...
+
+    def reach(self, query: Query, scope: Scope) -> Scope:
+        """The part of the scope in which whole tunes may be compared."""
 
     def cluster_sizes(self) -> NDArray[np.int64]: ...
 
@@ -73,15 +95,20 @@ class PassageRouter:
 
     def seeds(self, query: Query, clusters: NDArray[np.uint32] | None, scope: Scope) -> Seeds:
         keys, works = self._keys(query.lines, query.symbols, clusters), self._works
-        growth = max(works.first_note(works.slots) / _TUNED_NOTES, 1.0) ** 0.45
-        members = int(growth * max(_MEMBERS, _MEMBERS_PER_NOTE * len(keys)))
+        effort = _effort(len(keys), works.first_note(works.slots))
         allowed = np.zeros(0, np.bool_) if scope.allowed is None else scope.allowed
         eligible = Eligible(works.first_note(scope.stop_slot), works["first_notes"], allowed, works["pinned"])
-        longest = longest_read(keys, self._lists.arrays.heads, members)
-        return vote(keys, query.lines.pitches, query.surprise.novelty, self._lists.arrays, longest, _SEEDS, eligible)
+        sources = works.lines
+        seeds, chain_bits = vote(
+            query, keys, self._lists.arrays, sources.pitches, eligible, effort.members, effort.screened
+        )
+        return screen(query, sources, seeds, chain_bits, effort.aligned)
 
     def slots(self, query: Query, scope: Scope) -> NDArray[np.int64]:
         return np.unique(self._works["first_notes"].searchsorted(self.seeds(query, None, scope)[:, 1], "right") - 1)
+
+    def reach(self, query: Query, scope: Scope) -> Scope:
+        return scope
 
     def cluster_sizes(self) -> NDArray[np.int64]:
         return self._lists.arrays.heads[: len(self._model.pitch_codebook), SIZE].astype(np.int64)
@@ -116,6 +143,11 @@ class SongRouter:
 
     def seeds(self, query: Query, clusters: NDArray[np.uint32] | None, scope: Scope) -> Seeds:
         return diagonal_seeds(query, self._works.lines, self._works.lines_in(self.slots(query, scope)))
+
+    def reach(self, query: Query, scope: Scope) -> Scope:
+        allowed = np.zeros(self._works.slots, np.bool_)
+        allowed[self.slots(query, scope)] = True
+        return Scope(scope.stop_slot, allowed)
 
     def cluster_sizes(self) -> NDArray[np.int64]:
         return np.array([len(members) for members in self._members], np.int64)

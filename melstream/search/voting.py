@@ -10,23 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel, wide
-from melstream.matching.query import Seeds
+from melstream.matching.query import Query, Seeds
 from melstream.search.members import SIZE, START, UNLISTED, ListArrays
 from melstream.search.views import PITCH, VIEW_INTERVALS
 
 _BLOCK_PASSAGES = 24
+_FEWEST_SEEDS_PER_BLOCK = 8
 _DRIFT_SHIFT = 3
-_CELLS = 1 << 16
 _UNITS_PER_BIT = 4
 _MOST_UNITS = 1023
 _FADE_UNITS_PER_NOTE = 3
 _STRONG_UNITS = 44 * _UNITS_PER_BIT
-_EARLIEST_STRONG = 4
+_EARLIEST_STRONG, _PINNED_STRONG = 4, 12
 _ANCHOR_NOTES_BACK = 2
+_SCORE, _NOTE, _SOURCE_NOTE, _CELL = range(4)
 
 
 class Eligible(NamedTuple):
-    """Which members may be chosen: those of notes before `stop_note`, in works that `allowed` admits, if given."""
+    """Which members may be chosen: those of notes before `stop_note`, in works that `allowed` admits, if not empty."""
 
     stop_note: int
     first_notes: NDArray[np.int64]
@@ -34,137 +35,159 @@ class Eligible(NamedTuple):
     pinned: NDArray[np.bool_]
 
 
-@kernel
-def longest_read(keys: NDArray[np.int32], heads: NDArray[np.uint32], members: int) -> int:
-    """The length to which lists are cut so that about this many members are read. Earlier works stay in."""
-    sizes = np.zeros(keys.size, np.int64)
-    for index, key in enumerate(keys.flat):
-        sizes[index] = heads[key, SIZE] if key != UNLISTED else 0
-    longest = members
-    while longest > 64:
-        total = 0
-        for size in sizes:
-            total += size if size <= longest else longest // 4
-        if total <= members:
-            break
-        longest = longest * 4 // 5
-    return longest
-
-
-@kernel
 def vote(
+    query: Query,
     keys: NDArray[np.int32],
-    pitches: NDArray[np.uint8],
-    novelty: NDArray[np.float32],
     lists: ListArrays,
-    longest: int,
-    seed_count: int,
+    source_pitches: NDArray[np.uint8],
     eligible: Eligible,
-) -> Seeds:
-    passages = 0
-    for note in range(len(keys)):
-        passages += keys[note, PITCH] != UNLISTED
-    blocks = max((passages + _BLOCK_PASSAGES // 2) // _BLOCK_PASSAGES, 1)
-    quota, total_notes = max(seed_count // blocks, 4), eligible.first_notes[-1] + 10_000
-    seeds = np.empty((blocks * (quota + 4 * _EARLIEST_STRONG), 2), np.int64)
-    cells = np.zeros(_CELLS, np.uint32)
-    votes = np.empty(((passages // blocks + 1) * keys.shape[1] * longest, 4), np.uint32)
-    seeded = cast = seen = block = 0
-    for note in range(len(keys)):
-        if keys[note, PITCH] == UNLISTED:
-            continue
-        for view in range(keys.shape[1]):
-            if keys[note, view] != UNLISTED:
-                start, size = (
-                    wide(lists.heads[keys[note, view], START]),
-                    wide(lists.heads[keys[note, view], SIZE]),
-                )
-                units = _UNITS_PER_BIT * np.log2(total_notes / (size + 1)) * (0.5 + 0.5 * novelty[note])
-                stop = start + (size if size <= longest else longest // 4)
-                passage = (note, wide(pitches[note]), int(units), VIEW_INTERVALS[view], eligible.stop_note)
-                cast = _chain(lists.notes[start:stop], lists.pitches[start:stop], passage, cells, votes, cast)
-        seen += 1
-        if seen * blocks >= (block + 1) * passages:
-            seeded = _choose(votes[:cast], cells, quota, eligible, seeds, seeded)
-            block, cast = block + 1, 0
-    return seeds[:seeded]
+    members: int,
+    seed_count: int,
+) -> tuple[Seeds, NDArray[np.float64]]:
+    """About `seed_count` seeds and their chains' bits, from reading about `members` members of the lists that `keys` name."""
+    notes = np.flatnonzero(keys[:, PITCH] != UNLISTED)
+    if not len(notes):
+        return np.zeros((0, 3), np.int64), np.zeros(0)
+    keys = keys[notes]
+    heads = lists.heads[keys].astype(np.int64)
+    sizes = heads[..., SIZE] * (keys != UNLISTED)
+    rarity_bits = np.log2((eligible.first_notes[-1] + 10_000) / (sizes + 1))
+    units = (rarity_bits * (_UNITS_PER_BIT / 2) * (1 + query.surprise.novelty[notes, None])).astype(np.int64)
+    reads = _reads(sizes, members)
+    blocks = max(round(len(notes) / _BLOCK_PASSAGES), 1)
+    quota = max(seed_count // blocks, _FEWEST_SEEDS_PER_BLOCK)
+    block_reads = int(np.add.reduceat(reads.sum(axis=1), np.arange(blocks) * len(notes) // blocks).max())
+    cells = np.zeros(1 << min(max((3 * block_reads).bit_length(), 10), 20), np.uint32)
+    pairs = _vote(
+        notes,
+        query.lines.pitches,
+        np.stack([heads[..., START], reads, units], axis=-1),
+        lists,
+        eligible,
+        blocks,
+        quota,
+        cells,
+        np.empty((block_reads + 1, 4), np.uint32),
+    )
+    semitones = query.lines.pitches[pairs[:, 0]].astype(np.int64) - source_pitches[pairs[:, 1]]
+    return np.column_stack([pairs[:, :2] - _ANCHOR_NOTES_BACK, semitones]), pairs[:, 2] / _UNITS_PER_BIT
+
+
+def _reads(sizes: NDArray[np.int64], members: int) -> NDArray[np.int64]:
+    """The shortest lists are read whole. Of the rest only the start is read, where a much-copied tune's source is."""
+    if sizes.sum() <= members:
+        return sizes
+    rising = np.sort(sizes, axis=None)
+    longest = rising[rising.cumsum().searchsorted(0.9 * members)]
+    too_long = sizes >= longest
+    return np.where(too_long, np.minimum(sizes, members // (10 * np.count_nonzero(too_long)) + 16), sizes)
+
+
+@kernel
+def _vote(
+    notes: NDArray[np.int64],
+    pitches: NDArray[np.uint8],
+    plan: NDArray[np.int64],
+    lists: ListArrays,
+    eligible: Eligible,
+    blocks: int,
+    quota: int,
+    cells: NDArray[np.uint32],
+    votes: NDArray[np.uint32],
+) -> NDArray[np.int64]:
+    """The plan gives, for each passage and view, the start of its list, how much to read, and what a member is worth."""
+    pairs, chosen = np.empty((blocks * (quota + _EARLIEST_STRONG + _PINNED_STRONG), 3), np.int64), 0
+    for block in range(blocks):
+        cast = 0
+        for row in range(block * len(notes) // blocks, (block + 1) * len(notes) // blocks):
+            for view in range(plan.shape[1]):
+                start, count, units = plan[row, view, 0], plan[row, view, 1], plan[row, view, 2]
+                # A lone member of a long list could never make the quota, so it counts only once a chain follows.
+                least_units = units if count <= quota else units + 1
+                passage = (notes[row], wide(pitches[notes[row]]), units, VIEW_INTERVALS[view], least_units)
+                members, member_pitches = lists.notes[start : start + count], lists.pitches[start : start + count]
+                cast = _chain(members, member_pitches, passage, eligible.stop_note, cells, votes, cast)
+        chosen = _choose(votes, _chain_ends(votes, cast, cells, eligible), quota, eligible, pairs, chosen)
+    return pairs[:chosen]
 
 
 @kernel
 def _chain(
-    notes: NDArray[np.uint32],
-    pitches: NDArray[np.uint8],
+    members: NDArray[np.uint32],
+    member_pitches: NDArray[np.uint8],
     passage: tuple[int, ...],
+    stop_note: int,
     cells: NDArray[np.uint32],
     votes: NDArray[np.uint32],
     cast: int,
 ) -> int:
-    """Add one list's votes to their chains. A cell packs a chain's tag (10 bits), last note (12) and score (10)."""
-    note, pitch, units, span, stop_note = passage
-    units_per_note = units // span
-    for member in range(len(notes)):
-        source_note = wide(notes[member])
-        if source_note >= stop_note:
-            break
-        chain = (((source_note - note) >> _DRIFT_SHIFT << 8) + pitch - pitches[member]) * 0x2545F4914F6CDD1D
-        index, tag = chain >> 48 & (_CELLS - 1), chain >> 38 & 1023
+    """Add one list's members to their chains. A cell packs a chain's tag (10 bits), last note (12) and score (10)."""
+    note, pitch, units, span, least_units = passage
+    units_per_note, mask, stamp = units // span, np.uint64(len(cells) - 1), (note & 4095) << 10
+    for member in range(len(members)):
+        source_note = wide(members[member])
+        chain = (((source_note - note) >> _DRIFT_SHIFT << 8) + pitch - member_pitches[member]) * 0x2545F4914F6CDD1D
+        index, tag = np.uint64(chain >> 44) & mask, chain >> 34 & 1023
         cell = wide(cells[index])
         since = (note - (cell >> 10)) & 4095
         faded = (cell & 1023) - _FADE_UNITS_PER_NOTE * max(since - span, 0)
-        continues = cell >> 22 == tag
-        score = min(max(units, faded + min(since, span) * units_per_note if continues else 0), _MOST_UNITS)
-        gains = score > faded
-        cells[index] = tag << 22 | (note & 4095) << 10 | score if gains else cell
-        votes[cast, 0], votes[cast, 1], votes[cast, 2], votes[cast, 3] = score, note, source_note, tag << 22 | index
-        cast += gains
+        score = min(max(units, (faded + min(since, span) * units_per_note) * (cell >> 22 == tag)), _MOST_UNITS)
+        cells[index] = cell + (score > faded) * ((tag << 22 | stamp | score) - cell)
+        if score >= least_units and source_note < stop_note and (score > faded or cell >> 22 != tag):
+            votes[cast, _SCORE], votes[cast, _NOTE], votes[cast, _SOURCE_NOTE] = score, note, source_note
+            votes[cast, _CELL] = tag << 22 | wide(index)
+            cast += 1
     return cast
 
 
 @kernel
-def _choose(
-    votes: NDArray[np.uint32], cells: NDArray[np.uint32], quota: int, eligible: Eligible, seeds: Seeds, seeded: int
-) -> int:
-    """Append the block's best chains, then the earliest and the pinned among its strong ones."""
-    counts, chains = np.zeros(_MOST_UNITS + 2, np.int64), 0
-    for index in range(len(votes)):
-        score, note, source_note, place = votes[index, 0], votes[index, 1], votes[index, 2], votes[index, 3]
-        cell = cells[place & (_CELLS - 1)]
-        ends_chain = (cell >> 22 != place >> 22) | (cell & 0x3FFFFF == (note & 4095) << 10 | score)
-        if len(eligible.allowed) and ends_chain:
-            ends_chain = eligible.allowed[_slot(eligible.first_notes, source_note)]
-        votes[chains, 0], votes[chains, 1], votes[chains, 2] = score, note, source_note
-        counts[score] += ends_chain
-        chains += ends_chain
-    # A counting sort: from here on, counts[score] is where the next chain of that score goes.
-    placed = 0
-    for score in range(_MOST_UNITS, -1, -1):
-        placed, counts[score] = placed + counts[score], placed
-    extra = seeded + min(chains, quota)
-    earliest, pinned = np.full(_EARLIEST_STRONG, -1), 0
-    for index in range(chains):
-        score = votes[index, 0]
-        if counts[score] < quota:
-            _seed(votes, index, seeds, seeded + counts[score])
-            counts[score] += 1
-        elif score >= _STRONG_UNITS:
-            if pinned < 3 * _EARLIEST_STRONG and eligible.pinned[_slot(eligible.first_notes, votes[index, 2])]:
-                _seed(votes, index, seeds, extra + pinned)
-                pinned += 1
-            loser = index
-            for rank in range(_EARLIEST_STRONG):
-                if loser >= 0 and (earliest[rank] < 0 or votes[loser, 2] < votes[earliest[rank], 2]):
-                    earliest[rank], loser = loser, earliest[rank]
-    extra += pinned
-    for index in earliest:
-        if index >= 0:
-            _seed(votes, index, seeds, extra)
-            extra += 1
-    return extra
+def _chain_ends(votes: NDArray[np.uint32], cast: int, cells: NDArray[np.uint32], eligible: Eligible) -> int:
+    """Keep, at the front, only each eligible chain's last vote. Returns how many there are."""
+    chains = 0
+    for index in range(cast):
+        score, note, source_note = votes[index, _SCORE], votes[index, _NOTE], votes[index, _SOURCE_NOTE]
+        cell = cells[votes[index, _CELL] & (len(cells) - 1)]
+        kept = (cell >> 22 != votes[index, _CELL] >> 22) | (cell & 0x3FFFFF == (note & 4095) << 10 | score)
+        if len(eligible.allowed) and kept:
+            kept = eligible.allowed[_slot(eligible.first_notes, source_note)]
+        votes[chains, _SCORE], votes[chains, _NOTE], votes[chains, _SOURCE_NOTE] = score, note, source_note
+        chains += kept
+    return chains
 
 
 @kernel
-def _seed(votes: NDArray[np.uint32], index: int, seeds: Seeds, row: int) -> None:
-    seeds[row, 0], seeds[row, 1] = votes[index, 1] - _ANCHOR_NOTES_BACK, votes[index, 2] - _ANCHOR_NOTES_BACK
+def _choose(
+    votes: NDArray[np.uint32], chains: int, quota: int, eligible: Eligible, pairs: NDArray[np.int64], chosen: int
+) -> int:
+    """Append the block's best chains, then the pinned and the earliest among its other strong ones."""
+    places = np.zeros(_MOST_UNITS + 1, np.int64)
+    for index in range(chains):
+        places[votes[index, _SCORE]] += 1
+    # A counting sort: from here on, places[score] is where the next chain of that score goes.
+    placed = 0
+    for score in range(_MOST_UNITS, -1, -1):
+        placed, places[score] = placed + places[score], placed
+    picks = np.full(quota + _PINNED_STRONG + _EARLIEST_STRONG, -1)
+    pinned = 0
+    for index in range(chains):
+        score, source_note = votes[index, _SCORE], votes[index, _SOURCE_NOTE]
+        if places[score] < quota:
+            picks[places[score]] = index
+            places[score] += 1
+        elif score >= _STRONG_UNITS:
+            if pinned < _PINNED_STRONG and eligible.pinned[_slot(eligible.first_notes, source_note)]:
+                picks[quota + pinned] = index
+                pinned += 1
+            later = index
+            for rank in range(quota + _PINNED_STRONG, len(picks)):
+                if later >= 0 and (picks[rank] < 0 or votes[later, _SOURCE_NOTE] < votes[picks[rank], _SOURCE_NOTE]):
+                    picks[rank], later = later, picks[rank]
+    for index in picks:
+        if index >= 0:
+            pairs[chosen, 0], pairs[chosen, 1] = votes[index, _NOTE], votes[index, _SOURCE_NOTE]
+            pairs[chosen, 2] = votes[index, _SCORE]
+            chosen += 1
+    return chosen
 
 
 @kernel

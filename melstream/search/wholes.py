@@ -1,31 +1,69 @@
 """Works that resemble a query as a whole: in outline, or note for note."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from melstream.matching.outline import lead_outline, outline_distances
-from melstream.matching.query import Query
+from melstream.compiling import kernel, wide
+from melstream.matching.lines import FlatLines
+from melstream.matching.outline import FAR_BITS, likeness_bits, outline_losses
+from melstream.matching.query import Query, Seeds
 from melstream.search.routers import Scope
 from melstream.search.works import Works, fingerprint
 
-_NEAREST_OUTLINES = 32
+_NEAREST_OUTLINES = 256
+_ALIGNED_TUNES = 40
+_SHIFTS_TRIED = np.arange(-2, 3)
+_ANCHORS, _ANCHOR_REACH_NOTES = 4, 4
 _MOST_IDENTICAL = 4
 _MOST_STEPS_APART = 2
 _LEAST_SHARE_IN_TIME = 0.9
 
 
-def near_outlines(query: Query, works: Works, scope: Scope) -> dict[int, int]:
-    """The slots of the works whose outlines are nearest to the query's, with their squared distances."""
-    outline = lead_outline(query.lines, query.symbols)
-    if not outline.any():
-        return {}
-    distances = outline_distances(outline, works["outlines"][: scope.stop_slot])
-    near = scope.admitted(np.flatnonzero(distances < 0.8 * np.square(outline, dtype=np.int32).sum()))
-    if len(near) > _NEAREST_OUTLINES:
-        # Among equally near works the earliest win.
-        near = near[
-            np.argpartition(distances[near].astype(np.int64) << 32 | near, _NEAREST_OUTLINES)[:_NEAREST_OUTLINES]
-        ]
-    return dict(zip(near.tolist(), distances[near].tolist(), strict=True))
+def outline_seeds(query: Query, outline: NDArray[np.int8], works: Works, scope: Scope) -> Seeds:
+    """Seeds spread along the tunes that are most like the query as wholes, each in the key that fits it best."""
+    losses = outline_losses(outline, works["outlines"][: scope.stop_slot])
+    slots = scope.admitted(np.flatnonzero(losses < 0.7 * FAR_BITS))
+    if len(slots) > _NEAREST_OUTLINES:
+        slots = np.sort(slots[np.argpartition(losses[slots], _NEAREST_OUTLINES)[:_NEAREST_OUTLINES]])
+    pitches, sources = query.lines.pitches[: query.lines.line_starts[1]], works.lines
+    lines = works["first_lines"][slots]
+    shifts = np.rint(pitches.mean() - _mean_pitches(sources, lines)).astype(np.int64)[:, None] + _SHIFTS_TRIED
+    tries = len(_SHIFTS_TRIED)
+    bits = likeness_bits(pitches, sources, lines.repeat(tries), shifts.ravel(), losses[slots].repeat(tries))
+    bits = bits.reshape(shifts.shape)
+    best = np.argsort(-bits.max(axis=1), kind="stable")[:_ALIGNED_TUNES]
+    return _anchors(pitches, sources, lines[best], shifts[best, bits[best].argmax(axis=1)])
+
+
+@kernel
+def _mean_pitches(sources: FlatLines, lines: NDArray[np.int64]) -> NDArray[np.float64]:
+    means = np.zeros(len(lines))
+    for index, line in enumerate(lines):
+        start, stop = sources.line_starts[line], sources.line_starts[line + 1]
+        for note in range(start, stop):
+            means[index] += sources.pitches[note] / (stop - start)
+    return means
+
+
+@kernel
+def _anchors(
+    pitches: NDArray[np.uint8], sources: FlatLines, lines: NDArray[np.int64], semitones: NDArray[np.int64]
+) -> Seeds:
+    """At even shares of the way through both tunes, the nearest pair of notes that agree."""
+    seeds, count = np.empty((len(lines) * _ANCHORS, 3), np.int64), 0
+    for index, line in enumerate(lines):
+        start, stop = sources.line_starts[line], sources.line_starts[line + 1]
+        for anchor in range(_ANCHORS):
+            first, source_first = len(pitches) * anchor // _ANCHORS, start + (stop - start) * anchor // _ANCHORS
+            nearest = _ANCHOR_REACH_NOTES
+            for note in range(first, min(first + _ANCHOR_REACH_NOTES, len(pitches))):
+                for source_note in range(source_first, min(source_first + _ANCHOR_REACH_NOTES, stop)):
+                    reach = max(note - first, source_note - source_first)
+                    if reach < nearest and wide(pitches[note]) - wide(sources.pitches[source_note]) == semitones[index]:
+                        nearest = reach
+                        seeds[count, 0], seeds[count, 1], seeds[count, 2] = note, source_note, semitones[index]
+            count += nearest < _ANCHOR_REACH_NOTES
+    return seeds[:count]
 
 
 def identical_slots(query: Query, works: Works, scope: Scope) -> list[int]:

@@ -8,12 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.matching.lines import FlatLines, Symbols
+from melstream.matching.commonplace import Commonplace
+from melstream.matching.lines import FlatLines, Symbols, symbols_of
 from melstream.matching.outline import OUTLINE_WIDTH, lead_outline
+from melstream.matching.surprise import Levels, levels_of
 from melstream.search.growing import grown
 
 _BATCH_NOTES = 1 << 20
-_BY_NOTE: dict[str, Any] = {"pitches": np.uint8, "gaps": np.uint8, "onsets_beats": np.float32}
+_BY_NOTE: dict[str, Any] = {
+    "pitches": np.uint8,
+    "gaps": np.uint8,
+    "onsets_beats": np.float32,
+    "pitch_levels": np.uint8,
+    "rhythm_levels": np.uint8,
+}
 _BY_LINE: dict[str, Any] = {"saliences": np.float32, "line_slots": np.int32}
 _BY_WORK: dict[str, Any] = {
     "numbers": np.int64,
@@ -47,6 +55,10 @@ class Works:
     def lines(self) -> FlatLines:
         return FlatLines(*(self[name] for name in FlatLines._fields))
 
+    @property
+    def levels(self) -> Levels:
+        return Levels(self["pitch_levels"], self["rhythm_levels"])
+
     def lines_of(self, slot: int) -> FlatLines:
         return self.lines.run(*self._arrays["first_lines"][slot : slot + 2].tolist())
 
@@ -63,12 +75,16 @@ class Works:
         slot = int(self["numbers"].searchsorted(number))
         return slot if slot < self.slots and self["numbers"][slot] == number and self["present"][slot] else None
 
-    def append(self, number: int, lines: FlatLines, symbols: Symbols) -> int:
+    def append(self, number: int, lines: FlatLines, symbols: Symbols, levels: Levels) -> int:
         slot, line, note = self.slots, len(self["saliences"]), self.first_note(self.slots)
         if slot and number <= self["numbers"][-1]:
             raise ValueError(f"works are added in rising order, and {number} is not above {self['numbers'][-1]}")
         for name, start, values in (
-            *((name, note, getattr(lines, name)) for name in _BY_NOTE),
+            ("pitches", note, lines.pitches),
+            ("gaps", note, lines.gaps),
+            ("onsets_beats", note, lines.onsets_beats),
+            ("pitch_levels", note, levels.pitch),
+            ("rhythm_levels", note, levels.rhythm),
             ("saliences", line, lines.saliences),
             ("line_slots", line, [slot] * len(lines.saliences)),
             ("line_starts", line + 1, lines.line_starts[1:] + note),
@@ -94,6 +110,14 @@ class Works:
             self[name][self.first_note(slot) : self.first_note(slot + 1)] = 0
         self["fingerprints"][slot] = self["outlines"][slot] = self["present"][slot] = 0
         self.present_count -= 1
+
+    def judge(self, commonplace: Commonplace) -> None:
+        """Work out every note's surprise anew."""
+        levels = Levels(*(np.zeros_like(old) for old in self.levels))
+        for first_note, lines in self.batches():
+            for whole, part in zip(levels, levels_of(lines, symbols_of(lines), commonplace), strict=True):
+                whole[first_note : first_note + len(part)] = part
+        self._arrays["pitch_levels"], self._arrays["rhythm_levels"] = levels
 
     def pin(self, slot: int) -> None:
         self._own("pinned")

@@ -1,0 +1,43 @@
+"""A quick look at each seed's surroundings, note against note, to save aligning the hopeless ones."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.compiling import kernel, wide
+from melstream.matching.lines import FlatLines
+from melstream.matching.odds import PITCH_CLASSES, RHYTHM_CLASSES, SEARCH_ODDS, Odds
+from melstream.matching.query import Query, Seeds
+from melstream.matching.surprise import Levels
+
+_REACH_NOTES = 10
+_CHAIN_SHARE = 0.5
+_ALWAYS_KEPT_BITS = 48.0
+
+
+def screen(query: Query, sources: FlatLines, seeds: Seeds, chain_bits: NDArray[np.float64], count: int) -> Seeds:
+    """The best `count` seeds, and any others that are strong; best first."""
+    bits = _bits_around(query.lines, query.surprise.levels, query.surprise.novelty, sources, seeds, SEARCH_ODDS)
+    bits = bits + _CHAIN_SHARE * chain_bits
+    return seeds[np.argsort(-bits, kind="stable")[: max(count, np.count_nonzero(bits >= _ALWAYS_KEPT_BITS))]]
+
+
+@kernel
+def _bits_around(
+    query: FlatLines, levels: Levels, novelty: NDArray[np.float32], sources: FlatLines, seeds: Seeds, odds: Odds
+) -> NDArray[np.float32]:
+    """The best stretch near each seed. It may stray into the next line, which only costs a wasted alignment."""
+    bits = np.empty(len(seeds), np.float32)
+    for seed in range(len(seeds)):
+        anchor, offset, semitones = seeds[seed, 0], seeds[seed, 1] - seeds[seed, 0], seeds[seed, 2]
+        first = max(anchor - _REACH_NOTES, 1, 1 - offset)
+        running = best = np.float32(0)
+        last_steps = wide(query.gaps[first - 1]) - wide(sources.gaps[first - 1 + offset])
+        for note in range(first, min(anchor + _REACH_NOTES + 1, len(novelty), len(sources.pitches) - offset)):
+            apart = wide(query.pitches[note]) - wide(sources.pitches[note + offset]) - semitones
+            steps = wide(query.gaps[note]) - wide(sources.gaps[note + offset])
+            gain = odds.pitch_bits[0, levels.pitch[note], PITCH_CLASSES[abs(apart)]]
+            gain += odds.rhythm_bits[0, levels.rhythm[note], RHYTHM_CLASSES[abs(steps - last_steps)]]
+            running = max(running + novelty[note] * gain, np.float32(0))
+            best, last_steps = max(best, running), steps
+        bits[seed] = best
+    return bits
