@@ -44,7 +44,7 @@ def compare_judges(
             shared.append(songs_with[phrase] > 1)
     n_grams = Commonplace(count_patterns(flatten(song.lines) for song in known))
     surprises = {
-        "The search's n-grams": [prepare_query(each, n_grams).surprise.pitch_levels[1:].sum() for each in passages]
+        "The search's n-grams": [prepare_query(each, n_grams).surprise.levels.pitch[1:].sum() for each in passages]
     }
     for name, model in models.items():
         surprises[name] = [_pitch_bits(model, passage) for passage in passages]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel, wide
-from melstream.matching.lines import STEPS_PER_DOUBLING, FlatLines
+from melstream.matching.lines import SAME_GAP_STEPS, STEPS_PER_DOUBLING, FlatLines
 from melstream.matching.odds import PITCH_CLASSES, RHYTHM_CLASSES, SEARCH_ODDS, Odds
 from melstream.matching.query import Query, Seeds
 from melstream.matching.surprise import Surprise
@@ -132,7 +132,7 @@ def _tempo(
         agreeing = total = 0
         for offset in range(first, stop):
             steps = wide(gaps[note + offset]) - wide(source_gaps[source_note + offset])
-            agrees = abs(steps - suggested) <= 2
+            agrees = abs(steps - suggested) <= SAME_GAP_STEPS
             agreeing += agrees
             total += steps * agrees
         if agreeing > most:

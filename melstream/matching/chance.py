@@ -11,7 +11,7 @@ MOST_CHANCE_MATCHES = 0.005
 
 _BITS_PER_HALVING = 2.3
 _EVEN_ODDS_BITS = -20.0
-_FEWEST_WORKS = 10_000
+_FEWEST_WORKS = 15_000
 """A small catalogue is judged as one of this size, or two tunes would alert for sharing a cadence."""
 
 

@@ -9,6 +9,7 @@ from melstream.matching.query import Query, Seeds
 from melstream.matching.surprise import LEVELS_PER_BIT
 
 _SEEDS_PER_LINE = 4
+_LOOK_BACK_NOTES = 16
 _OTHER_INTERVAL_LEVELS = -5
 _OTHER_RATIO_LEVELS = -3
 
@@ -63,7 +64,12 @@ def _diagonal_seeds(
             if peaks[best] == 0:
                 break
             peaks[best] = 0
-            seeds[count, 0], seeds[count, 1] = peak_rows[best], start + best - rows + peak_rows[best]
-            seeds[count, 2] = wide(pitches[seeds[count, 0]]) - wide(sources.pitches[seeds[count, 1]])
-            count += 1
+            # The peak may lie past the passage's end, in another key, so the seed goes to the longest run before it.
+            offset, longest, length = start + best - rows, 0, 0
+            for note in range(peak_rows[best], max(peak_rows[best] - _LOOK_BACK_NOTES, start - offset, 0), -1):
+                length = length + 1 if intervals[note] == line_intervals[note + offset - start] else 0
+                if length > longest:
+                    longest, seeds[count, 0], seeds[count, 1] = length, note, note + offset
+                    seeds[count, 2] = wide(pitches[note]) - wide(sources.pitches[note + offset])
+            count += longest > 0
     return seeds[:count]

@@ -18,7 +18,7 @@ _TEMPO_FOLLOWING = 0.3
 _TIMED_SKIP_BITS = 1.0
 _WRONG_FIRST_NOTE_BITS = -2.0
 # Copies tend to be long, to cover much of both works, and to start where both start. Coincidences do not.
-_NOTE_BITS = 0.2
+_NOTE_BITS = 0.3
 _FULL_PASSAGE_NOTES, _MISSING_NOTE_BITS = 17, 0.6
 _COVERAGE_BITS = 5.0
 _OPENING_NOTES, _SHARED_OPENING_BITS = 3, 4.0
@@ -131,7 +131,7 @@ def _trim(
         start, source_start = query.line_starts[row.query_line], sources.line_starts[row.source_line]
         length = query.line_starts[row.query_line + 1] - start
         source_length = sources.line_starts[row.source_line + 1] - source_start
-        bits_per_covered_note = _COVERAGE_BITS / (length + source_length)
+        bits_per_novel_note = 2 * _COVERAGE_BITS / (length + source_length)
         best, best_manner, shortfall_bits = -np.inf, 0, 0.0
         for manner in range(len(step_bits)):
             running, first, novel_notes = -np.inf, row.first, 0.0
@@ -140,12 +140,11 @@ def _trim(
                 novel_notes += novelty[notes[pair]]
                 fresh = 0.0 if pitch_classes[pair] == SAME else _WRONG_FIRST_NOTE_BITS
                 if notes[pair] < start + _OPENING_NOTES and source_notes[pair] < source_start + _OPENING_NOTES:
-                    fresh += _SHARED_OPENING_BITS
+                    fresh += _SHARED_OPENING_BITS * novelty[notes[pair]]
                 if fresh > running:
                     running, first, novel_notes = fresh, pair, 1.0
-                covered = notes[pair] - notes[first] + source_notes[pair] - source_notes[first]
                 missing_bits = _MISSING_NOTE_BITS * max(_FULL_PASSAGE_NOTES - novel_notes, 0.0)
-                total = running + bits_per_covered_note * covered - missing_bits
+                total = running + bits_per_novel_note * novel_notes - missing_bits
                 if total > best:
                     best, best_manner, shortfall_bits, weight.first, weight.stop = (
                         total,

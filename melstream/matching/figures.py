@@ -1,37 +1,59 @@
-"""Finds the figures that belong to everyone: scales, broken chords and ostinatos."""
+"""Finds the figures that belong to everyone: scales, broken chords, ostinatos and stock bass lines."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel, wide
+from melstream.matching.lines import NO_CHANGE, Symbols
 
-_SCALE_STEPS = 6
+_EVEN_SCALE_MOVES, _SCALE_MOVES = 5, 7
 _CHORD_WINDOW, _CHORD_LEAPS = 12, 10
-_LONGEST_OSTINATO_NOTES, _OSTINATO_TURNS, _FEWEST_OSTINATO_NOTES = 8, 4, 12
+_LONGEST_PATTERN_NOTES = 8
+_FEWEST_RESTATED_NOTES, _RESTATEMENTS = 12, 3
 
 
 @kernel
-def figure_notes(pitches: NDArray[np.uint8], line_starts: NDArray[np.int64]) -> NDArray[np.bool_]:
+def figure_notes(symbols: Symbols, line_starts: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Whether each note is part of a figure."""
-    figure = np.zeros(len(pitches), np.bool_)
+    figure = np.zeros(len(symbols.intervals), np.bool_)
     for line in range(len(line_starts) - 1):
-        start, stop = line_starts[line], line_starts[line + 1]
-        steps = leaps = last_move = 0
-        for note in range(start + 1, stop):
-            move = wide(pitches[note]) - wide(pitches[note - 1])
-            steps = (steps if move * last_move > 0 else 0) + 1 if 0 < abs(move) <= 2 else 0
-            last_move = move
-            if steps >= _SCALE_STEPS:
-                figure[note - _SCALE_STEPS : note + 1] = True
-            leaps += abs(move) > 2
-            if note > start + _CHORD_WINDOW:
-                leaps -= abs(wide(pitches[note - _CHORD_WINDOW]) - wide(pitches[note - _CHORD_WINDOW - 1])) > 2
-            if leaps >= _CHORD_LEAPS:
-                figure[max(note - _CHORD_WINDOW, start) : note + 1] = True
-        for period in range(1, _LONGEST_OSTINATO_NOTES + 1):
-            span, run = max(period * _OSTINATO_TURNS, _FEWEST_OSTINATO_NOTES), period
-            for note in range(start + period, stop):
-                run = run + 1 if pitches[note] == pitches[note - period] else period
-                if run >= span:
-                    figure[note - span + 1 : note + 1] = True
+        notes = slice(line_starts[line], line_starts[line + 1])
+        _mark_scales_and_chords(symbols.intervals[notes], symbols.ratios[notes], figure[notes])
+        for period in range(1, _LONGEST_PATTERN_NOTES + 1):
+            _mark_patterns(symbols.intervals[notes], symbols.ratios[notes], period, figure[notes])
     return figure
+
+
+@kernel
+def _mark_scales_and_chords(intervals: NDArray[np.uint8], ratios: NDArray[np.uint8], figure: NDArray[np.bool_]) -> None:
+    """Long runs in one direction, and stretches that hardly ever move by step."""
+    moves = even_moves = leaps = last_move = 0
+    for note in range(1, len(intervals)):
+        move = wide(intervals[note]) - NO_CHANGE
+        goes_on = move * last_move > 0
+        moves = moves + 1 if goes_on else 1
+        even_moves = even_moves + 1 if goes_on and ratios[note] == NO_CHANGE else 1
+        last_move = move
+        leaps += abs(move) > 2
+        if note > _CHORD_WINDOW:
+            leaps -= abs(wide(intervals[note - _CHORD_WINDOW]) - NO_CHANGE) > 2
+        if leaps >= _CHORD_LEAPS:
+            figure[max(note - _CHORD_WINDOW, 0) : note + 1] = True
+        elif moves >= _SCALE_MOVES or even_moves >= _EVEN_SCALE_MOVES:
+            figure[note - min(moves, _SCALE_MOVES) : note + 1] = True
+
+
+@kernel
+def _mark_patterns(
+    intervals: NDArray[np.uint8], ratios: NDArray[np.uint8], period: int, figure: NDArray[np.bool_]
+) -> None:
+    """A few notes played four times running, on any chord. One note in four may differ, to reach the next chord."""
+    window = max(period * _RESTATEMENTS, _FEWEST_RESTATED_NOTES)
+    history = restated = 0
+    for note in range(period + 1, len(intervals)):
+        move, earlier = wide(intervals[note]) - NO_CHANGE, wide(intervals[note - period]) - NO_CHANGE
+        alike = (move == earlier) | ((abs(move - earlier) == 1) & (move * earlier > 0))
+        history = history << 1 | (alike & (ratios[note] == ratios[note - period]))
+        restated += (history & 1) - (history >> window & 1)
+        if 4 * restated >= 3 * window and (period > 1 or restated == window):
+            figure[max(note - window - period, 0) : note + 1] = True

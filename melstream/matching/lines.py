@@ -14,6 +14,8 @@ from melstream.melody import Line
 
 STEPS_PER_DOUBLING = 12
 ONE_BEAT_GAP = 128
+SAME_GAP_STEPS = 2
+"""Gaps within 12% of each other count as equal, which covers live playing."""
 SYMBOL_COUNT = 25
 NO_CHANGE = 12
 """The symbol of a repeated pitch or an equal gap. Leaps beyond an octave share the octave's symbol."""

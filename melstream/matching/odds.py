@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from melstream.matching.lines import SAME_GAP_STEPS
 from melstream.matching.surprise import LEVELS_PER_BIT, SURPRISE_LEVELS
 
 SAME, NEAR, APART, FAR, OCTAVE = range(5)
 PITCH_CLASSES = np.array([SAME, NEAR, NEAR, APART, APART, *[FAR] * 7, OCTAVE, *[FAR] * 499], np.int8)
 """By the semitones between a note and its transposed source."""
-RHYTHM_CLASSES = np.array([SAME, SAME, SAME, NEAR, *[APART] * 10, *[FAR] * 1010], np.int8)
-"""By the steps between a gap and its source's, at one tempo. Two steps are 12%, which covers live playing."""
+RHYTHM_CLASSES = np.array([*[SAME] * (SAME_GAP_STEPS + 1), NEAR, *[APART] * 10, *[FAR] * 1010], np.int8)
+"""By the steps between a gap and its source's, at one tempo."""
 
 _LEAST_MATCH_BITS = 0.1
 
@@ -66,6 +67,6 @@ EVIDENCE_ODDS = odds_of(
         Manner(pitch_kept=0.97, rhythm_kept=0.95, notes_skipped=0.008),  # lifted as it stands
         Manner(pitch_kept=0.87, rhythm_kept=0.65, notes_skipped=0.1),  # disguised
         Manner(pitch_kept=0.62, rhythm_kept=0.7, notes_skipped=0.07),  # sung from memory
-        Manner(pitch_kept=0.75, rhythm_kept=0.35, notes_skipped=0.12),  # set in another metre
+        Manner(pitch_kept=0.82, rhythm_kept=0.35, notes_skipped=0.12),  # set in another metre
     ]
 )

@@ -66,7 +66,9 @@ def _tune_bits(
     losses = outline_losses(outline, works["outlines"][slots])
     losses[(alignments.table["query_line"] > 0) | (lines != works["first_lines"][slots])] = np.inf
     likeness = likeness_bits(query.lines.pitches[: query.lines.line_starts[1]], works.lines, lines, semitones, losses)
-    return np.minimum(np.logaddexp2(0, likeness), np.maximum(evidence.table["bits"], 0))
+    # Any two scales are alike as wholes.
+    figure_free = min(2 * float(query.surprise.novelty[: query.lines.line_starts[1]].mean()), 1.0)
+    return figure_free * np.minimum(np.logaddexp2(0, likeness), np.maximum(evidence.table["bits"], 0))
 
 
 def _edge(

@@ -44,7 +44,7 @@ def vote(
     members: int,
     seed_count: int,
 ) -> tuple[Seeds, NDArray[np.float64]]:
-    """About `seed_count` seeds and their chains' bits, from reading about `members` members of the lists that `keys` name."""
+    """About `seed_count` seeds and their chains' bits, from about `members` members of the lists that `keys` name."""
     notes = np.flatnonzero(keys[:, PITCH] != UNLISTED)
     if not len(notes):
         return np.zeros((0, 3), np.int64), np.zeros(0)
@@ -95,7 +95,7 @@ def _vote(
     cells: NDArray[np.uint32],
     votes: NDArray[np.uint32],
 ) -> NDArray[np.int64]:
-    """The plan gives, for each passage and view, the start of its list, how much to read, and what a member is worth."""
+    """For each passage and view, the plan gives its list's start, how much to read, and what a member is worth."""
     pairs, chosen = np.empty((blocks * (quota + _EARLIEST_STRONG + _PINNED_STRONG), 3), np.int64), 0
     for block in range(blocks):
         cast = 0

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel, wide
-from melstream.matching.lines import FlatLines
+from melstream.matching.lines import SAME_GAP_STEPS, FlatLines
 from melstream.matching.outline import FAR_BITS, likeness_bits, outline_losses
 from melstream.matching.query import Query, Seeds
 from melstream.search.routers import Scope
@@ -15,7 +15,6 @@ _ALIGNED_TUNES = 40
 _SHIFTS_TRIED = np.arange(-2, 3)
 _ANCHORS, _ANCHOR_REACH_NOTES = 4, 4
 _MOST_IDENTICAL = 4
-_MOST_STEPS_APART = 2
 _LEAST_SHARE_IN_TIME = 0.9
 
 
@@ -72,7 +71,7 @@ def identical_slots(query: Query, works: Works, scope: Scope) -> list[int]:
     slots: list[int] = []
     for slot in scope.admitted(np.flatnonzero(works["fingerprints"] == fingerprint(query.lines))).tolist():
         steps = gaps - works["gaps"][works.first_note(slot) + 1 :][: len(gaps)]
-        if len(gaps) and (np.abs(steps - np.median(steps)) <= _MOST_STEPS_APART).mean() >= _LEAST_SHARE_IN_TIME:
+        if len(gaps) and (np.abs(steps - np.median(steps)) <= SAME_GAP_STEPS).mean() >= _LEAST_SHARE_IN_TIME:
             slots.append(slot)
         if len(slots) == _MOST_IDENTICAL:
             break
