@@ -17,7 +17,7 @@ _ALWAYS_KEPT_BITS = 48.0
 def screen(query: Query, sources: FlatLines, seeds: Seeds, chain_bits: NDArray[np.float64], count: int) -> Seeds:
     """The best `count` seeds, and any others that are strong; best first."""
     bits = _bits_around(query.lines, query.surprise.levels, query.surprise.novelty, sources, seeds, SEARCH_ODDS)
-    bits = bits + _CHAIN_SHARE * chain_bits
+    bits += _CHAIN_SHARE * chain_bits
     return seeds[np.argsort(-bits, kind="stable")[: max(count, np.count_nonzero(bits >= _ALWAYS_KEPT_BITS))]]
 
 
