@@ -1,6 +1,7 @@
 """One running monitor: its start, its agents and chores, and its orderly end."""
 
 import asyncio
+import gc
 import os
 import socket
 import time
@@ -11,9 +12,6 @@ from typing import Any
 
 import structlog
 
-from melstream.melody import read_melody
-from melstream.search import Catalogue, Model
-from melstream.tunes import TUNES
 from streams import operations
 from streams.agents.eraser import erase_originals, rewrite_redis_log
 from streams.agents.relay import relay_events
@@ -23,6 +21,7 @@ from streams.monitor import Monitor
 from streams.outages import OUTAGES, forever, patiently
 from streams.parts import Parts, open_parts
 from streams.records import WorkerReport, now
+from streams.replica.warming import warm_up
 from streams.settings import Settings
 from streams.store import keys
 from streams.store.generations import ensure_model
@@ -83,15 +82,19 @@ class Service:
         parts, store = self._parts, self._parts.store
         await store.check_format()
         await ensure_model(store, parts.settings.routing)
+        if gaps := await store.durability_gaps():
+            log.warning("this Redis can lose accepted uploads and decisions; change its settings", wanted=gaps)
         await parts.library.report_crashes(store.redis)
         if self._stage == "connecting":
             await patiently("connecting to Kafka", self.transport.start)
             self._repeat("listening", store.signals.listen)
             self._stage = "loading"
         await parts.replica.load()
-        await parts.library.run(_compile, parts.replica.view.catalogue.model)
+        await parts.library.run(warm_up, parts.replica.view.catalogue.model)
         if parts.settings.agents:
             await store.redis.hset(keys.META, "transport", "kafka" if parts.settings.kafka else "inbox")
+        # Else each full collection walks numba's and Faust's objects, and stops the stream for a tenth of a second.
+        gc.freeze()
         self._start_chores()
         self._stage = "running"
         log.info("loaded the catalogue", works=len(parts.replica.view.catalogue))
@@ -160,15 +163,6 @@ class Service:
     async def _drain_outbox(self) -> None:
         while self._lease.held and await self._parts.store.redis.xlen(keys.OUTBOX):
             await asyncio.sleep(0.01)
-
-
-def _compile(model: Model) -> None:
-    """Run every kernel once, so that no upload waits for the compiler or is blamed for a kill during it."""
-    melody = read_melody(TUNES["greensleeves"].to_midi())
-    catalogue = Catalogue(model)
-    catalogue.add(1, melody, model.assign(melody))
-    for hit in (*catalogue.search(melody, before=2), catalogue.compare(melody, melody)):
-        hit.excluding([(0.0, 1.0)]).describe(melody, melody)
 
 
 async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:

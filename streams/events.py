@@ -3,16 +3,20 @@
 The subject is the work or the pair. The id adds its revision, so a repeat can be dropped and an update cannot.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from streams.records import FORMAT_VERSION, Alert, Standing, now
 
 CONTENT_TYPE = "application/cloudevents+json"
 VERDICT_TYPE = "melstream.verdict"
 ALERT_TYPE_PREFIX = "melstream.alert."
+MAX_DATA_BYTES = 900_000
+"""Lists are cut short to fit Kafka's default limit, or one event could block the rest. The API has them whole."""
 
 AlertChange = Literal["opened", "updated", "resolved"]
 Data = TypeVar("Data")
@@ -40,6 +44,9 @@ def linked(alert: Alert, public_url: str) -> LinkedAlert:
 
 
 def verdict_event(standing: Standing) -> CloudEvent[Standing]:
+    while _is_too_large(standing):
+        matches = [replace(match, passages=_first_half(match.passages)) for match in standing.matches]
+        standing = replace(standing, matches=_first_half(matches), public_domain_beats=())
     return CloudEvent(
         id=f"{standing.id}@{standing.revision}",
         type=VERDICT_TYPE,
@@ -50,6 +57,9 @@ def verdict_event(standing: Standing) -> CloudEvent[Standing]:
 
 
 def alert_event(alert: Alert, change: AlertChange, public_url: str) -> CloudEvent[LinkedAlert]:
+    while _is_too_large(alert):
+        match = replace(alert.match, passages=_first_half(alert.match.passages))
+        alert = replace(alert, match=match, history=alert.history[len(alert.history) // 2 :])
     return CloudEvent(
         id=f"{alert.id}@{alert.revision}",
         type=ALERT_TYPE_PREFIX + change,
@@ -57,3 +67,11 @@ def alert_event(alert: Alert, change: AlertChange, public_url: str) -> CloudEven
         time=alert.updated_at,
         data=linked(alert, public_url),
     )
+
+
+def _is_too_large(data: msgspec.Struct) -> bool:
+    return len(msgspec.json.encode(data)) > MAX_DATA_BYTES
+
+
+def _first_half(items: Sequence[Data]) -> tuple[Data, ...]:
+    return tuple(items[: (len(items) + 1) // 2])

@@ -117,6 +117,11 @@ class Monitor:
         raise NotFound("the catalogue holds no work with this id")
 
     @_served
+    async def works_by_id(self, work_ids: list[str]) -> list[WorkInfo]:
+        """Those that the catalogue holds."""
+        return [work.info for work in await self._store.works(work_ids) if work.info]
+
+    @_served
     async def melody(self, work_id: str) -> Melody:
         while number := await self.redis.hget(keys.NUMBERS, check_id(work_id)):
             if stored := await self.redis.hget(keys.MELODIES, number):

@@ -58,7 +58,7 @@ class Metadata(msgspec.Struct, frozen=True):
             if len(text) > MAX_TEXT_CHARACTERS:
                 raise Invalid(f"the {name} field is longer than {MAX_TEXT_CHARACTERS} characters")
             if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
-                raise Invalid(f"the {name} field is not UTF-8 text")
+                raise Invalid(f"the {name} field is not UTF-8 text, or holds a NUL character")
         if fields["released"] and not _is_date(fields["released"]):
             raise Invalid("the released field must be a date written as 2024-05-31, 2024-05 or 2024")
         return cls(**fields)

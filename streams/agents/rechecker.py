@@ -20,7 +20,7 @@ from streams.store.ledger import Ledger
 from streams.store.store import Store
 
 BATCH = 8
-STRAY_SECONDS = 5
+STRAY_SECONDS = 30
 _JOB: Decoder[Job] = Decoder(Job)
 
 
@@ -45,9 +45,9 @@ class Rechecker:
                 await self._recheck(await self._uploads_of(job))
                 await self._store.change(partial(_cross_off, job, nonce))
 
-    async def judge_strays(self, older_than_seconds: float = STRAY_SECONDS) -> None:
-        """Judge the registered works whose word to the matcher was lost, as it is when an in-memory channel dies."""
-        cutoff = time.time() - older_than_seconds
+    async def judge_strays(self) -> None:
+        """Judge the registered works whose word to the matcher was lost, as when a lone broker loses power."""
+        cutoff = time.time() - STRAY_SECONDS
         while strays := await self._store.redis.zrangebyscore(keys.UNJUDGED, 0, cutoff, start=0, num=BATCH):
             await self._matcher.judge([work_id.decode() for work_id in strays])
 

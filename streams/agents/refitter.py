@@ -3,11 +3,11 @@
 It works on a copy, in a thread of its own. Each process then rebuilds its member lists beside the live ones.
 """
 
-import asyncio
 import time
 
 import structlog
 
+from streams.background import in_background
 from streams.records import now
 from streams.replica.replica import Replica
 from streams.store import keys
@@ -48,7 +48,7 @@ class Refitter:
         view = await self._replica.frozen()
         works = len(view.catalogue)
         log.info("refitting", works=works, generation=view.generation)
-        model = await asyncio.to_thread(view.catalogue.refit)
+        model = await in_background(view.catalogue.refit)
         last_number = max(view.last_number, int(numbered or 0))
         won = await switch_generation(self._store, model, after=view.generation, works=works, last_number=last_number)
         log.info("refitted", k=model.elbow.chosen_k, switched=won, seconds=round(time.monotonic() - started, 2))

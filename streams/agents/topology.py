@@ -110,7 +110,7 @@ class Topology:
         return app
 
     async def _featurize(self, events: Sequence[faust.EventT]) -> None:
-        uploads = [self._transport.decode(event) for event in events]
+        uploads = await patiently("reading", partial(self._transport.read, events))
         awaiting = await self._featurizer.apply(uploads)
         await patiently("handing on", partial(self._transport.hand_on, uploads, awaiting))
 
@@ -147,7 +147,7 @@ async def _consume(
 
 
 async def _stop(app: faust.App) -> None:
-    """Faust waits for unreachable brokers and unfinished events without limit. What is left undone is replayed."""
+    """Faust waits for an unreachable broker without limit. What is left undone is replayed."""
     stopping = asyncio.create_task(app.stop())
     await asyncio.wait([stopping], timeout=STOP_SECONDS)
     if not stopping.done():

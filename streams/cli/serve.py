@@ -1,5 +1,8 @@
 """`melstream serve` and `melstream worker`."""
 
+import os
+import sys
+import threading
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING
@@ -11,6 +14,8 @@ from streams.settings import Settings
 
 if TYPE_CHECKING:
     from streams.monitor import Monitor
+
+EXIT_PATIENCE_SECONDS = 2
 
 
 @click.command()
@@ -51,12 +56,18 @@ async def _until_stopped(
         check_access(settings)
     except ValueError as error:
         raise click.UsageError(str(error)) from error
+    # By default the event loop would wait 5 ms for the interpreter each time that the library's thread has it.
+    sys.setswitchinterval(0.0005)
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with running_monitor(settings) as monitor, listening(monitor, settings):
         structlog.get_logger().info("listening", url=settings.base_url, port=settings.port, data=str(settings.data))
         await stopping.wait()
+    # All that matters is stored. A refit, or Faust's wait for a broker that is down, must not keep the process alive.
+    last_resort = threading.Timer(EXIT_PATIENCE_SECONDS, os._exit, [0])
+    last_resort.daemon = True
+    last_resort.start()
 
 
 COMMANDS = [serve, worker]

@@ -35,7 +35,7 @@ def iso_date(text: str, order: DateOrder | None) -> str:
         return _parse(text, order).isoformat()
     if order is None and _YEAR_LAST.fullmatch(text):
         raise Invalid(f"{text} could be day first or month first; say which with --date-order")
-    raise Invalid(f"{text} is not a date with a four-digit year; write it as 2024-05-31")
+    raise Invalid(f"{text} is not a date with a four-digit year; format the column as dates such as 2024-05-31")
 
 
 def _parse(text: str, order: DateOrder | None) -> date:

@@ -10,13 +10,14 @@ from msgspec.json import Decoder
 
 from melstream.melody import Melody
 from melstream.search import Catalogue
+from streams.background import in_background
 from streams.replica.library import MAX_CRASHES, Library, matching
 from streams.replica.snapshots import Snapshots
 from streams.replica.view import View
 from streams.store import keys, signals
 from streams.store.alert_index import last_position
 from streams.store.entries import Change, Rank
-from streams.store.generations import read_generation, read_model
+from streams.store.generations import ensure_model, read_generation, read_model
 from streams.store.store import Music, Store
 
 log = structlog.get_logger()
@@ -41,14 +42,10 @@ class Replica:
         self._library = library
         self._snapshots = snapshots
         self._lock = asyncio.Lock()
-        self._must_reload = False
-        self._has_new_generation = True
         self._saved_position: str | None = None
 
     async def load(self) -> None:
-        snapshot = await asyncio.to_thread(self._snapshots.load)
-        # A position is a time, so a snapshot of another Redis, or of this one before a restore, is not in the log.
-        if snapshot and await self._store.redis.xrange(keys.LOG, snapshot.position, snapshot.position):
+        if snapshot := await asyncio.to_thread(self._snapshots.load):
             self.view, self._saved_position = snapshot, snapshot.position
         else:
             self.view = await self._read_everything(live=True)
@@ -57,32 +54,33 @@ class Replica:
     async def catch_up(self) -> None:
         """Apply every change that was committed before this call."""
         async with self._lock:
-            await self._apply_log(self.view, live=True)
+            while not await self._apply_log(self.view, live=True):
+                log.warning("Redis has another history than the catalogue in memory; loading it anew")
+                if not await self._store.redis.hexists(keys.META, "generation"):
+                    await ensure_model(self._store, self.view.catalogue.model.routing)
+                self.view = await self._read_everything(live=True)
 
     async def follow(self) -> None:
         """Stay current until the view must be built anew; then build it, while the old one goes on matching."""
 
         async def is_outdated() -> bool:
             await self.catch_up()
-            return self._must_reload or self._has_new_generation
+            return self.view.needs_reload or self.view.needs_model
 
         await self._store.signals.wait_for(signals.CATALOGUE, is_outdated)
         await self.renew()
 
     async def renew(self) -> None:
         """Switch to the current generation and features, if the view is on earlier ones."""
-        must_reload, self._must_reload, self._has_new_generation = self._must_reload, False, False
-        try:
-            if must_reload:
-                await self._swap(await self._read_everything(live=False))
-            elif (await read_generation(self._store)).number != self.view.generation:
-                view = await self.frozen()
-                view.generation, model = await read_model(self._store)
-                view.catalogue = await asyncio.to_thread(view.catalogue.with_model, model)
-                await self._swap(view)
-        except BaseException:
-            self._must_reload, self._has_new_generation = self._must_reload or must_reload, True
-            raise
+        if self.view.needs_reload:
+            return await self._swap(await self._read_everything(live=False))
+        async with self._lock:
+            self.view.needs_model = (await read_generation(self._store)).number != self.view.generation
+        if self.view.needs_model:
+            view = await self.frozen()
+            view.generation, model = await read_model(self._store)
+            view.catalogue, view.needs_model = await in_background(view.catalogue.with_model, model), False
+            await self._swap(view)
 
     async def frozen(self) -> View:
         """A copy for slow work in another thread."""
@@ -91,9 +89,8 @@ class Replica:
 
     async def save(self) -> None:
         """Write a snapshot, unless nothing has changed since the last."""
-        if not self._must_reload and self.view.position not in (self._saved_position, "0"):
-            view = await self.frozen()
-            await asyncio.to_thread(self._snapshots.save, view)
+        if self.view.position != self._saved_position and not (view := await self.frozen()).needs_reload:
+            await in_background(self._snapshots.save, view)
             self._saved_position = view.position
 
     async def _swap(self, view: View) -> None:
@@ -111,7 +108,7 @@ class Replica:
         last_number = int(await redis.hget(keys.META, "last_number") or 0)
         scanned = {int(number) async for number, _ in redis.hscan_iter(keys.IDS, count=10_000)}
         numbers = sorted(number for number in scanned if number <= last_number)
-        view = View(Catalogue(model), generation, position)
+        view, crashes = View(Catalogue(model), generation, position), await redis.hgetall(keys.CRASHES)
         for start in range(0, len(numbers), PAGE):
             page = numbers[start : start + PAGE]
             music, ranks = await self._store.music(page), await redis.hmget(keys.PRIORITIES, page)
@@ -119,25 +116,33 @@ class Replica:
                 Step(number, Change("add", rank=_RANK.decode(rank) if rank else None), music.get(number))
                 for number, rank in zip(page, ranks, strict=True)
             ]
-            await self._apply(view, steps, position, live)
+            await self._apply(view, steps, position, crashes, live)
         return view
 
-    async def _apply_log(self, view: View, live: bool) -> None:
-        while entries := await self._store.redis.xrange(keys.LOG, f"({view.position}", count=PAGE):
-            changes = [(int(fields[b"number"]), _CHANGE.decode(fields[b"change"])) for _, fields in entries]
+    async def _apply_log(self, view: View, live: bool) -> bool:
+        """Gives False if the view's position is not in the log.
+
+        A position is a time, so that is how a restored or emptied Redis, or another's snapshot, shows itself.
+        """
+        while True:
+            pipeline = self._store.redis.pipeline(transaction=False)
+            entries, crashes = (
+                await pipeline.xrange(keys.LOG, view.position, count=PAGE).hgetall(keys.CRASHES).execute()
+            )
+            if not entries or entries[0][0].decode() != view.position:
+                return False
+            changes = [(int(fields[b"number"]), _CHANGE.decode(fields[b"change"])) for _, fields in entries[1:]]
             added = [number for number, change in changes if change.kind == "add"]
             music = await self._store.music(added)
-            kinds = {change.kind for _, change in changes}
-            self._must_reload |= "reload" in kinds
-            self._has_new_generation |= "generation" in kinds
-            steps = [Step(number, change, music.get(number)) for number, change in changes]
-            await self._apply(view, steps, entries[-1][0].decode(), live)
+            if steps := [Step(number, change, music.get(number)) for number, change in changes]:
+                await self._apply(view, steps, entries[-1][0].decode(), crashes, live)
             # Music that has gone may have been replaced further down the log, by a version that keeps its priority.
             if len(entries) < PAGE and len(music) == len(added):
-                return
+                return True
 
-    async def _apply(self, view: View, steps: list[Step], position: str, live: bool) -> None:
-        crashes = await self._store.redis.hgetall(keys.CRASHES)
+    async def _apply(
+        self, view: View, steps: list[Step], position: str, crashes: dict[bytes, bytes], live: bool
+    ) -> None:
         poison = {step.decode() for step, count in crashes.items() if int(count) >= MAX_CRASHES}
         run: Callable[..., Awaitable[Any]] = self._library.run if live else asyncio.to_thread
         blaming = self._library.blaming if live else nullcontext
@@ -151,6 +156,8 @@ def _apply_steps(
     """Gives the works that the catalogue failed to take, for the matcher to set aside."""
     failed = []
     for number, change, music in steps:
+        view.needs_model |= change.kind == "generation"
+        view.needs_reload |= change.kind == "reload"
         if change.kind == "remove":
             view.remove(number)
         elif change.kind == "rank" and change.rank:

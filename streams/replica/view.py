@@ -1,6 +1,6 @@
 """The catalogue as of one position in the log, with what decides whom a query is compared to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from melstream.melody import Melody
 from melstream.search import Catalogue, Hit
 from streams.store.entries import Rank, unpack_memberships
 
-NEAR_MISSES = 5
+NEAR_MISSES = 3
 ABSENT = np.iinfo(np.uint32).max
 
 
@@ -27,6 +27,10 @@ class View:
     since: NDArray[np.uint32] = field(default_factory=lambda: np.full(1024, ABSENT, np.uint32))
     """By number: the work is a candidate for queries numbered above this."""
     is_upload: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(1024, bool))
+    needs_model: bool = True
+    """The log may have named a later generation."""
+    needs_reload: bool = False
+    """The log says that the stored features were rebuilt."""
 
     def add(self, number: int, melody: Melody, memberships: bytes, rank: Rank | None) -> None:
         if number <= self.last_number:
@@ -71,8 +75,7 @@ class View:
         return found
 
     def copy(self) -> "View":
-        counters = (self.generation, self.position, self.last_number, self.last_promoted)
-        return View(self.catalogue.copy(), *counters, self.since.copy(), self.is_upload.copy())
+        return replace(self, catalogue=self.catalogue.copy(), since=self.since.copy(), is_upload=self.is_upload.copy())
 
     def save(self, folder: Path) -> None:
         self.catalogue.save(folder / "catalogue")

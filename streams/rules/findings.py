@@ -78,7 +78,9 @@ def assess(query: Query, candidates: Sequence[Candidate]) -> list[Finding]:
 
 
 def same_owner(first: str, second: str) -> bool:
-    return bool(first) and unicodedata.normalize("NFC", first) == unicodedata.normalize("NFC", second)
+    """Accents and spaces may be encoded either way. Case counts, because an owner may be an account's id."""
+    first_words, second_words = (unicodedata.normalize("NFC", owner).split() for owner in (first, second))
+    return bool(first_words) and first_words == second_words
 
 
 def _reduce(

@@ -33,6 +33,9 @@ class AlertIndex:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = asyncio.Lock()
+        self._forget()
+
+    def _forget(self) -> None:
         self._position: str | None = None
         self._rows: list[AlertRow] = []
         self._texts: list[str] = []
@@ -45,6 +48,9 @@ class AlertIndex:
         """Take in every alert event so far, and give the last one's position."""
         redis = self._store.redis
         async with self._lock:
+            # An event that is no longer in the log means that Redis was restored or emptied.
+            if self._position not in (None, "0") and not await redis.xrange(keys.ALERT_EVENTS, *[self._position] * 2):
+                self._forget()
             if self._position is None:
                 start = await last_position(self._store, keys.ALERT_EVENTS)
                 async for _, row in redis.hscan_iter(keys.ALERT_ROWS, count=PAGE):

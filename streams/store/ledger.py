@@ -15,7 +15,7 @@ from streams.store import keys, signals
 from streams.store.entries import REFERENCE_PRIORITY, AlertRow, Change, Job, Rank, RecheckCopies, Work
 from streams.store.transaction import Transaction
 
-RECEIPT_SECONDS = 600
+RECEIPT_SECONDS = 60
 
 Record = TypeVar("Record")
 

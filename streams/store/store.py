@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.json import decode
 from redis.asyncio import Redis
+from redis.exceptions import ResponseError
 
 from melstream.errors import UnknownFormat
 from streams.records import FORMAT_VERSION, Alert, Standing, WorkPage
@@ -17,6 +18,7 @@ from streams.store.transaction import Outdated, Transaction
 
 TICKET_CHARACTERS = 32
 SCAN_STEP = 5000
+DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
 
 Result = TypeVar("Result")
 
@@ -43,6 +45,15 @@ class Store:
             await self.redis.hsetnx(keys.META, "format", FORMAT_VERSION)
         elif int(stored) != FORMAT_VERSION:
             raise UnknownFormat(f"Redis holds data in format {int(stored)}; this release reads {FORMAT_VERSION}.")
+
+    async def durability_gaps(self) -> dict[str, str]:
+        """The settings with which Redis may lose what it has confirmed, and what they should be."""
+        try:
+            actual = await self.redis.config_get("append*") | await self.redis.config_get("maxmemory-policy")
+        except ResponseError:
+            # Hosted servers hide their settings.
+            return {}
+        return {name: wanted for name, wanted in DURABLE.items() if actual.get(name, wanted) != wanted}
 
     def ledger(self) -> Ledger:
         return Ledger(Transaction(self.redis), self._public_url, self._has_outbox)

@@ -60,7 +60,7 @@ class Transport(Protocol):
     def feeders(self, app: "faust.App") -> Sequence[Callable[[], Awaitable[object]]]:
         """The chores that must run for as long as that app does."""
 
-    def decode(self, event: "faust.EventT") -> Upload: ...
+    async def read(self, events: "Sequence[faust.EventT]") -> list[Upload]: ...
 
     async def hand_on(self, uploads: Sequence[Upload], work_ids: Sequence[str]) -> None:
         """These uploads are stored, and these works await the matcher. Returns once that is confirmed."""

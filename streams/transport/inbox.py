@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from typing import cast
 
 import faust
 from faust.app.base import BootStrategy
@@ -84,9 +85,8 @@ class InboxTransport:
         app.flow_control.resume()
         return [self._feed]
 
-    def decode(self, event: faust.EventT) -> Upload:
-        assert isinstance(event.value, Upload)
-        return event.value
+    async def read(self, events: Sequence[faust.EventT]) -> list[Upload]:
+        return [cast(Upload, event.value) for event in events]
 
     async def hand_on(self, uploads: Sequence[Upload], work_ids: Sequence[str]) -> None:
         for work_id in work_ids:
@@ -110,6 +110,10 @@ class InboxTransport:
 
     async def _feed(self) -> None:
         redis = self._store.redis
+        if self._read_until == "0":
+            # What the last run's channel held when it died.
+            for work_id in await redis.zrange(keys.UNJUDGED, 0, -1):
+                await self._featurized.send(key=work_id, value=b"")
         entries = await self._store.signals.wait_for(
             signals.INBOX, lambda: redis.xrange(keys.INBOX, f"({self._read_until}", count=PAGE)
         )

@@ -1,7 +1,7 @@
 """Uploads, featurized works and events over Kafka."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
 
 import faust
@@ -19,8 +19,8 @@ from streams.store.entries import Position
 from streams.store.store import Store
 from streams.topics import MAX_MESSAGE_BYTES
 from streams.transport.base import Backlog, Upload
-from streams.transport.lag import LagReader
 from streams.transport.messages import headers_of, read_message
+from streams.transport.offsets import PEEK_MS, GroupOffsets
 from streams.transport.provisioning import create_topics, inspect_uploads_topic
 
 REQUEST_SECONDS = 10
@@ -46,6 +46,7 @@ class KafkaTransport:
         self._hosts = [host.strip() for host in settings.kafka.split(",")]
         self._clients = AsyncExitStack()
         self._sending_bytes = 0
+        self._next_offsets: dict[TopicPartition, int] = {}
 
     async def start(self) -> None:
         options = self._settings.kafka_security.aiokafka_options() | {
@@ -62,11 +63,11 @@ class KafkaTransport:
             self._producer = AIOKafkaProducer(
                 acks="all", max_request_size=MAX_MESSAGE_BYTES, max_batch_size=PRODUCER_BATCH_BYTES, **options
             )
-            reader = AIOKafkaConsumer(**options)
+            reader = AIOKafkaConsumer(auto_offset_reset="earliest", fetch_max_wait_ms=PEEK_MS, **options)
             for client in (self._producer, reader):
                 clients.push_async_callback(client.stop)
                 await client.start()
-            self._lag = LagReader(admin, reader, self._topics.prefix, retention_ms)
+            self._offsets = GroupOffsets(admin, reader, self._topics.prefix, retention_ms)
             self._clients = clients.pop_all()
 
     async def stop(self) -> None:
@@ -88,7 +89,7 @@ class KafkaTransport:
             await self._store.redis.eval(_MARK_PENDING, 2, keys.receipt(upload.ticket), keys.PENDING, upload.id, marker)
 
     def build_app(self) -> tuple[faust.App, faust.ChannelT, faust.ChannelT]:
-        session_seconds = self._settings.session_timeout
+        session_seconds, self._next_offsets = self._settings.session_timeout, {}
         app = faust.App(
             self._topics.prefix,
             broker=[f"kafka://{host}" for host in self._hosts],
@@ -99,6 +100,8 @@ class KafkaTransport:
             broker_commit_interval=COMMIT_SECONDS,
             broker_max_poll_records=BUFFERED_MESSAGES,
             stream_buffer_maxsize=BUFFERED_MESSAGES,
+            # Else an unfinished event would hold up a rebalance or a stop for good. Its replay is harmless.
+            stream_wait_empty=False,
             # There are no tables to recover or stand by for.
             stream_recovery_delay=0,
             table_standby_replicas=0,
@@ -118,11 +121,21 @@ class KafkaTransport:
     def feeders(self, app: faust.App) -> Sequence[Callable[[], Awaitable[object]]]:
         return []
 
-    def decode(self, event: faust.EventT) -> Upload:
-        message = event.message
-        position = Position(message.partition, message.offset, round(message.timestamp * 1000))
-        headers = message.headers.items() if isinstance(message.headers, dict) else message.headers
-        return read_message(message.key, message.value, headers or (), position)  # type: ignore[arg-type]
+    async def read(self, events: Sequence[faust.EventT]) -> list[Upload]:
+        """Faust drops what it has buffered in a rebalance. If it ever went on past those, they would be lost."""
+        next_offsets, uploads = dict(self._next_offsets), []
+        for message in (event.message for event in events):
+            partition = TopicPartition(message.topic, message.partition)
+            if gap := range(next_offsets.get(partition, 0), message.offset):
+                async with asyncio.timeout(REQUEST_SECONDS):
+                    if await self._offsets.has_uncommitted(partition, gap):
+                        raise RuntimeError(f"Faust skipped a message of partition {message.partition} in {gap}")
+            next_offsets[partition] = message.offset + 1
+            position = Position(message.partition, message.offset, round(message.timestamp * 1000))
+            headers = message.headers.items() if isinstance(message.headers, Mapping) else message.headers
+            uploads.append(read_message(message.key, message.value, headers or (), position))
+        self._next_offsets = next_offsets
+        return uploads
 
     async def hand_on(self, uploads: Sequence[Upload], work_ids: Sequence[str]) -> None:
         await self._produce((self._topics.featurized, work_id.encode(), _FEATURIZED, []) for work_id in work_ids)
@@ -144,7 +157,7 @@ class KafkaTransport:
                 for topic in (self._topics.uploads, self._topics.featurized)
                 for partition in await self._producer.partitions_for(topic)
             ]
-            return await self._lag.backlog(partitions)
+            return await self._offsets.backlog(partitions)
 
     async def _produce(self, messages: Iterable[Message]) -> None:
         async with asyncio.timeout(REQUEST_SECONDS):

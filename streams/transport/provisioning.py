@@ -3,7 +3,7 @@
 import structlog
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import TopicAlreadyExistsError, for_code
+from aiokafka.errors import TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
 
 from melstream.midi import MAX_FILE_BYTES
 from streams.settings import Settings
@@ -54,6 +54,8 @@ async def inspect_uploads_topic(admin: AIOKafkaAdminClient, name: str) -> int | 
     """Warn if the topic refuses files that the monitor would take. Gives its retention in ms, unless it has none."""
     wanted = dict.fromkeys(("retention.ms", "max.message.bytes"))
     (response,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name, wanted)])
+    if any(code == UnknownTopicOrPartitionError.errno for code, *_ in response.resources):
+        raise UnknownTopicOrPartitionError(f"the broker has yet to hear of {name}")
     config = {entry[0]: int(entry[1]) for *_, entries in response.resources for entry in entries}
     if config.get("max.message.bytes", MAX_MESSAGE_BYTES) <= MAX_FILE_BYTES:
         log.warning("the topic refuses large files; raise its max.message.bytes", topic=name, to=MAX_MESSAGE_BYTES)

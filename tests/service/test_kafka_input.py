@@ -3,14 +3,17 @@
 import asyncio
 from dataclasses import replace
 
+import faust
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
+from melstream.melody import read_melody
 from melstream.midi import MAX_FILE_BYTES
 from streams.errors import NotFound
 from tests import music
+from tests.midi import forms
 from tests.service.scenes import flagged, platform_on, staged, until
 
 
@@ -44,6 +47,17 @@ async def test_each_bad_message_is_rejected_with_its_cause_and_the_stream_goes_o
     await platform.send("fine", song, 1, owner="Zoë", title="<b>歌</b>", released=None, traceparent=b"\xff")
     [verdict] = await platform.verdicts("fine")
     assert (verdict["verdict"], verdict["owner"], verdict["title"]) == ("clear", "Zoë", "<b>歌</b>")
+
+
+async def test_every_form_of_a_file_gives_its_tune_through_kafka(cluster, platform):
+    await platform.send("clean", forms.CLEAN, 0)
+    for name, data in forms.FORMS.items():
+        await platform.send(name, data, 0)
+
+    for name, data in forms.FORMS.items():
+        [verdict] = await platform.verdicts(name)
+        assert (verdict["verdict"], verdict["matches"][0]["work"]) == ("flagged", "clean"), name
+        assert (await cluster.monitor.melody(name)).to_bytes() == read_melody(data).to_bytes(), name
 
 
 async def test_a_file_at_the_size_limit_passes_through_kafka_from_both_doors(cluster, platform):
@@ -134,6 +148,24 @@ async def test_two_workers_with_folders_of_their_own_raise_one_alert_for_simulta
             verdicts = [(await platform.verdicts(f"{seed}-{partition}"))[0]["verdict"] for partition in (0, 1)]
             assert sorted(verdicts) == ["clear", "flagged"]
         assert len(await scene.alerts()) == 12
+
+
+async def test_a_message_that_faust_skips_is_read_again(cluster_settings, monkeypatch):
+    events, skipped = faust.Stream.events, []
+
+    async def lossy(stream):
+        async for event in events(stream):
+            if event.key == b"second" and not skipped:
+                skipped.append(event)
+            else:
+                yield event
+
+    monkeypatch.setattr(faust.Stream, "events", lossy)
+    async with staged(cluster_settings), platform_on(cluster_settings) as platform:
+        for seed, work_id in enumerate(("first", "second", "third")):
+            await platform.send(work_id, music.song(seed), 0)
+        assert (await platform.verdicts("second"))[0]["verdict"] == "clear"
+        assert skipped
 
 
 async def test_the_end_marker_of_a_producers_transaction_does_not_count_as_lag(cluster_settings):

@@ -1,0 +1,23 @@
+"""Runs the library's kernels once, so that no upload waits for the compiler, or is blamed for a kill during it."""
+
+from melstream.melody import read_melody
+from melstream.search import Catalogue, Model
+from melstream.tunes import TUNES, Track, joined, transposed, write_midi
+
+TURN_NOTES = 12
+
+
+def warm_up(model: Model) -> None:
+    tune = joined(*(TUNES[name].notes for name in ("greensleeves", "ode-to-joy", "silent-night")))
+    turns = [[note for at, note in enumerate(tune) if at // TURN_NOTES % 2 == player] for player in (0, 1)]
+    chords = [note for semitones in (-24, -20, -17) for note in transposed(tune[::3], semitones)]
+    solo = [Track(tune)]
+    band = [Track(turns[0]), Track(turns[1], channel=1, program=73), Track(chords, channel=2)]
+    melodies = [read_melody(write_midi(tracks)) for tracks in (solo, band)]
+    catalogue = Catalogue(model)
+    for number, melody in enumerate(melodies):
+        catalogue.add(number, melody, model.assign(melody))
+    catalogue = catalogue.with_model(model)
+    for melody in melodies:
+        catalogue.search(melody)
+        catalogue.compare(melody, melodies[0]).excluding([(0.0, 1.0)]).describe(melody, melodies[0])

@@ -1,0 +1,72 @@
+"""Metadata as spreadsheets save it."""
+
+import pytest
+
+from streams.errors import Invalid
+from streams.importing.listing import list_references
+from streams.importing.sheet import read_sheet
+from streams.records import Metadata
+
+EXPECTED = [("a.mid", Metadata("Zoë", "One, two", "2024-05-31")), ("b.mid", Metadata("", "", "2001-02-03"))]
+
+
+def read(tmp_path, text, saved_as="utf-8", **options):
+    path = tmp_path / "works.csv"
+    path.write_bytes(text.encode(saved_as))
+    return read_sheet(path, **options).rows
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'file,owner,title,released\na.mid,Zoë,"One, two",2024-05-31\nb.mid,,,2001-02-03',
+        "\ufeffsep=;\r\nFile Name;Owner;Title;Release date\r\na.mid;Zoë;One, two;31.05.2024\r\nb.mid;;;3.2.2001\r\n",
+        "Our works\t\t\n\nreleased\ttitle\tfile\towner\n5/31/2024\tOne, two\ta.mid\tZoë\n\t\t\t\n2/3/2001\t\tb.mid\n",
+        'file, owner, title, released,\ra.mid , Zoë, "One, two", 31/05/2024 00:00,\rb.mid,,,03/02/2001,\r',
+        'file,owner,title,released\na.mid,Zoë,"One, two","May 31, 2024"\nb.mid,,,3-Feb-2001',
+        'file,owner,title,released\na.mid,Zoë,"One, two",2024/5/31\nb.mid,,,20010203',
+    ],
+)
+def test_every_form_gives_the_same_rows(tmp_path, text):
+    assert [(row.file, row.metadata) for row in read(tmp_path, text)] == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file,released\na.mid,01/02/2024", "line 2: 01/02/2024 could be day first or month first"),
+        ("file,released\na.mid,5/31/24", "line 2: 5/31/24 is not a date with a four-digit year"),
+        ("file,released\na.mid,45443", "line 2: 45443 is not a date"),
+        ("file,title\na.mid,One, two", "line 2 has more cells"),
+        ('file,title\na.mid,"One\nb.mid,Two', "starts on line 2 is broken"),
+        ("file,owner,owner\na.mid,x,y", "two columns are headed owner"),
+        ("a.mid,Ann", "no heading row"),
+    ],
+)
+def test_what_would_need_a_guess_is_refused_with_its_cause(tmp_path, text, cause):
+    with pytest.raises(Invalid, match=cause):
+        read(tmp_path, text)
+
+
+def test_options_settle_the_encoding_and_the_order_of_a_date(tmp_path):
+    text = "file,owner,released\na.mid,Zoë,01/02/2024"
+    with pytest.raises(Invalid, match="--encoding"):
+        read(tmp_path, text, "cp1252")
+    [row] = read(tmp_path, text, "cp1252", encoding="cp1252", date_order="day-first")
+    assert row.metadata == Metadata("Zoë", "", "2024-02-01")
+
+
+def test_a_row_finds_its_file_by_path_or_name_but_never_by_a_guess(tmp_path):
+    for name in ("x/same.mid", "y/same.mid", "y/Cafe\u0301.MID"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    references, _ = list_references(tmp_path, read(tmp_path, "file,id\nx\\same.mid,first\ncaf\u00e9,second"), "label/")
+    assert [each.id for each in references] == ["label/first", "label/second", "label/y/same.mid"]
+
+    for text, cause in {
+        "file,id\nsame.mid,a": "could be x/same.mid or y/same.mid",
+        "file,id\nx/same.mid,a\ny/same.mid,a": "both have the id a",
+        "file,owner\nx/same.mid,a\nx/same.mid,b": "lines 2 and 3 say different things",
+    }.items():
+        with pytest.raises(Invalid, match=cause):
+            list_references(tmp_path, read(tmp_path, text))
