@@ -1,7 +1,7 @@
 """Checks files against a folder of works, with no server."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +16,7 @@ from melstream.melody import Melody, read_melody
 from melstream.methods.bmm_det import BmmDet
 from melstream.methods.notes import Notes
 from melstream.midi import MAX_FILE_BYTES
-from melstream.search import Catalogue, Hit, Model, Routing, is_too_short
+from melstream.search import Catalogue, Model, Routing, is_too_short
 
 Method = Literal["bmm", "bmm-det"]
 
@@ -81,7 +81,8 @@ class Scanner:
         for place in np.argsort(-scores, kind="stable")[:top].tolist():
             number = numbers.item(place)
             source = self._melodies[number]
-            segments = Hit(number, segment_edges(melody, source), len(self._catalogue)).describe(melody, source)
-            judged = self._catalogue.compare(melody, source).describe(melody, source)
+            hit = self._catalogue.compare(melody, source)
+            judged = hit.describe(melody, source)
+            segments = replace(hit, edges=segment_edges(melody, source)).describe(melody, source)
             matches[number] = msgspec.structs.replace(judged, score=scores.item(place), passages=segments.passages)
         return matches

@@ -6,20 +6,38 @@ real music shares more than any model of it expects.
 
 import math
 
+import numpy as np
+from numpy.typing import NDArray
+
 MOST_CHANCE_MATCHES = 0.005
 """An alert is raised if at most one upload in two hundred would match something this well by chance."""
 
 _BITS_PER_HALVING = 2.3
-_EVEN_ODDS_BITS = -20.0
-_FEWEST_WORKS = 15_000
-"""A small catalogue is judged as one of this size, or two tunes would alert for sharing a cadence."""
+_CERTAIN_BITS = -21.0
+"""Where the curve says that every work would match."""
+_FEWEST_WORKS = 17_000
+"""A smaller catalogue is judged as one of this size. The bar never drops below where it was measured."""
+_NEAR_MISS_BITS = 18.0
+_MOST_CROWDING = 8.0
 
 
-def chance_matches(score_bits: float, works: int) -> float:
+def rivals(works: int, scores_bits: NDArray[np.float64]) -> float:
+    """How many works could have matched by chance, given each aligned work's score.
+
+    More near misses than the curve predicts mean that the catalogue is crowded with the query's style.
+    """
+    counted = max(works, _FEWEST_WORKS)
+    bar_bits = alert_bits(counted)
+    near_misses = np.count_nonzero((scores_bits < bar_bits) & (scores_bits > bar_bits - _NEAR_MISS_BITS))
+    crowding = (near_misses + 1) / (chance_matches(bar_bits - _NEAR_MISS_BITS, counted) + 1)
+    return counted * min(max(float(crowding), 1.0), _MOST_CROWDING)
+
+
+def chance_matches(score_bits: float, rival_works: float) -> float:
     """How many of this many unrelated works are expected to reach the score."""
-    return max(works, _FEWEST_WORKS) * 2.0 ** -max((score_bits - _EVEN_ODDS_BITS) / _BITS_PER_HALVING, 0.0)
+    return rival_works * 2.0 ** -max((score_bits - _CERTAIN_BITS) / _BITS_PER_HALVING, 0.0)
 
 
-def alert_bits(works: int) -> float:
+def alert_bits(rival_works: float) -> float:
     """The lowest score that is flagged."""
-    return _EVEN_ODDS_BITS + _BITS_PER_HALVING * math.log2(max(works, _FEWEST_WORKS) / MOST_CHANCE_MATCHES)
+    return _CERTAIN_BITS + _BITS_PER_HALVING * math.log2(rival_works / MOST_CHANCE_MATCHES)

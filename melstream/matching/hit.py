@@ -1,7 +1,7 @@
 """One source's resemblance to a query."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from melstream.matching.bipartite import FURTHER_PASSAGE_BITS, Edge, Range
 from melstream.matching.chance import MOST_CHANCE_MATCHES, chance_matches
@@ -14,23 +14,22 @@ from melstream.melody import Melody
 class Hit:
     number: int
     edges: tuple[Edge, ...]
-    catalogue_works: int
+    rival_works: float
+    """How many works could have matched by chance."""
     identical: bool = False
     """The lead lines are the same note for note, which is flagged however plain they are."""
     earliest: bool = False
     """No flagged work that was added before this one has the same passage."""
+    score: float = field(init=False)
+    """The weight of the matching, in bits. Weak resemblances are negative."""
 
-    @property
-    def score(self) -> float:
-        """The weight of the matching, in bits. Weak resemblances are negative."""
-        if not self.edges:
-            return 0.0
-        strongest, *further = sorted((edge.weight_bits for edge in self.edges), reverse=True)
-        return strongest + sum(max(bits - FURTHER_PASSAGE_BITS, 0.0) for bits in further)
+    def __post_init__(self) -> None:
+        strongest, *further = sorted([edge.weight_bits for edge in self.edges], reverse=True) or [0.0]
+        object.__setattr__(self, "score", strongest + sum(max(bits - FURTHER_PASSAGE_BITS, 0.0) for bits in further))
 
     @property
     def chance_matches(self) -> float:
-        return chance_matches(self.score, self.catalogue_works)
+        return chance_matches(self.score, self.rival_works)
 
     @property
     def flagged(self) -> bool:

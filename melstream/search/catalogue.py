@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.errors import UnknownFormat
+from melstream.matching.chance import rivals
 from melstream.matching.commonplace import Commonplace, count_patterns
 from melstream.matching.hit import Hit
 from melstream.matching.lines import FlatLines, Symbols, flatten, symbols_of
@@ -31,6 +32,8 @@ FEWEST_NOTES = 8
 _LISTS_FOR_ONE_WORK = 1 << 17
 _NOTES_PER_CLUSTER = 1000
 _FEWEST_SIGHTINGS = 3
+_OWN_WEIGHT = 3
+"""A catalogue's own patterns say more about its next upload than the prior's do."""
 _MOST_FITTED_SONGS = 4000
 
 
@@ -107,7 +110,7 @@ class Catalogue:
         works = alone._works
         router = PassageRouter(self.model, works, _LISTS_FOR_ONE_WORK)
         hits = _hits(prepare_query(query, self.model.commonplace), works, router, None, Scope(1, None), len(self), 1)
-        return hits[0] if hits else Hit(0, (), len(self))
+        return hits[0] if hits else Hit(0, (), rivals(len(self), np.zeros(0)))
 
     def cluster_sizes(self) -> NDArray[np.int64]:
         return self._router.cluster_sizes()
@@ -164,7 +167,7 @@ class Catalogue:
     def _counts(self) -> NDArray[np.uint32]:
         own = count_patterns(lines for _, lines in self._works.batches())
         # Without the patterns that only a work or two have, no melody can be pieced together from a model.
-        return Model.initial().commonplace.counts + own * (own >= _FEWEST_SIGHTINGS)
+        return Model.initial().commonplace.counts + _OWN_WEIGHT * own * (own >= _FEWEST_SIGHTINGS)
 
     def _song_clusters(self) -> SongClusters:
         slots = np.flatnonzero(self._works["present"]) if self.model.routing == "song" else np.zeros(0, np.int64)

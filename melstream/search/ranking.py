@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from melstream.matching.alignment import Alignments, align
 from melstream.matching.bipartite import FURTHER_PASSAGE_BITS, MOST_EDGES, Edge, Side, match_edges
-from melstream.matching.chance import alert_bits
+from melstream.matching.chance import alert_bits, rivals
 from melstream.matching.evidence import Evidence, weigh
 from melstream.matching.hit import Hit
 from melstream.matching.lines import FlatLines
@@ -34,8 +34,9 @@ def rank(
     further[starts] = 0
     leaders = order[starts]
     at_least = weights[leaders] + tune_bits[leaders]
+    rival_works = rivals(size, at_least)
     listed_bits = np.sort(at_least)[-top:][0] if top else np.inf
-    wanted = at_least + np.add.reduceat(further, starts) >= min(listed_bits, alert_bits(size))
+    wanted = at_least + np.add.reduceat(further, starts) >= min(listed_bits, alert_bits(rival_works))
     if identical:
         wanted |= np.isin(slots[leaders], identical)
 
@@ -47,7 +48,7 @@ def rank(
         first_line = works["first_lines"].item(slot)
         edges = [_edge(query.lines, sources, first_line, alignments, evidence, leader, tune_bits.item(leader))]
         edges += (_edge(query.lines, sources, first_line, alignments, evidence, row, 0.0) for row in others)
-        hits.append(Hit(works["numbers"].item(slot), match_edges(edges), size, slot in identical))
+        hits.append(Hit(works["numbers"].item(slot), match_edges(edges), rival_works, slot in identical))
     return hits
 
 
