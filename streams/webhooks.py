@@ -18,6 +18,7 @@ from datetime import timedelta
 import aiohttp
 import msgspec
 import structlog
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 from standardwebhooks import Webhook
@@ -109,6 +110,18 @@ async def progress_of(monitor: Monitor, target: Target) -> Progress:
     return msgspec.json.decode(stored, type=Progress)
 
 
+async def webhook_metrics(monitor: Monitor, settings: Settings) -> bytes:
+    """In Prometheus's text format. While Redis is failing there are no samples."""
+    registry = CollectorRegistry()
+    failures = Gauge("melstream_webhook_failures", "Failed tries in a row.", ["webhook", "origin"], registry=registry)
+    with suppress(RedisError, MonitorError, TimeoutError):
+        async with asyncio.timeout(TICK_SECONDS):
+            for target in targets_of(settings):
+                progress = await progress_of(monitor, target)
+                failures.labels(target.id, target.origin).set(progress.failures)
+    return generate_latest(registry)
+
+
 async def replay(redis: Redis, target: Target, after: str) -> None:
     """Carry on from another position, forward or back, and try at once."""
     await redis.set(target.key, msgspec.json.encode(Progress(after)))
@@ -197,10 +210,10 @@ class _Sender:
             "webhook-timestamp": str(int(sent_at.timestamp())),
             "webhook-signature": self._signer.sign(event_id, sent_at, event.decode()),
         }
+        # Sent as written, since encoding it again would break a URL that is itself signed.
+        url = URL(self._target.url, encoded=self._target.url.isascii())
         try:
-            async with self._session.post(
-                self._target.url, data=event, headers=headers, allow_redirects=False
-            ) as reply:
+            async with self._session.post(url, data=event, headers=headers, allow_redirects=False) as reply:
                 return None if 200 <= reply.status < 300 else f"HTTP {reply.status}"
         except (aiohttp.ClientError, TimeoutError) as error:
             return type(error).__name__  # Its message may quote the URL.

@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
+from streams.cli._settings import settings_options
 from streams.settings import Settings
 from streams.tokens import RIGHTS, Right, TokenError, TokenFile
 
@@ -16,25 +16,11 @@ FIRST_SECRETS = "first-tokens.env"
 def _file_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that say where `serve` looks for tokens. The command receives the `TokenFile`."""
 
-    @click.option(
-        "--data",
-        type=click.Path(file_okay=False, path_type=Path),
-        envvar="MELSTREAM_DATA",
-        show_envvar=True,
-        default=Settings.data,
-        help="The monitor's data folder.",
-    )
-    @click.option(
-        "--tokens-file",
-        type=click.Path(dir_okay=False, path_type=Path),
-        envvar="MELSTREAM_TOKENS_FILE",
-        show_envvar=True,
-        help="In place of tokens.json in the data folder.",
-    )
+    @settings_options("data", "tokens_file")
     @functools.wraps(command)
-    def with_file(data: Path, tokens_file: Path | None, **options: Any) -> None:
+    def with_file(settings: Settings, **options: Any) -> None:
         try:
-            command(TokenFile(Settings(data=data, tokens_file=tokens_file).tokens_path), **options)
+            command(TokenFile(settings.tokens_path), **options)
         except (TokenError, OSError) as error:
             raise click.ClickException(str(error)) from error
 

@@ -115,7 +115,7 @@ class Endpoint:
         except UnicodeError as error:
             raise Invalid("ids, parameters and JSON must be UTF-8") from error
         except msgspec.DecodeError as error:
-            raise Invalid(str(error).replace("`$.", "`")) from error
+            raise Invalid(str(error).replace("`$.", "`").replace("Object", "the request")) from error
         return arguments
 
 

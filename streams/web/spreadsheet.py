@@ -10,7 +10,7 @@ from streams.events import LinkedAlert
 from streams.records import HistoryEntry
 
 # Where the list separator is a semicolon, a spreadsheet also starts a cell after one, or after a tab or line break.
-_FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+_FORMULA_START = re.compile(r"""[;\t\r\n](?=[ \xa0\u3000"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 
 
 def _last_review(alert: LinkedAlert) -> HistoryEntry:
@@ -52,7 +52,9 @@ def csv_rows(alerts: Iterable[LinkedAlert]) -> bytes:
 
 
 def _as_text(value: object) -> object:
-    return _FORMULA_START.sub(r"\1'", value) if isinstance(value, str) else value
+    if isinstance(value, str) and _FORMULA_START.search(";" + value):
+        return _FORMULA_START.sub(r"\g<0>'", ";" + value)[1:]
+    return value
 
 
 def _encode(rows: Iterable[Iterable[object]]) -> bytes:

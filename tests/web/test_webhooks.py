@@ -1,3 +1,4 @@
+import re
 import threading
 import time
 from contextlib import contextmanager
@@ -32,7 +33,7 @@ class Receiver(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/hook/private-path"
+        self.url = f"http://127.0.0.1:{self.server_port}/hook/private-path?sig=%2Fa%7E"
         self.deliveries = []
 
     def accepted(self):
@@ -83,6 +84,7 @@ def test_failing_target_is_retried_with_backoff_across_a_kill_and_delays_no_othe
         assert times[1] - times[0] >= 0.8
         assert times[2] - times[1] >= 1.6
         assert "HTTP 307" in melstream("webhooks", "list", "--url", monitor.url).stdout
+        wait_until(lambda: re.search(rb"melstream_webhook_failures{.*} [3-9]", monitor.get("/metrics").body))
 
         monitor.restart()
         assert progress(api)["failures"] >= 3
@@ -91,7 +93,7 @@ def test_failing_target_is_retried_with_backoff_across_a_kill_and_delays_no_othe
 
         assert healthy.accepted() == ids
         assert healthy.deliveries[0].event["data"] == alerts[0]
-        assert {delivery.path for delivery in failing.deliveries} == {"/hook/private-path"}
+        assert {delivery.path for delivery in failing.deliveries} == {"/hook/private-path?sig=%2Fa%7E"}
         assert all(delivery.webhook_id == delivery.event["id"] for delivery in failing.deliveries)
         for secret in ("private-path", SECRET.removeprefix("whsec_")):
             assert secret not in monitor.log + str(api.get("/v1/webhooks"))

@@ -176,6 +176,15 @@ def test_file_past_the_limit_is_refused_and_its_verdict_recorded(api, way):
     wait_until(lambda: api.get(f"/v1/works/huge-{way}")["reason"] == reply.json()["reason"])
 
 
+def test_replacement_past_the_limit_leaves_the_old_version_standing(api):
+    held = api.put("kept", music.song(fresh_seed())).json()
+
+    assert api.put("kept", bytes(MAX_FILE_BYTES + 1)).status == 413
+
+    standing = wait_until(lambda: (current := api.get("/v1/works/kept"))["rejected_replacement"] and current)
+    assert (standing["verdict"], standing["sha256"]) == ("clear", held["sha256"])
+
+
 def start_upload(connection, work_id, size_bytes):
     connection.putrequest("PUT", work_path(work_id))
     connection.putheader("Content-Length", size_bytes)

@@ -6,6 +6,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from streams.records import Operations, Readiness
 from streams.web.endpoints import ANY_TOKEN, OPEN, REVIEW, Call, Endpoints
 from streams.web.replies import json_response
+from streams.webhooks import webhook_metrics
 
 PROBES = ("/healthz", "/readyz")
 WORKER_PATHS = (*PROBES, "/metrics")
@@ -29,7 +30,8 @@ async def get_readiness(call: Call) -> web.Response:
 @route("GET /metrics", ANY_TOKEN, {200: "text/plain"})
 async def get_metrics(call: Call) -> web.Response:
     """Prometheus metrics."""
-    return web.Response(body=await call.monitor.metrics(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+    body = await call.monitor.metrics() + await webhook_metrics(call.monitor, call.services.settings)
+    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
 
 @route("GET /v1/operations", REVIEW)

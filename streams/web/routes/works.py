@@ -3,9 +3,9 @@
 import asyncio
 from typing import Annotated, Literal
 
-import msgspec
 from aiohttp import web
 from msgspec import Meta
+from msgspec.structs import asdict, replace
 
 from streams.dashboard.rolls import Roll, roll_of
 from streams.records import Metadata, Standing, WorkPage, check_id, now
@@ -55,15 +55,17 @@ async def publish_work(call: Call, id: str, query: Upload) -> web.Response:
     """
     check_id(id)
     metadata = Metadata.checked(query.owner, query.title, query.released)
-    claims = {"id": id, "received_at": now(), **msgspec.structs.asdict(metadata)}
+    pending = Standing(id=id, verdict="pending", received_at=now(), **asdict(metadata))
     try:
         ticket = await _submit(call, id, metadata)
     except TooLarge as refusal:
-        await call.monitor.wait(await call.monitor.submit_refused(id, str(refusal), metadata), REFUSAL_WAIT_SECONDS)
-        return json_response(RejectedUpload(verdict="rejected", reason=str(refusal), **claims), 413)
+        ticket = await call.monitor.submit_refused(id, str(refusal), metadata)
+        recorded = await call.monitor.wait(ticket, REFUSAL_WAIT_SECONDS)
+        rejected = recorded or replace(pending, verdict="rejected", reason=str(refusal))
+        return json_response(RejectedUpload(**asdict(rejected)), 413)
     if query.wait and (standing := await call.monitor.wait(ticket, min(query.wait, MAX_WAIT_SECONDS))):
         return json_response(standing)
-    return json_response(Standing(verdict="pending", **claims), 202)
+    return json_response(pending, 202)
 
 
 async def _submit(call: Call, work_id: str, metadata: Metadata) -> str:
