@@ -1,10 +1,11 @@
 """How Redis and Kafka are reached: passwords, TLS and timeouts."""
 
-import re
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from streams.errors import Invalid
 
 if TYPE_CHECKING:
     import faust.types.auth
@@ -24,20 +25,21 @@ def connect_redis(url: str) -> "redis.asyncio.Redis":
     """
     from redis.asyncio import BlockingConnectionPool, Redis
 
-    pool = BlockingConnectionPool.from_url(
-        url,
-        max_connections=REDIS_CONNECTIONS,
-        timeout=REDIS_REPLY_SECONDS,
-        socket_connect_timeout=REDIS_CONNECT_SECONDS,
-        socket_timeout=REDIS_REPLY_SECONDS,
-        protocol=2,
-    )
+    try:
+        pool = BlockingConnectionPool.from_url(
+            url,
+            max_connections=REDIS_CONNECTIONS,
+            timeout=REDIS_REPLY_SECONDS,
+            socket_connect_timeout=REDIS_CONNECT_SECONDS,
+            socket_timeout=REDIS_REPLY_SECONDS,
+            protocol=2,
+        )
+    except ValueError:
+        # The parser's own message can quote part of the password.
+        raise Invalid(
+            "Write Redis's URL as redis://:PASSWORD@HOST:PORT (rediss:// for TLS), and percent-encode the password."
+        ) from None
     return Redis.from_pool(pool)
-
-
-def without_secrets(url: str) -> str:
-    """A server's URL as it may be logged, with neither credentials nor query."""
-    return re.sub(r"^(\w+://)?.*@", r"\1", url).partition("?")[0]
 
 
 @dataclass(frozen=True)

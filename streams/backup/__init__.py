@@ -1,0 +1,1 @@
+"""A deployment's state as one file, and back."""

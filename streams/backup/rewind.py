@@ -1,0 +1,28 @@
+"""Has the workers read the topic of uploads again, from its start."""
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import CommitFailedError, UnknownMemberIdError
+
+from streams.errors import Conflict
+from streams.settings import Settings
+
+
+async def rewind_uploads(settings: Settings) -> None:
+    """An upload that Redis already holds is passed over on replay, so this adds only what is missing."""
+    topic = settings.topics.uploads
+    async with AIOKafkaConsumer(
+        bootstrap_servers=settings.kafka,
+        group_id=settings.topic_prefix,
+        enable_auto_commit=False,
+        **settings.kafka_security.aiokafka_options(),
+    ) as consumer:
+        if topic not in await consumer.topics():
+            return
+        consumer.assign([TopicPartition(topic, 0)])
+        await consumer.beginning_offsets(consumer.assignment())
+        partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
+        consumer.assign(partitions)
+        try:
+            await consumer.commit(await consumer.beginning_offsets(partitions))
+        except (CommitFailedError, UnknownMemberIdError) as error:
+            raise Conflict("Workers are still reading from Kafka. Stop them first.") from error
