@@ -1,0 +1,76 @@
+# The monitor on Kafka. Start it with `docker compose up --build --detach`; docs/operating.md has the rest.
+
+x-melstream: &melstream
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 60s
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  environment:
+    MELSTREAM_KAFKA: kafka:9092
+    MELSTREAM_REDIS: redis://redis:6379
+    MELSTREAM_PUBLIC_URL: ${MELSTREAM_PUBLIC_URL:-http://127.0.0.1:8750}
+  volumes:
+    - melstream:/data
+  depends_on:
+    kafka: {condition: service_healthy}
+    redis: {condition: service_healthy}
+  healthcheck:
+    test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:8750/readyz')"]
+    interval: 10s
+    timeout: 10s
+    start_period: 3m
+
+services:
+  web:
+    <<: *melstream
+    command: [sh, -c, "melstream tokens init && exec melstream serve --no-agents --host 0.0.0.0"]
+    ports:
+      - 127.0.0.1:8750:8750
+
+  worker:
+    <<: *melstream
+    command: [melstream, worker]
+    deploy:
+      replicas: ${MELSTREAM_WORKERS:-2}
+
+  kafka:
+    image: apache/kafka:4.1.1
+    restart: unless-stopped
+    environment:
+      KAFKA_NODE_ID: "1"
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@127.0.0.1:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_LISTENERS: PLAINTEXT://0.0.0.0:9092,CONTROLLER://127.0.0.1:9093
+      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: PLAINTEXT
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
+      KAFKA_OFFSETS_TOPIC_NUM_PARTITIONS: "1"
+      # The monitor creates its topics itself, with the size limit and retention they need.
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+    volumes:
+      - kafka:/var/lib/kafka/data
+    healthcheck:
+      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/9092"]
+      interval: 5s
+      start_period: 2m
+
+  redis:
+    image: redis:8
+    restart: unless-stopped
+    command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction, --save, ""]
+    volumes:
+      - redis:/data
+    healthcheck:
+      test: [CMD, sh, -c, "redis-cli -p 6379 ping | grep -q PONG"]
+      interval: 5s
+      start_period: 2m
+
+volumes:
+  melstream:
+  kafka:
+  redis:
