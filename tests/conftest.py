@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from tests.harness.processes import Process
 from tests.harness.servers import Kafka, Redis
 
-LOG_TAIL_CHARACTERS = 5000
+LOG_TAIL_CHARACTERS = 3000
 
 settings.register_profile(
     "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

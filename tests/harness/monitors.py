@@ -52,9 +52,9 @@ class Monitor(Process):
             cwd=cwd,
         )
 
-    def request(self, method, path, body=None, **query):
+    def request(self, method, path, body=None, headers=None, **query):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
-        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        headers = (headers or {}) | ({"Authorization": f"Bearer {self.token}"} if self.token else {})
         try:
             connection.request(method, f"{path}?{urlencode(query)}" if query else path, body, headers)
             response = connection.getresponse()
@@ -65,16 +65,23 @@ class Monitor(Process):
     def get(self, path, **query):
         return self.request("GET", path, **query)
 
+    def post(self, path, content):
+        return self.request("POST", path, json.dumps(content), {"Content-Type": "application/json"})
+
     def put(self, work_id, data, **query):
         return self.request("PUT", f"/v1/works/{quote(work_id, safe='')}", data, **query)
 
     def work(self, work_id):
         """The work's JSON, or None if the monitor does not know it."""
-        reply = self.get(f"/v1/works/{quote(work_id, safe='')}")
+        return self.read(f"/v1/works/{quote(work_id, safe='')}")
+
+    def read(self, path):
+        """The JSON at this path, or None if the monitor is down or answers with anything but 200."""
+        try:
+            reply = self.get(path)
+        except ConnectionError:
+            return None
         return reply.json() if reply.status == 200 else None
 
     def is_ready(self):
-        try:
-            return self.get("/readyz").status == 200
-        except ConnectionError:
-            return False
+        return self.read("/readyz") is not None

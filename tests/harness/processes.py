@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 # Generous, because it only runs out on a failure, and a loaded machine is no failure.
-PATIENCE_SECONDS = 150
+PATIENCE_SECONDS = 240
 
 _ports_given = set()
 
@@ -29,13 +29,13 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wait_until(condition, what="the condition", seconds=PATIENCE_SECONDS):
+def wait_until(condition, what="the condition", seconds=PATIENCE_SECONDS, pause_seconds=0.05):
     """Poll until `condition()` is truthy, and return that value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.05)
+        time.sleep(pause_seconds)
     return value
 
 

@@ -1,0 +1,86 @@
+"""A stream of uploads to disturb, and the check that it ends as it does undisturbed."""
+
+import asyncio
+import json
+from contextlib import contextmanager
+
+from tests import music
+from tests.faults import tunes
+from tests.harness.processes import wait_until
+
+SOURCES = 12
+PACE_SECONDS = 0.02
+
+
+class Story:
+    """Some works with their verdicts, then a flow of copies, unrelated tunes and bad files.
+
+    Each source is copied once, so the outcome does not depend on the order in which partitions are read.
+    """
+
+    def __init__(self, name, deployment, undisturbed):
+        self.name = name
+        self._deployment = deployment
+        self._undisturbed = undisturbed
+        self.sources, self.flow, self._copied = {}, {}, {}
+        for number in range(SOURCES):
+            seed, host = f"{name} {number}", tunes.notes(f"{name} host {number}", 40)
+            source_id, copy_id = f"{name}/source-{number}", f"{name}/copy-{number}"
+            self.sources[source_id] = tunes.song(seed)
+            lifted = music.midi(music.lifted(tunes.notes(seed, 40), host, start=4))
+            self.flow[copy_id] = lifted if number % 2 else tunes.song(seed, semitones=4)
+            self.flow[f"{name}/unrelated-{number}"] = tunes.song(f"{name} unrelated {number}")
+            self.flow[f"{name}/bad-{number}"] = b"not music" if number % 2 else music.song(seed, length=4)
+            self._copied[copy_id] = source_id
+        deployment.judge(self.sources)
+
+    @contextmanager
+    def flowing(self):
+        """Uploads are under way when the block starts, and the last third follows its end. Then all is checked."""
+        deployment, uploads = self._deployment, list(self.flow.items())
+        deployment.run(self._send(uploads[:3]))
+        sending = deployment.begin(self._send(uploads[3 : 2 * SOURCES]))
+        yield
+        sending.result()
+        deployment.run(self._send(uploads[2 * SOURCES :]))
+        self.check()
+
+    def check(self):
+        """Verdicts and alerts, both as stored and as heard, are those of a monitor that was left in peace."""
+        deployment, platform = self._deployment, self._deployment.platform
+        expected = self._undisturbed.judge(self.sources) | self._undisturbed.judge(self.flow)
+        flagged = {work_id: list(outcome(standing)[2]) for work_id, standing in expected.items()}
+        assert {work_id: found for work_id, found in flagged.items() if found} == {
+            copy_id: [source_id] for copy_id, source_id in self._copied.items()
+        }
+        heard = deployment.run(platform.verdicts(expected))
+        wait_until(lambda: all(platform.alert_events[copy_id] for copy_id in self._copied), "every alert's event")
+        deployment.wait_ready()
+        for work_id, standing in expected.items():
+            assert outcome(heard[work_id]) == outcome(deployment.work(work_id)) == outcome(standing), work_id
+            alert_ids = outcome(standing)[2].values()
+            assert distinct(platform.alert_events[work_id]) == {f"{each}@1" for each in alert_ids}, work_id
+            assert distinct(platform.verdict_events[work_id]) <= {f"{work_id}@1"}, work_id
+        stored = deployment.web.get("/v1/alerts", text=f"{self.name}/", limit=1000).json()["alerts"]
+        assert sorted((alert["upload"]["id"], alert["source"]["id"]) for alert in stored) == sorted(
+            self._copied.items()
+        )
+
+    async def _send(self, uploads):
+        for work_id, data in uploads:
+            await self._deployment.platform.send(work_id, data)
+            await asyncio.sleep(PACE_SECONDS)
+
+
+def outcome(standing):
+    """All of a verdict that no fault may change. Scores are left out, since a refit moves them."""
+    alerts = {match["work"]: match["alert"] for match in standing["matches"] if match["flagged"]}
+    return standing["verdict"], standing["revision"], alerts
+
+
+def distinct(events):
+    """The events' ids. A subscriber drops repeats by id, so one id must always carry the same data."""
+    contents = {(event["id"], json.dumps(event["data"], sort_keys=True)) for event in events}
+    ids = {event_id for event_id, _ in contents}
+    assert len(ids) == len(contents), contents
+    return ids

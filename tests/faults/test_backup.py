@@ -1,0 +1,144 @@
+"""A monitor's data is lost, and comes back from a backup."""
+
+import asyncio
+import io
+import stat
+import zipfile
+
+import pytest
+
+from streams.backup.redis_copy import save_keys, saved_commands
+from streams.connections import connect_redis
+from streams.store import keys
+from tests import music
+from tests.harness.deployments import Cluster, OneMachine
+from tests.harness.monitors import Monitor, melstream
+from tests.harness.processes import wait_until
+
+TUNES = {"original": music.song("kept"), "copy": music.song("kept", semitones=3), "bad": b"not music"}
+
+
+def refusal(*arguments):
+    done = melstream(*arguments, check=False)
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    return line
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """A backup of a stopped monitor with a decided alert and tokens, and what that monitor answered."""
+    folder = tmp_path_factory.mktemp("saved")
+    with OneMachine(folder) as machine:
+        machine.judge(TUNES)
+        (alert,) = machine.web.get("/v1/alerts").json()["alerts"]
+        decision = {"decision": "confirmed", "revision": alert["revision"], "note": "bar for bar"}
+        assert machine.web.post(f"/v1/alerts/{alert['id']}/decision", decision).status == 200
+        works = {work_id: machine.work(work_id) for work_id in TUNES}
+    token = melstream("tokens", "add", "rev", "--right", "review", "--data", machine.web.data).stdout.strip()
+    melstream("backup", folder / "backup.zip", "--data", machine.web.data)
+    return folder / "backup.zip", works, token
+
+
+def test_a_restored_monitor_has_its_verdicts_decisions_tokens_and_files(tmp_path, saved):
+    file, works, token = saved
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert "Restored 2 works and 1 alerts" in melstream("restore", file, "--data", tmp_path / "data").stdout
+    melstream("rebuild", "--data", tmp_path / "data")
+    with Monitor(tmp_path) as monitor:
+        assert monitor.get("/v1/alerts").status == 401
+        monitor.token = token
+        assert {work_id: monitor.work(work_id) for work_id in TUNES} == works
+        (alert,) = monitor.get("/v1/alerts").json()["alerts"]
+        assert (alert["status"], alert["history"][-1]["note"]) == ("confirmed", "bar for bar")
+        checked = monitor.request("POST", "/v1/check", music.song("kept", semitones=-2)).json()
+        assert checked["standing"]["verdict"] == "flagged"
+
+
+async def test_keys_are_saved_as_of_one_instant_while_another_client_writes(redis_server):
+    async with connect_redis(redis_server.url) as reader, connect_redis(redis_server.url) as writer:
+
+        async def count():
+            return await writer.pipeline(transaction=True).incr("melstream:first").incr("melstream:last").execute()
+
+        await writer.hset("melstream:in-between", mapping=dict.fromkeys(range(20_000), 0))
+        await count()
+        saving = asyncio.create_task(save_keys(reader, file := io.BytesIO()))
+        while not saving.done():
+            await count()
+        await saving
+    file.seek(0)
+    first, last = (command[2] for commands in saved_commands(file) for command in commands if command[0] == "SET")
+    assert first == last
+
+
+def test_a_backup_made_while_uploads_flow_loses_none_and_can_be_served(tmp_path, tell):
+    with OneMachine(tmp_path / "first") as first:
+        story = tell(first)
+        with story.flowing():
+            melstream("backup", tmp_path / "backup.zip", "--data", first.web.data)
+    melstream("restore", tmp_path / "backup.zip", "--data", tmp_path / "second" / "data")
+    with OneMachine(tmp_path / "second") as second:
+        assert all(map(second.web.work, story.sources))
+        with tell(second).flowing():
+            pass
+
+
+def test_on_kafka_a_lost_redis_is_restored_and_catches_up_from_the_topic(tmp_path, kafka, topic_prefix, tell):
+    with Cluster(tmp_path, kafka, prefix=topic_prefix, workers=1) as cluster:
+        story, file = tell(cluster), tmp_path / "backup.zip"
+        store = ["--data", cluster.web.data, "--redis", cluster.redis.url]
+        melstream("backup", file, *store)
+        cluster.judge(story.flow)
+        assert "Stop all its processes" in refusal("restore", file, *store, *cluster.server_options)
+        for process in (cluster.web, *cluster.workers):
+            process.stop()
+        with cluster.redis.client() as client:
+            client.flushall()
+
+        assert "Give --kafka" in refusal("restore", file, *store)
+        melstream("restore", file, *store, *cluster.server_options)
+        cluster.platform.forget(story.flow)
+        cluster.revive()
+        cluster.wait_ready()
+        wait_until(lambda: all(map(cluster.web.work, story.flow)), "the later uploads to be read again")
+        story.check()
+
+
+def test_restore_leaves_a_store_that_holds_works_alone(tmp_path, saved):
+    melstream("restore", saved[0], "--data", tmp_path)
+    assert "already holds works" in refusal("restore", saved[0], "--data", tmp_path)
+
+
+def test_a_restore_that_was_cut_short_is_not_served_and_can_be_run_again(tmp_path, saved, redis_server):
+    store = ["--data", tmp_path, "--redis", redis_server.url]
+    with redis_server.client() as client:
+        client.execute_command("ACL SETUSER default -zadd")
+        assert "zadd" in refusal("restore", saved[0], *store)
+        client.execute_command("ACL SETUSER default +zadd")
+        assert "format 0" in refusal("serve", *store)
+        melstream("restore", saved[0], *store)
+        assert client.hlen(keys.IDS) == 2
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-100], lambda data: data[:400] + b"????" + data[404:]], ids=["cut", "altered"]
+)
+def test_a_damaged_backup_is_refused_before_anything_is_written(tmp_path, saved, damage):
+    (tmp_path / "damaged.zip").write_bytes(damage(saved[0].read_bytes()))
+    assert "is damaged" in refusal("restore", tmp_path / "damaged.zip", "--data", tmp_path / "data")
+    assert not (tmp_path / "data").exists()
+
+
+def test_a_backup_in_another_format_is_refused(tmp_path, saved):
+    with zipfile.ZipFile(saved[0]) as source, zipfile.ZipFile(tmp_path / "newer.zip", "w") as newer:
+        for name in source.namelist():
+            data = source.read(name)
+            newer.writestr(name, data.replace(b'"format":1', b'"format":2') if name == "manifest.json" else data)
+    assert "format 2" in refusal("restore", tmp_path / "newer.zip", "--data", tmp_path / "data")
+
+
+def test_backup_neither_overwrites_a_file_nor_saves_a_mistyped_folder(tmp_path, saved):
+    assert "exists already" in refusal("backup", saved[0], "--data", saved[0].parent / "data")
+    assert "not a monitor's data folder" in refusal("backup", tmp_path / "backup.zip", "--data", tmp_path / "typo")
+    assert not any(tmp_path.iterdir())

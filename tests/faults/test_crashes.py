@@ -1,0 +1,63 @@
+"""A worker is killed at each step of an upload and of a refit."""
+
+import pytest
+
+from tests.faults import tunes
+from tests.faults.saboteur import POISON_NOTES
+from tests.harness.monitors import melstream
+from tests.harness.processes import wait_until
+
+UPLOAD_STEPS = ["reading-the-file", "file-kept", "work-registered", "matcher-told", "searching", "verdict-stored"]
+KAFKA_STEPS = ["events-unpublished", "events-published"]
+REFIT_STEPS = ["centroids-fitted", "generation-switched", "members-rebuilt"]
+
+
+def outlive_a_crash(deployment):
+    assert wait_until(deployment.revive, "a worker to crash") == 1
+
+
+@pytest.mark.parametrize(
+    ("deployment", "step"),
+    [("one_machine", step) for step in UPLOAD_STEPS] + [("cluster", step) for step in UPLOAD_STEPS + KAFKA_STEPS],
+    indirect=["deployment"],
+)
+def test_a_kill_at_any_step_changes_no_verdict(deployment, story, traps, step):
+    (traps / step).touch()
+    reviving = deployment.in_background(outlive_a_crash, deployment)
+    with story.flowing():
+        reviving.result()
+
+
+@pytest.mark.parametrize("step", REFIT_STEPS)
+def test_a_kill_in_mid_refit_changes_no_verdict_and_the_refit_ends(deployment, story, traps, step):
+    before = deployment.generation()
+    (traps / step).touch()
+    with story.flowing():
+        deployment.request_refit()
+        outlive_a_crash(deployment)
+        deployment.wait_refitted(before)
+
+
+@pytest.mark.parametrize(
+    ("deployment", "step"), [("one_machine", "reading"), ("cluster", "matching")], indirect=["deployment"]
+)
+def test_a_poisonous_upload_is_set_aside_after_three_crashes_and_can_be_retried(deployment, story, traps, step):
+    work_id, crashes = f"poison-{step}", []
+    (traps / f"poison-{step}").touch()
+
+    def is_set_aside():
+        crashes.append(deployment.revive())
+        return deployment.run(deployment.platform.verdict(work_id))
+
+    with story.flowing():
+        deployment.run(deployment.platform.send(work_id, tunes.song(work_id, POISON_NOTES)))
+        standing = wait_until(is_set_aside, "the upload to be set aside")
+        crashes.append(deployment.revive())
+    assert (standing["verdict"], sum(crashes)) == ("rejected", 3)
+    assert "melstream retry" in standing["reason"]
+
+    (traps / f"poison-{step}").unlink()
+    melstream("retry", *deployment.server_options, "--data", deployment.web.data)
+    wait_until(lambda: deployment.run(deployment.platform.verdicts([work_id]))[work_id]["verdict"] == "clear")
+    copy = deployment.judge({f"{work_id}-copy": tunes.song(work_id, POISON_NOTES, semitones=2)})
+    assert copy[f"{work_id}-copy"]["verdict"] == "flagged"
