@@ -1,0 +1,130 @@
+"""Kills workers, Redis, the broker and the web process while uploads flow, then counts what was lost.
+
+    python -m benchmarks.soak [--no-kafka]
+
+The uploads are invented tunes. One in ten is a transposed copy of an earlier one, and one in a hundred is not MIDI.
+The exit status is 1 if anything was lost, doubled or missed.
+"""
+
+import itertools
+import random
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from tests import music
+from tests.harness.deployments import Cluster, Deployment, OneMachine
+from tests.harness.processes import wait_until
+from tests.harness.servers import Kafka
+
+NOTES = 64
+COPY_EVERY = 10
+BAD_EVERY = 100
+OPTIONS = ("--refit-seconds", "30")
+
+
+def make_uploads(count: int, rng: random.Random) -> tuple[dict[str, bytes], list[frozenset[str]]]:
+    """The files by id, and the pairs of a copy and its source."""
+    uploads, uncopied, pairs = {}, [], []
+    for number in range(count):
+        if number % BAD_EVERY == BAD_EVERY // 2:
+            uploads[f"bad-{number}"] = rng.randbytes(500)
+        elif number % COPY_EVERY == COPY_EVERY - 1:
+            source = uncopied.pop(rng.randrange(len(uncopied)))
+            uploads[f"copy-{number}"] = music.song(source, NOTES, semitones=3)
+            pairs.append(frozenset((source, f"copy-{number}")))
+        else:
+            uncopied.append(f"tune-{number}")
+            uploads[uncopied[-1]] = music.song(uncopied[-1], NOTES)
+    return uploads, pairs
+
+
+def ways_to_kill(deployment: Deployment) -> list[tuple[str, Callable[[], object]]]:
+    ways = [("worker", worker.restart) for worker in deployment.workers] + [("Redis", deployment.kill_redis)]
+    if isinstance(deployment, Cluster):
+        ways += [("broker", deployment.kafka.restart), ("web", deployment.web.restart)]
+    return [*ways, ("everything", deployment.restart_everything)]
+
+
+def disturb(deployment: Deployment, uploads: dict[str, bytes], kills: int, rng: random.Random) -> Counter[str]:
+    """Each kill falls at a random point of its own share of the uploads, which are sent as fast as they are taken."""
+    items, victims = list(uploads.items()), Counter[str]()
+    for round_, (victim, kill) in zip(range(kills), itertools.cycle(ways_to_kill(deployment))):
+        share = items[round_ * len(items) // kills : (round_ + 1) * len(items) // kills]
+        before_kill = rng.randrange(len(share) // 4, 3 * len(share) // 4)
+        deployment.run(deployment.platform.send_all(share[:before_kill]))
+        sending = deployment.begin(deployment.platform.send_all(share[before_kill:]))
+        time.sleep(rng.uniform(0, 0.3))
+        kill()
+        victims[victim] += 1
+        sending.result()
+        deployment.wait_ready()
+        click.echo(f"kill {round_ + 1} of {kills}: {victim}; {deployment.operations()['lag']} waiting", err=True)
+    return victims
+
+
+def audit(deployment: Deployment, uploads: dict[str, bytes], pairs: list[frozenset[str]]) -> dict[str, int]:
+    """Counts of faults, each of which must be 0."""
+    platform = deployment.platform
+    wait_until(lambda: deployment.operations()["lag"] == 0, "the queue to empty", seconds=3600, pause_seconds=1)
+    heard = deployment.run(platform.verdicts(uploads))
+    stored = {work_id: deployment.web.work(work_id) for work_id in uploads}
+    alerts = {
+        alert["id"]: frozenset((alert["upload"]["id"], alert["source"]["id"]))
+        for alert in deployment.web.get("/v1/alerts.json").json()
+    }
+
+    def unheard() -> set[str]:
+        return set(alerts) - {event["subject"] for events in list(platform.alert_events.values()) for event in events}
+
+    wait_until(lambda: not unheard(), "every stored alert to be heard")
+    alerts_by_pair = Counter(alerts.values())
+    return {
+        "Uploads lost": sum(standing is None or standing["verdict"] == "pending" for standing in stored.values()),
+        "Uploads judged twice": sum(deployment.operations()["verdict_counts"].values()) - len(uploads),
+        "Verdicts heard unlike those stored": sum(heard[work_id] != stored[work_id] for work_id in uploads),
+        "Good files rejected, or bad ones not": sum(
+            (heard[work_id]["verdict"] == "rejected") != work_id.startswith("bad") for work_id in uploads
+        ),
+        "Copies with no alert": sum(alerts_by_pair[pair] == 0 for pair in pairs),
+        "Pairs with two alerts": sum(count > 1 for count in alerts_by_pair.values()),
+    }
+
+
+@click.command(help=__doc__)
+@click.option("--uploads", "count", type=click.IntRange(1000), default=20_000)
+@click.option("--kills", type=click.IntRange(1, 100), default=24)
+@click.option("--kafka/--no-kafka", default=True, help="Two workers on Kafka, or `serve` alone over HTTP.")
+@click.option("--seed", default=0)
+def main(count: int, kills: int, kafka: bool, seed: int) -> None:
+    rng = random.Random(seed)
+    uploads, pairs = make_uploads(count, rng)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="melstream-soak-")))
+        broker = stack.enter_context(Kafka(folder / "kafka")) if kafka else None
+        deployment = stack.enter_context(Cluster(folder, broker, *OPTIONS) if broker else OneMachine(folder, *OPTIONS))
+        victims = disturb(deployment, uploads, kills, rng)
+        faults = audit(deployment, uploads, pairs)
+        figures = deployment.operations()
+        heard = [*deployment.platform.verdict_events.values(), *deployment.platform.alert_events.values()]
+    rows = {
+        "Uploads": count,
+        "Planted copies": len(pairs),
+        "Kills": f"{kills}: " + ", ".join(f"{victim} {times}" for victim, times in victims.items()),
+        "Refits": figures["generation"] - 1,
+        "Alerts, all heard by the subscriber": sum(figures["alert_counts"].values()),
+        "Events heard again under the same id": sum(len(each) - len({event["id"] for event in each}) for each in heard),
+    }
+    click.echo("| Figure | Count |\n|---|---|")
+    for name, value in (rows | faults).items():
+        click.echo(f"| {name} | {value} |")
+    raise SystemExit(any(faults.values()))
+
+
+if __name__ == "__main__":
+    main()
