@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from melstream.midi import MAX_FILE_BYTES
 from melstream.tunes import Note, joined, transposed
 from tests import music
 from tests.dashboard.actions import button, downloaded, overflows_sideways, region, rows, wait_until_live
@@ -39,6 +40,16 @@ def test_a_chosen_file_that_is_not_midi_is_refused_with_its_cause(visit):
     )
 
     expect(page.get_by_role("status", name="Verdict")).to_contain_text(re.compile("Rejected.*PDF"))
+
+
+def test_a_file_over_the_limit_is_rejected_with_the_limit(visit, windows):
+    windows.expect_failed_requests("413")
+    page = visit()
+    wait_until_live(page)
+
+    page.evaluate(DROP, ["master.wav", MAX_FILE_BYTES + 1])
+
+    expect(page.get_by_role("status", name="Verdict")).to_contain_text(re.compile("Rejected.*too large"))
 
 
 def test_two_works_of_one_owner_raise_no_alert_but_can_be_compared(visit, platform):

@@ -1,6 +1,6 @@
 // Plays lines with Web Audio oscillators: no samples to download.
 
-import { useEffect, useState } from "../vendor/htm-preact.js";
+import { useLayoutEffect, useState } from "../vendor/htm-preact.js";
 import { firstFrom } from "./timing.js";
 
 const LEAD_IN_SECONDS = 0.06;
@@ -77,7 +77,7 @@ function perform(voices, onEnd) {
 export function usePlayer() {
   const [playing, setPlaying] = useState();
   const stop = () => setPlaying(undefined);
-  useEffect(() => playing?.stop, [playing]);
+  useLayoutEffect(() => playing?.stop, [playing]);
   return {
     playing: playing?.name,
     positions: playing?.positions ?? {},

@@ -18,6 +18,7 @@ const VERDICT_SENTENCES = {
   too_short: "Its melody is too short to judge.",
 };
 const WEAK_MATCHES_SHOWN = 3;
+const TOO_LARGE = 413;
 
 const files = [];
 
@@ -57,42 +58,58 @@ function Chooser({ primary, children }) {
   `;
 }
 
-function Evidence({ file, match, params }) {
-  const pair = useLoad((signal) => api.checkAgainst(file, match.work, signal), [match.work]);
+function Pair({ file, match, params }) {
+  const pair = useLoad((signal) => api.checkAgainst(file, match.work, signal), []);
   const works = { a: { id: file.name }, b: sourceOf(match) };
-  const exporting = useAction();
-  async function download() {
-    const href = URL.createObjectURL(await api.checkEvidence(file, match.work));
-    Object.assign(document.createElement("a"), { href, download: "evidence.html" }).click();
-    URL.revokeObjectURL(href);
-  }
   const show = ({ match, rolls: sides }) => html`
-    <${Findings} ...${{ match, sides }} />
-    <${Comparison} ...${{ match, sides, works, params }} />
-    <div><button disabled=${exporting.busy} onClick=${() => exporting.run(download)}><${Icon} name="download" />Evidence</button></div>
-    <${Failure} error=${exporting.error} />
+    <${Findings} ...${{ match, sides }} /><${Comparison} ...${{ match, sides, works, params }} />
   `;
-  return html`<${Loaded} from=${pair} show=${show} />`;
+  return html`<div class="stack"><${Loaded} from=${pair} show=${show} /></div>`;
+}
+
+async function downloadEvidence(file, source) {
+  const href = URL.createObjectURL(await api.checkEvidence(file, source));
+  Object.assign(document.createElement("a"), { href, download: "evidence.html" }).click();
+  URL.revokeObjectURL(href);
+}
+
+/** A file over the limit is refused unread, which to a reviewer is one more verdict. */
+function asRejection(error) {
+  if (error.status !== TOO_LARGE) throw error;
+  return { standing: { verdict: "rejected", reason: error.message, matches: [] } };
 }
 
 function Result({ file, params }) {
-  const result = useLoad((signal) => api.check(file, signal), []);
+  const result = useLoad((signal) => api.check(file, signal).catch(asRejection), []);
+  const exporting = useAction();
   useRowKeys();
-  function show({ standing: { verdict, reason, matches } }) {
-    const strong = matches.filter((match) => match.flagged || match.exemption);
-    const listed = [...strong, ...matches.filter((match) => !strong.includes(match)).slice(0, WEAK_MATCHES_SHOWN)];
-    const selected = listed.find((match) => match.work === params.source) ?? strong[0];
-    const addressOf = (match) => address("check", "", { file: params.file, source: match.work });
-    return html`
-      <p class="row" role="status" aria-label="Verdict"><${Verdict} verdict=${verdict} />${VERDICT_SENTENCES[verdict] ?? reason}</p>
-      ${listed.length > 0 && html`<${Card} title="Closest works" flush><${MatchTable} matches=${listed} ...${{ selected, addressOf }} /><//>`}
-      ${selected && html`<${Evidence} key=${selected.work} ...${{ file, params }} match=${selected} />`}
-    `;
-  }
+  const matches = result.data?.standing.matches ?? [];
+  const strong = matches.filter((match) => match.flagged || match.exemption);
+  const listed = [...strong, ...matches.filter((match) => !strong.includes(match)).slice(0, WEAK_MATCHES_SHOWN)];
+  const selected = listed.find((match) => match.work === params.source) ?? listed[0];
+  const addressOf = (match) => address("check", "", { file: params.file, source: match.work });
+
+  const show = ({ standing: { verdict, reason } }) => html`
+    <p class="card row verdict" role="status" aria-label="Verdict">
+      <${Verdict} verdict=${verdict} />${VERDICT_SENTENCES[verdict] ?? reason}
+    </p>
+    ${selected && html`
+      <div class="with-aside">
+        <${Pair} key=${selected.work} ...${{ file, params }} match=${selected} />
+        <aside><${Card} title="Closest works" flush><${MatchTable} matches=${listed} ...${{ selected, addressOf }} /><//></aside>
+      </div>
+    `}
+  `;
   return html`
     <${PageHead} title=${html`<bdi>${file.name}</bdi>`} about="Checked against the catalogue, and not stored.">
       <${Chooser}>Check another file<//>
+      ${selected && html`
+        <button disabled=${exporting.busy} onClick=${() => exporting.run(() => downloadEvidence(file, selected.work))}>
+          <${Icon} name="download" />Evidence
+        </button>
+      `}
     <//>
+    <${Failure} error=${exporting.error} />
     <${Loaded} from=${result} show=${show} />
   `;
 }

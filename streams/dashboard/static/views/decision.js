@@ -82,10 +82,10 @@ export function Decision({ alert, session, onChange, children }) {
   });
   const submitOnCtrlEnter = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.current.requestSubmit();
 
-  const refused = saving.error?.status === CONFLICT;
+  const refused = changedByOthers && saving.error?.status === CONFLICT;
   return html`
     <${Card} title="Decision">
-      ${(changedByOthers || refused) && html`
+      ${changedByOthers && html`
         <${Notice}>
           <strong><${Author} entry=${latest} /></strong> changed this case while you had it open: ${wordsFor(latest.action)}.
           ${refused && " Your change was not saved."}
