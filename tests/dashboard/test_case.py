@@ -123,7 +123,7 @@ def test_a_dismissal_frees_the_upload_and_reopening_holds_it_again(visit, platfo
     expect(region(page, "Decision").get_by_role("alert")).to_have_count(0)
 
 
-def test_a_reviewer_sees_a_colleagues_decision_arrive_and_keeps_their_own_note(visit, platform):
+def test_a_reviewer_sees_a_colleagues_decision_arrive_and_cannot_undo_it_by_accident(visit, platform, monitor):
     case = platform.flag()
     slower = visit(f"cases/{case.id}")
     wait_until_live(slower)
@@ -134,6 +134,11 @@ def test_a_reviewer_sees_a_colleagues_decision_arrive_and_keeps_their_own_note(v
     expect(region(slower, "Decision").get_by_role("alert")).to_contain_text("Reviewer one changed this case")
     expect(button(slower, "Record decision")).to_have_count(0)
     expect(slower.get_by_label("Note", exact=True)).to_have_value("Half written")
+    slower.get_by_label("Note", exact=True).press("Control+Enter")
+    expect(button(slower, "Reopen")).to_be_disabled()
+    button(slower, "I have seen it").click()
+    expect(button(slower, "Reopen")).to_be_enabled()
+    assert monitor.get(f"/v1/alerts/{case.id}").json()["status"] == "confirmed"
 
 
 def test_a_decision_made_on_a_stale_page_is_refused_and_shows_the_one_that_stands(visit, windows, platform, monitor):

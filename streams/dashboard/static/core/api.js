@@ -1,5 +1,6 @@
 // Every request that the dashboard makes. Addresses are relative, so it also works under a proxy's sub-path.
 
+import { sentence } from "./format.js";
 import { queryString } from "./route.js";
 
 const UNAUTHORIZED = 401;
@@ -9,7 +10,7 @@ const announceSignedOut = () => signedOutListeners.forEach((listener) => listene
 /** A status of 0 means that no answer came. A `passing` failure is expected to end by itself. */
 class RequestFailed extends Error {
   constructor(status, reason) {
-    super(reason.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.]$/, "$&."));
+    super(sentence(reason));
     this.status = status;
     this.passing = status === 0 || status > 500;
   }

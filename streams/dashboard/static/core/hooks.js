@@ -38,7 +38,7 @@ export function useAction() {
     setState({ busy: true });
     setState(await action().then(() => ({}), (error) => ({ error })));
   }
-  return { ...state, run };
+  return { ...state, run, reset: () => setState({}) };
 }
 
 /** A ref for an element, and its width in pixels. */

@@ -2,6 +2,7 @@
 
 import { html, useEffect, useState } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
+import { sentence } from "../core/format.js";
 import { useAction, useLoad, useTitle } from "../core/hooks.js";
 import { address, go } from "../core/route.js";
 import { Comparison } from "../music/comparison.js";
@@ -91,7 +92,7 @@ function Result({ file, params }) {
 
   const show = ({ standing: { verdict, reason } }) => html`
     <p class="card row verdict" role="status" aria-label="Verdict">
-      <${Verdict} verdict=${verdict} />${VERDICT_SENTENCES[verdict] ?? reason}
+      <${Verdict} verdict=${verdict} />${VERDICT_SENTENCES[verdict] ?? sentence(reason)}
     </p>
     ${selected && html`
       <div class="with-aside">

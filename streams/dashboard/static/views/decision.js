@@ -50,6 +50,8 @@ export function Decision({ alert, session, onChange, children }) {
   const form = useRef();
   const [open, reopenable] = [alert.status === "open", Boolean(alert.decision) && alert.status !== "resolved"];
   const changedByOthers = alert.revision > seenRevision && !saving.busy;
+  // Until a colleague's change is acknowledged, a keystroke meant for the old form must not undo it.
+  const blocked = saving.busy || changedByOthers;
   const latest = alert.history.at(-1);
 
   // A half-made decision was about the case as it stood, so it must not ride on somebody else's change.
@@ -57,7 +59,7 @@ export function Decision({ alert, session, onChange, children }) {
 
   function save(event) {
     event.preventDefault();
-    if (saving.busy) return;
+    if (blocked) return;
     localStorage.setItem(REVIEWER_KEY, reviewer);
     const change = { revision: alert.revision, reviewer, note };
     saving.run(async () => {
@@ -70,6 +72,10 @@ export function Decision({ alert, session, onChange, children }) {
         await onChange();
       }
     });
+  }
+  function acknowledge() {
+    setSeenRevision(alert.revision);
+    saving.reset();
   }
   function choose(name) {
     setChoice(name);
@@ -89,6 +95,7 @@ export function Decision({ alert, session, onChange, children }) {
         <${Notice}>
           <strong><${Author} entry=${latest} /></strong> changed this case while you had it open: ${wordsFor(latest.action)}.
           ${refused && " Your change was not saved."}
+          <div><button onClick=${acknowledge}>I have seen it</button></div>
         <//>
       `}
       ${!open && html`
@@ -112,7 +119,7 @@ export function Decision({ alert, session, onChange, children }) {
             />
           `}
           ${!refused && html`<${Failure} error=${saving.error} />`}
-          <button key=${alert.revision} name="save" class=${open ? "primary" : ""} disabled=${saving.busy}>
+          <button key=${alert.revision} name="save" class=${open ? "primary" : ""} disabled=${blocked}>
             ${open ? "Record decision" : "Reopen"}
           </button>
         </form>

@@ -1,6 +1,6 @@
 // The live queue. Its filters, order and page are all in the address.
 
-import { html, useEffect, useLayoutEffect, useState } from "../vendor/htm-preact.js";
+import { html, useLayoutEffect, useState } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
 import { counted, number } from "../core/format.js";
 import { useInterval, useLoad, useTitle } from "../core/hooks.js";
@@ -22,6 +22,12 @@ const FILTERS = ["text", "owner", "min_score", "decision"];
 
 /** The queue as it was last seen, so that a case can lead to its neighbours and back. */
 export const lastQueue = { address: address("queue"), ids: [], visited: "" };
+
+/** Focuses the case that the reviewer comes from or, if their decision took it off the list, the one after it. */
+function returnToPlace() {
+  const place = lastQueue.ids.indexOf(lastQueue.visited);
+  if (place >= 0) lastQueue.ids.slice(place).map((id) => document.querySelector(`[data-row="${id}"]`)).find(Boolean)?.focus();
+}
 
 function Tabs({ status, counts, params }) {
   const count = (name) => (name === "all" ? Object.values(counts).reduce((sum, count) => sum + count, 0) : (counts[name] ?? 0));
@@ -100,17 +106,21 @@ export function Queue({ params }) {
   useLayoutEffect(() => {
     if (!queue.data || queue.loading) return;
     if (page > Math.max(pages, 1)) setParams({ page: pages > 1 ? pages : "" });
-    document.querySelector(`[data-row="${CSS.escape(lastQueue.visited)}"]`)?.focus();
+    returnToPlace();
     Object.assign(lastQueue, { address: location.hash || address("queue"), ids: queue.data.alerts.map(({ id }) => id), visited: "" });
   }, [queue.data]);
-  useEffect(() => scrollTo(0, 0), [page]);
+
+  function turnTo(page) {
+    setParams({ page });
+    scrollTo(0, 0);
+  }
 
   const show = ({ alerts, total, total_alerts }) =>
     alerts.length === 0
       ? html`<${NoAlerts} ...${{ status, counts, params }} />`
       : html`
           <${AlertList} key=${JSON.stringify([query, page, queue.loading])} alerts=${alerts} />
-          <${Pager} page=${page} pages=${pages} onPage=${(page) => setParams({ page })}>
+          <${Pager} page=${page} pages=${pages} onPage=${turnTo}>
             ${counted(total_alerts, "alert")} on ${counted(total, "upload")}
           <//>
         `;

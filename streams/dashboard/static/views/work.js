@@ -2,7 +2,7 @@
 
 import { html, useState } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
-import { counted, moment, nameOf } from "../core/format.js";
+import { counted, moment, nameOf, sentence } from "../core/format.js";
 import { useInterval, useLoad, useTitle, useWidth } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
 import { useChanges } from "../core/live.js";
@@ -83,7 +83,8 @@ function Cases({ id, params }) {
 const Fact = ({ label, children }) => html`<div class="fact"><h3>${label}</h3><p>${children}</p></div>`;
 
 function OpenedWork({ work, params, onChange }) {
-  const roll = useLoad((signal) => (work.verdict === "rejected" ? Promise.resolve() : api.roll(work.id, signal)), [work.sha256, work.verdict === "rejected"]);
+  const rejected = work.verdict === "rejected";
+  const roll = useLoad(async (signal) => !rejected && api.roll(work.id, signal), [work.sha256, rejected]);
   const addressOf = (match) => (match.alert ? address("cases", match.alert) : address("compare", "", { a: work.id, b: match.work }));
   useRowKeys();
   return html`
@@ -92,9 +93,9 @@ function OpenedWork({ work, params, onChange }) {
     <//>
     <div class="with-aside">
       <div class="stack">
-        ${work.reason && html`<${Notice} tone=${work.verdict === "rejected" ? "bad" : "warn"}>${work.reason}<//>`}
+        ${work.reason && html`<${Notice} tone=${rejected ? "bad" : "warn"}>${sentence(work.reason)}<//>`}
         ${work.rejected_replacement && html`<${Notice}>A later file under this id was refused, so this version stands: ${work.rejected_replacement}<//>`}
-        ${work.verdict !== "rejected" && html`
+        ${!rejected && html`
           <${Loaded} from=${roll} missing="No melody is held yet" show=${(roll) => html`<${Music} ...${{ work, roll, params }} />`} />
         `}
         <${Cases} id=${work.id} params=${params} />
