@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import kernel, wide
 from melstream.errors import RefusedFile
 from melstream.midi.container import read_header
 from melstream.midi.parts import number_parts
@@ -89,8 +89,8 @@ def _play(
     drum_modes = np.zeros(_SLOTS, np.int64)
     tempos[0, 0], tempos[0, 1] = 0.0, DEFAULT_SECONDS_PER_BEAT
     metres[0, 0], metres[0, 1] = 0.0, DEFAULT_BEATS_PER_BAR
-    tempo_count = metre_count = 1
-    standard = UNSET
+    tempo_count = metre_count = wide(1)
+    standard = wide(UNSET)
     # With SMPTE time a tick is a part of a second, so each tempo change starts a new scale of beats.
     scale = ticks_per_beat + ticks_per_second * DEFAULT_SECONDS_PER_BEAT
     origin_tick = origin_beats = last_end = 0.0

@@ -1,6 +1,7 @@
 """The map from beats to seconds and bars. A beat is a quarter note, counted from 0; bars count from 1."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ MAX_LISTED_BARS = 20_000
 _ROUNDING_BARS = 1e-6
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Timeline:
     """Each table has one row for each change, in order, the first at beat 0. The default is 4/4 at 120 a minute."""
 
@@ -24,26 +25,35 @@ class Timeline:
 
     def seconds_at(self, beats: ArrayLike) -> Any:
         """Seconds from the start of the file: a float for a number, an array for an array."""
-        starts, seconds_per_beat = self.tempos.T
-        elapsed = np.concatenate(([0.0], (np.diff(starts) * seconds_per_beat[:-1]).cumsum()))
+        if len(self.tempos) == 1:
+            return _plain(np.multiply(beats, self.tempos.item(1)))
+        starts, seconds_per_beat = self.tempos[:, 0], self.tempos[:, 1]
         row = starts[1:].searchsorted(beats, side="right")
-        return _plain(elapsed[row] + (beats - starts[row]) * seconds_per_beat[row])
+        return _plain(self._elapsed_seconds[row] + np.subtract(beats, starts[row]) * seconds_per_beat[row])
 
     def bar_at(self, beats: ArrayLike) -> Any:
         """The number of the bar: an int for a number, an array for an array."""
-        starts, beats_per_bar = self.metres.T
-        row = starts[1:].searchsorted(beats, side="right")
-        bars = self._first_bars()[row] + np.floor((beats - starts[row]) / beats_per_bar[row] + _ROUNDING_BARS)
+        if len(self.metres) == 1:
+            bars = np.divide(beats, self.metres.item(1)) + (1 + _ROUNDING_BARS)
+        else:
+            starts, beats_per_bar = self.metres[:, 0], self.metres[:, 1]
+            row = starts[1:].searchsorted(beats, side="right")
+            bars = self._first_bars[row] + np.subtract(beats, starts[row]) / beats_per_bar[row] + _ROUNDING_BARS
         return _plain(bars.astype(np.int64))
 
     def bar_starts_beats(self, until_beats: float) -> NDArray[np.float64]:
         """Where each bar starts, from bar 1 to the one that holds `until_beats`, but at most `MAX_LISTED_BARS`."""
         starts, beats_per_bar = self.metres.T
-        first_bars = self._first_bars()
         bars = np.arange(1, min(self.bar_at(until_beats), MAX_LISTED_BARS) + 1)
-        row = first_bars[1:].searchsorted(bars, side="right")
-        return starts[row] + (bars - first_bars[row]) * beats_per_bar[row]
+        row = self._first_bars[1:].searchsorted(bars, side="right")
+        return starts[row] + (bars - self._first_bars[row]) * beats_per_bar[row]
 
+    @cached_property
+    def _elapsed_seconds(self) -> NDArray[np.float64]:
+        starts, seconds_per_beat = self.tempos.T
+        return np.concatenate(([0.0], np.diff(starts) * seconds_per_beat[:-1])).cumsum()
+
+    @cached_property
     def _first_bars(self) -> NDArray[np.float64]:
         starts, beats_per_bar = self.metres.T
         return np.concatenate(([1.0], np.ceil(np.diff(starts) / beats_per_bar[:-1] - _ROUNDING_BARS))).cumsum()

@@ -7,7 +7,7 @@ Bytes arrive widened to int16, so that all arithmetic on them is signed.
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import kernel, wide
 from melstream.errors import RefusedFile
 from melstream.midi.container import Header
 from melstream.midi.keys import KEY, KEY_COUNT, QUEUED, release, settle, strike
@@ -65,7 +65,7 @@ def _read_chunks(
     data: Bytes, sequential: bool, keys: Records, queue: Records, notes: Records, changes: Records
 ) -> tuple[int, int, int]:
     filled = np.zeros(2, np.int64)
-    position = track = 0
+    position = track = wide(0)  # a bare 0 would have the helpers compiled twice
     tick = 0.0
     while position + _CHUNK_HEADER_BYTES <= len(data) and track <= MAX_TRACKS:
         body = position + _CHUNK_HEADER_BYTES
@@ -147,7 +147,7 @@ def _read_events(
     banks = np.zeros(CHANNELS, np.int64)
     # Tools that join tracks leave end markers in the middle.
     ends_with_marker = _word(data, len(data) - 4) & 0xFFFFFF == _END_OF_TRACK
-    position = running_status = port = 0
+    position = running_status = port = wide(0)
     while note_count < len(notes) and change_count < len(changes):
         delta, position = _quantity(data, position)
         if position >= len(data):
@@ -159,7 +159,7 @@ def _read_events(
             position += 1
         kind, channel, value = UNSET, status & 0x0F, 0.0
         if status in (0xFF, 0xF0, 0xF7):
-            meta = UNSET
+            meta = wide(UNSET)
             if status == 0xFF and position < len(data):
                 meta = data[position]
                 position += 1
