@@ -33,7 +33,7 @@ from streams.transport.kafka import KafkaTransport
 log = structlog.get_logger()
 
 TICK_SECONDS = 1.0
-FAREWELL_SECONDS = 3
+FAREWELL_SECONDS = 2
 
 
 @asynccontextmanager
@@ -91,6 +91,8 @@ class Service:
             self._stage = "loading"
         await parts.replica.load()
         await parts.library.run(warm_up, parts.replica.view.catalogue.model)
+        if parts.settings.dashboard:
+            await store.share_public_url()
         if parts.settings.agents:
             await store.redis.hset(keys.META, "transport", "kafka" if parts.settings.kafka else "inbox")
         # Else each full collection walks numba's and Faust's objects, and stops the stream for a tenth of a second.
@@ -123,6 +125,8 @@ class Service:
         self._repeat("erasing originals", partial(erase_originals, store, parts.originals), TICK_SECONDS)
         self.spawn(patiently("indexing alerts", parts.alert_index.catch_up))
         self._repeat("saving a snapshot", parts.replica.save, erase_seconds)
+        if not (parts.settings.dashboard or parts.settings.public_url):
+            self._repeat("finding the dashboard", store.adopt_public_url, TICK_SECONDS)
         if not parts.settings.agents:
             return
         self._agents = asyncio.create_task(self._topology.run())

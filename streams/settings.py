@@ -36,6 +36,8 @@ class Settings:
     webhook_secret: str | None = field(default=None, repr=False)
 
     agents: bool = True
+    dashboard: bool = True
+    """False in a worker; it has no flag."""
     queue_limit: int = 10_000
     refit_seconds: float = 300
     erase_seconds: float = 300

@@ -116,7 +116,11 @@ class Featurizer:
             except RefusedFile as refusal:
                 return str(refusal)
             stored = (melody.to_bytes(), pack_memberships(view.generation, view.catalogue.model.assign(melody)))
-            if previous is None or not (hit := view.catalogue.compare(melody, previous.melody)).flagged:
+            if previous is None:
+                return Features(*stored)
+            # A trial: a replacement that would crash the matcher is set aside here, while the old version stands.
+            view.search(melody, stored[1])
+            if not (hit := view.catalogue.compare(melody, previous.melody)).flagged:
                 return Features(*stored)
             kept = oldest_claims(inherited_claims(hit, previous))
             return Features(*stored, kept, tuple(query_ranges(hit, previous.work.public_domain)))

@@ -24,7 +24,7 @@ log = structlog.get_logger()
 BATCH = 32
 REFIT_TICK_SECONDS = 0.5
 RESTART_PAUSE_SECONDS = 1
-STOP_SECONDS = 5
+STOP_SECONDS = 3
 
 
 class Topology:

@@ -167,6 +167,7 @@ async def _opened(settings: Settings) -> AsyncIterator["Parts"]:
 
     async with open_parts(settings, attach=True) as parts:
         await parts.store.check_format()
+        await parts.store.adopt_public_url()
         await ensure_model(parts.store, settings.routing)
         yield parts
 

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -38,7 +39,7 @@ def worker(settings: Settings) -> None:
 
     if not (settings.kafka and settings.redis):
         raise click.UsageError("A worker needs --kafka and --redis. On one machine, `melstream serve` is enough.")
-    run(_until_stopped(settings, serve_health), settings.log_level)
+    run(_until_stopped(replace(settings, dashboard=False), serve_health), settings.log_level)
 
 
 async def _until_stopped(

@@ -2,18 +2,20 @@
 
 from melstream.melody import read_melody
 from melstream.search import Catalogue, Model
-from melstream.tunes import TUNES, Track, joined, transposed, write_midi
+from melstream.tunes import TUNES, Note, Track, joined, transposed, write_midi
 
 TURN_NOTES = 12
+NOISE_NOTES = 256
 
 
 def warm_up(model: Model) -> None:
     tune = joined(*(TUNES[name].notes for name in ("greensleeves", "ode-to-joy", "silent-night")))
     turns = [[note for at, note in enumerate(tune) if at // TURN_NOTES % 2 == player] for player in (0, 1)]
     chords = [note for semitones in (-24, -20, -17) for note in transposed(tune[::3], semitones)]
-    solo = [Track(tune)]
+    noise = [Note(40 + step * step % 47, step / 4, 0.25) for step in range(NOISE_NOTES)]
+    solo = [Track(TUNES["greensleeves"].notes)]
     band = [Track(turns[0]), Track(turns[1], channel=1, program=73), Track(chords, channel=2)]
-    melodies = [read_melody(write_midi(tracks)) for tracks in (solo, band)]
+    melodies = [read_melody(write_midi(tracks)) for tracks in (solo, band, [*solo, Track(noise, channel=1)])]
     catalogue = Catalogue(model)
     for number, melody in enumerate(melodies):
         catalogue.add(number, melody, model.assign(melody))

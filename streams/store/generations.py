@@ -1,5 +1,7 @@
 """The centroids, in numbered generations. A switch is a compare-and-set, so two leaders cannot both win."""
 
+import asyncio
+
 from msgspec.json import decode, encode
 
 from melstream.search import Model, Routing
@@ -18,11 +20,12 @@ async def read_generation(store: Store) -> Generation:
 
 async def read_model(store: Store) -> tuple[int, Model]:
     generation, model = await store.redis.hmget(keys.META, ["generation", "model"])
-    return decode(generation, type=Generation).number, Model.from_bytes(model)
+    return decode(generation, type=Generation).number, await asyncio.to_thread(Model.from_bytes, model)
 
 
 async def switch_generation(store: Store, model: Model, *, after: int, works: int = 0, last_number: int = 0) -> bool:
     """Make this model the next generation, unless the one it was fitted beside has been succeeded already."""
+    stored_model = await asyncio.to_thread(model.to_bytes)
 
     async def switch(ledger: Ledger) -> bool:
         await ledger.transaction.read({keys.META: ["generation"]})
@@ -30,7 +33,7 @@ async def switch_generation(store: Store, model: Model, *, after: int, works: in
         if (decode(stored, type=Generation).number if stored else 0) != after:
             return False
         ledger.transaction.put(keys.META, "generation", encode(Generation(after + 1, now(), works, last_number)))
-        ledger.transaction.put(keys.META, "model", model.to_bytes())
+        ledger.transaction.put(keys.META, "model", stored_model)
         ledger.log(Change("generation"))
         return True
 

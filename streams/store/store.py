@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.json import decode
+from msgspec.structs import replace
 from redis.asyncio import Redis
 from redis.exceptions import ResponseError
 
@@ -45,6 +46,14 @@ class Store:
             await self.redis.hsetnx(keys.META, "format", FORMAT_VERSION)
         elif int(stored) != FORMAT_VERSION:
             raise UnknownFormat(f"Redis holds data in format {int(stored)}; this release reads {FORMAT_VERSION}.")
+
+    async def share_public_url(self) -> None:
+        await self.redis.hset(keys.META, "public_url", self._public_url)
+
+    async def adopt_public_url(self) -> None:
+        """Link alerts to the dashboard that started last, and not to this process."""
+        if shared := await self.redis.hget(keys.META, "public_url"):
+            self._public_url = shared.decode()
 
     async def durability_gaps(self) -> dict[str, str]:
         """The settings with which Redis may lose what it has confirmed, and what they should be."""
@@ -97,7 +106,14 @@ class Store:
         waiting, stored = await pipeline.hget(keys.PENDING, work_id).hget(keys.STANDINGS, work_id).execute()
         standing = decode(stored, type=Standing) if stored else None
         pending = decode(waiting[TICKET_CHARACTERS:], type=Standing) if waiting else None
-        return standing if pending is None or (standing and standing.sha256 == pending.sha256) else pending
+        if pending and not (standing and standing.sha256 == pending.sha256):
+            return pending
+        if standing is None or not standing.matches:
+            return standing
+        # A source's withdrawal brings a recheck of its copies, but not of the works that list it as a near miss.
+        numbers = await self.redis.hmget(keys.NUMBERS, [match.work for match in standing.matches])
+        matches = (match for match, number in zip(standing.matches, numbers, strict=True) if number or match.flagged)
+        return replace(standing, matches=tuple(matches))
 
     async def find_works(self, text: str, offset: int, limit: int) -> WorkPage:
         """The newest works or, given words, those whose id, title or owner holds them all."""

@@ -50,13 +50,13 @@ async def test_each_bad_message_is_rejected_with_its_cause_and_the_stream_goes_o
 
 
 async def test_every_form_of_a_file_gives_its_tune_through_kafka(cluster, platform):
-    await platform.send("clean", forms.CLEAN, 0)
+    await platform.send("first", forms.CLEAN, 0)
     for name, data in forms.FORMS.items():
         await platform.send(name, data, 0)
 
     for name, data in forms.FORMS.items():
         [verdict] = await platform.verdicts(name)
-        assert (verdict["verdict"], verdict["matches"][0]["work"]) == ("flagged", "clean"), name
+        assert (verdict["verdict"], verdict["matches"][0]["work"]) == ("flagged", "first"), name
         assert (await cluster.monitor.melody(name)).to_bytes() == read_melody(data).to_bytes(), name
 
 
@@ -148,6 +148,15 @@ async def test_two_workers_with_folders_of_their_own_raise_one_alert_for_simulta
             verdicts = [(await platform.verdicts(f"{seed}-{partition}"))[0]["verdict"] for partition in (0, 1)]
             assert sorted(verdicts) == ["clear", "flagged"]
         assert len(await scene.alerts()) == 12
+
+
+async def test_a_workers_alerts_link_to_the_web_services_dashboard(cluster_settings):
+    web_settings = replace(cluster_settings, agents=False, public_url="https://review.example")
+    async with staged(web_settings) as web, staged(replace(cluster_settings, dashboard=False)):
+        await web.put("original", music.song(1))
+        await web.put("copy", music.song(1))
+        [(_, event)] = await web.monitor.alert_events("0")
+    assert b'"url":"https://review.example/#/cases/' in event
 
 
 async def test_a_message_that_faust_skips_is_read_again(cluster_settings, monkeypatch):

@@ -13,9 +13,14 @@ from tests import music
 from tests.harness.monitors import Monitor, melstream
 from tests.harness.processes import wait_until
 from tests.service.poisoned import POISON_NOTES, STEPS, poisoned
-from tests.service.scenes import staged
+from tests.service.scenes import flagged, staged
 
 BATCH = {"before": music.song(1, 60), "poison": music.song(2, POISON_NOTES), "after": music.song(1, 60, semitones=2)}
+
+
+def raising(step):
+    owner, name = STEPS[step]
+    return owner, name, poisoned(getattr(owner, name), lambda: 1 / 0)
 
 
 async def queue_batch(settings):
@@ -48,25 +53,25 @@ async def test_an_upload_that_kills_the_worker_three_times_is_set_aside_and_can_
 
 @pytest.mark.parametrize("step", STEPS)
 async def test_an_upload_that_raises_is_set_aside_without_its_batch_mates(settings, monkeypatch, step):
-    def fail():
-        raise ZeroDivisionError
-
     tickets = await queue_batch(settings)
-    owner, name = STEPS[step]
-    monkeypatch.setattr(owner, name, poisoned(getattr(owner, name), fail))
+    monkeypatch.setattr(*raising(step))
     async with staged(settings) as scene:
         verdicts = [(await scene.monitor.wait(ticket, 60)).verdict for ticket in tickets]
         assert verdicts == ["clear", "rejected", "flagged"]
         assert await scene.monitor.redis.hgetall(keys.CRASHES) == {}
 
 
-async def test_retry_on_kafka_sends_the_kept_file_with_its_metadata(cluster, platform, monkeypatch):
-    def fail():
-        raise MemoryError
+async def test_a_replacement_that_would_crash_the_matcher_leaves_the_old_version_standing(scene, monkeypatch):
+    await scene.put("song", BATCH["before"])
+    monkeypatch.setattr(*raising("matching"))
 
-    owner, name = STEPS["reading"]
+    assert (await scene.put("song", BATCH["poison"])).previous_version_stands
+    assert flagged(await scene.put("copy", BATCH["after"])) == ["song"]
+
+
+async def test_retry_on_kafka_sends_the_kept_file_with_its_metadata(cluster, platform, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(owner, name, poisoned(getattr(owner, name), fail))
+        patch.setattr(*raising("reading"))
         await platform.send("poison", BATCH["poison"], owner="ann")
         await platform.verdicts("poison")
     async with open_parts(cluster.settings) as parts:

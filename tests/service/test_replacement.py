@@ -136,6 +136,13 @@ async def test_withdrawal_resolves_alerts_on_both_sides_and_revisions_never_rest
     assert (flagged(back), back.revision) == (["first", "third"], 2)
 
 
+async def test_a_withdrawn_work_is_no_longer_listed_even_as_an_unflagged_match(scene):
+    await scene.put("song", music.song(1), owner="ann", title="Secret")
+    assert (await scene.put("remix", music.song(1), owner="ann")).matches
+    await scene.monitor.withdraw("song", 60)
+    assert (await scene.monitor.standing("remix")).matches == ()
+
+
 async def test_withdrawing_an_unknown_id_says_so(scene):
     with pytest.raises(NotFound):
         await scene.monitor.withdraw("nobody")
