@@ -22,7 +22,8 @@ REPEATS = 7
 
 # Runs before the dashboard's own code. Gives the time at which the frame that first shows `selector` is done.
 WATCHER = """
-window.painted = (selector) => new Promise((resolve) => {
+window.painted = (selector) => new Promise((resolve, reject) => {
+  setTimeout(() => reject(new Error(`${selector} never appeared`)), 60_000);
   const observer = new MutationObserver(() => {
     if (!document.querySelector(selector)) return;
     observer.disconnect();
@@ -47,7 +48,7 @@ def views(monitor: Monitor) -> Iterator[tuple[str, str, str]]:
     yield "Queue, searched", "queue?text=blue+river", "a.alert"
     yield "Queue, by owner and score", "queue?owner=Label+7&min_score=50", "a.alert"
     yield "Works", "works", ".listing"
-    yield "Families", "families", ".family"
+    yield "Families", "families", ".families"
     yield "Operations", "operations", ".chart"
     yield from _views_of_a_pair(monitor, "copy-0", "original-0", "300 notes")
     for work, semitones in (("large-original", 0), ("large-copy", 2)):

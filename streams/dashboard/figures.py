@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from melstream.matching.results import Passage, Span
 from melstream.melody import Line, Melody
+from streams.dashboard.anchors import find_anchors
 
 WIDTH = 680
 
@@ -109,7 +110,7 @@ def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> lis
     Each row is a figure, the query's path and the source's thinner one.
     """
     under = Notes.of(query.lines[passage.query.line], passage.query)
-    over = _moved_to_fit(source.lines[passage.source.line], query.lines[passage.query.line], passage)
+    over = _moved_to_fit(query, source, passage)
     figure = Figure.around(query, [under, over], height, float(under.starts_beats[0]))
     row_count = min(math.ceil(len(under.pitches) / _NOTES_PER_ROW), _MOST_ROWS)
     edges_beats = np.linspace(figure.start_beats, figure.end_beats, row_count + 1).tolist()
@@ -120,13 +121,11 @@ def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> lis
     return rows
 
 
-def _moved_to_fit(source: Line, query: Line, passage: Passage) -> Notes:
-    """The source's notes, stretched evenly between the passage's anchors: drift is taken up, rhythms still differ."""
-    first, last = passage.query.first_note, passage.query.last_note
-    pairs = np.array([(first, passage.source.first_note), (last, passage.source.last_note)])
-    targets, origins = query.onsets_beats[pairs[:, 0]], source.onsets_beats[pairs[:, 1]]
+def _moved_to_fit(query: Melody, source: Melody, passage: Passage) -> Notes:
+    anchors = find_anchors(query, source, passage)
+    origins, targets = anchors.source_beats, anchors.query_beats
     last_stretch = (targets[-1] - targets[-2]) / (origins[-1] - origins[-2] or 1)
-    notes = Notes.of(source, passage.source)
+    notes = Notes.of(source.lines[passage.source.line], passage.source)
     starts, ends = (
         np.interp(beats, origins, targets) + (beats - origins[-1]).clip(0) * last_stretch
         for beats in (notes.starts_beats, notes.ends_beats)

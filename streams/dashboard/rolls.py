@@ -6,6 +6,7 @@ import numpy as np
 from melstream.matching.results import Match, Span
 from melstream.melody import Line, Melody
 from melstream.methods.hook import find_hook, lies_in_hook
+from streams.dashboard.anchors import Anchors, find_anchors
 
 _DECIMALS = 4
 
@@ -31,12 +32,13 @@ class Roll(msgspec.Struct, frozen=True):
 
 
 class SideBySide(msgspec.Struct, frozen=True):
-    """Both rolls of a match and, for each of its passages, whether it lies in each work's hook."""
+    """Both rolls of a match and, for each of its passages, whether it lies in each hook and how to overlay it."""
 
     query: Roll
     source: Roll
     in_query_hook: list[bool]
     in_source_hook: list[bool]
+    anchors: list[Anchors]
 
 
 def roll_of(melody: Melody) -> Roll:
@@ -60,6 +62,7 @@ def side_by_side(query: Melody, source: Melody, match: Match) -> SideBySide:
         source=source_roll,
         in_query_hook=[_in_hook(query_roll, passage.query) for passage in match.passages],
         in_source_hook=[_in_hook(source_roll, passage.source) for passage in match.passages],
+        anchors=[find_anchors(query, source, passage) for passage in match.passages],
     )
 
 

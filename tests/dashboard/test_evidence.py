@@ -8,6 +8,7 @@ from melstream.melody import Line, Melody, Timeline, read_melody
 from melstream.search import Catalogue, Model
 from melstream.tunes import TUNES, retimed, transposed
 from streams.dashboard import figures
+from streams.dashboard.anchors import find_anchors
 from streams.dashboard.evidence import Exhibit, render_evidence
 from streams.dashboard.rolls import roll_of
 from tests import music
@@ -42,6 +43,18 @@ def test_the_overlay_puts_each_note_of_a_copy_on_its_source(slow_high_copy):
     ((_, under, over),) = figures.overlay(query, source, match.passages[0], 120)
 
     assert note_places(over) == pytest.approx(note_places(under), abs=0.2)
+
+
+def test_a_copy_with_a_pause_put_in_is_pinned_to_its_source_on_both_sides_of_it():
+    notes = music.melody(7, 120)
+    paused = [*notes[:60], *retimed(notes[60:], notes[60].onset_beats + 1.5)]
+    query, source = read_melody(music.midi(paused)), read_melody(music.midi(notes))
+    (passage,) = Catalogue(Model.initial()).compare(query, source).describe(query, source).passages
+
+    anchors = find_anchors(query, source, passage)
+
+    moved = np.interp(source.lines[0].onsets_beats, anchors.source_beats, anchors.query_beats)
+    assert np.count_nonzero(abs(moved - query.lines[0].onsets_beats) > 0.01) <= 8
 
 
 def test_evidence_for_two_files_gives_key_and_tempo_but_names_neither_as_earlier(slow_high_copy):

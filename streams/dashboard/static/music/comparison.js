@@ -13,6 +13,7 @@ import { Scroller, ZoomButtons } from "./panning.js";
 import { PassageTable, Ribbons } from "./passages.js";
 import { usePlayer } from "./player.js";
 import { Roll, hookMarks } from "./roll.js";
+import { mapping } from "./timing.js";
 import { Transport } from "./transport.js";
 
 const SIDES = ["a", "b"];
@@ -24,7 +25,7 @@ export function selectedPassage({ passages }, params) {
   return passages.reduce((best, passage, index) => (passage.evidence_bits > passages[best].evidence_bits ? index : best), 0);
 }
 
-function Linked({ rolls, works, passages, selected, closeUp, player, onSelect }) {
+function Linked({ rolls, works, passages, selected, toA, closeUp, player, onSelect }) {
   const [plot, width] = useWidth();
   const spans = useMemo(() => ({ a: passages.map(({ query }) => query), b: passages.map(({ source }) => source) }), [passages]);
   const fitted = () =>
@@ -57,7 +58,7 @@ function Linked({ rolls, works, passages, selected, closeUp, player, onSelect })
   return html`
     <section class="card" aria-label="Piano rolls">
       <header class="toolbar">
-        <${Transport} rolls=${rolls} passage=${passages[selected]} player=${player} />
+        <${Transport} rolls=${rolls} passage=${passages[selected]} toA=${toA} player=${player} />
         <div class="row push zoom">
           ${passages.length > 0 && html`
             <div class="segments" role="group" aria-label="Zoom">
@@ -89,6 +90,7 @@ export function Comparison({ match, sides, works, params }) {
   const rolls = useMemo(() => ({ a: sides.query, b: sides.source }), [sides]);
   const selected = selectedPassage(match, params);
   const passage = passages[selected];
+  const toA = passage && mapping(sides.anchors[selected].source_beats, sides.anchors[selected].query_beats);
   const player = usePlayer();
   useEffect(() => player.stop, [selected]);
 
@@ -97,9 +99,9 @@ export function Comparison({ match, sides, works, params }) {
   useShortcuts("Piano rolls", { ",": ["Previous passage", () => step(-1)], ".": ["Next passage", () => step(1)] });
 
   return html`
-    <${Linked} ...${{ rolls, works, passages, selected, player, onSelect }} closeUp=${Boolean(passage) && params.zoom === "passage"} />
+    <${Linked} ...${{ rolls, works, passages, selected, toA, player, onSelect }} closeUp=${Boolean(passage) && params.zoom === "passage"} />
     ${passage && html`
-      <${Overlay} ...${{ rolls, passage }} number=${selected + 1} position=${player.positions.a} />
+      <${Overlay} ...${{ rolls, passage, toA }} number=${selected + 1} position=${player.positions.a} />
       <${Card} title=${counted(passages.length, "matched passage")} flush>
         <${PassageTable} ...${{ passages, sides, selected, onSelect }} />
       <//>

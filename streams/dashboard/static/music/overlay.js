@@ -6,23 +6,14 @@ import { Card } from "../parts/controls.js";
 import { around, beatScale, notesPath, pitchScale, visibleNotes, within } from "./geometry.js";
 import { Bars, Clipped, Keys, Playhead, RULER } from "./grid.js";
 import { Scroller, useGestures } from "./panning.js";
-import { mapping } from "./timing.js";
 
 const HEIGHT = 200;
 const MIN_PIXELS_PER_NOTE = 10;
 
-/** From B's beats to A's. It is steady between the passage's anchors, so drift is taken up and rhythms still differ. */
-export function alignment(rolls, { query, source }) {
-  const pairs = [[query.first_note, source.first_note], [query.last_note, source.last_note]];
-  const [a, b] = [rolls.a.lines[query.line].onsets_beats, rolls.b.lines[source.line].onsets_beats];
-  return mapping(pairs.map(([, note]) => b[note]), pairs.map(([note]) => a[note]));
-}
-
-function Layers({ rolls, passage, view, width, position, onView }) {
+function Layers({ rolls, passage, toA, view, width, position, onView }) {
   const { query, source, transposition_semitones: semitones } = passage;
   const [a, b] = [rolls.a.lines[query.line], rolls.b.lines[source.line]];
   const x = beatScale(view, width);
-  const toA = useMemo(() => alignment(rolls, passage), [rolls, passage]);
   const rows = useMemo(() => {
     const pitchesOf = (line, span) => line.pitches.slice(span.first_note, span.last_note + 1);
     return pitchScale([pitchesOf(a, query), pitchesOf(b, source).map((pitch) => pitch + semitones)], RULER + 4, HEIGHT - 4);
@@ -44,8 +35,8 @@ function Layers({ rolls, passage, view, width, position, onView }) {
   `;
 }
 
-/** A passage too long to read at once opens on its first notes, and scrolls. */
-export function Overlay({ rolls, passage, number, position }) {
+/** `toA` maps B's beats to A's. A passage too long to read at once opens on its first notes, and scrolls. */
+export function Overlay({ rolls, passage, toA, number, position }) {
   const [plot, width] = useWidth();
   const { query } = passage;
   const limits = around(query, 0.004);
@@ -62,7 +53,7 @@ export function Overlay({ rolls, passage, number, position }) {
   `;
   return html`
     <${Card} title="Passage ${number} in one key and tempo" tools=${tools}>
-      <div ref=${plot}>${width > 0 && html`<${Layers} ...${{ rolls, passage, view, width, position, onView }} />`}</div>
+      <div ref=${plot}>${width > 0 && html`<${Layers} ...${{ rolls, passage, toA, view, width, position, onView }} />`}</div>
     <//>
   `;
 }

@@ -1,4 +1,4 @@
-// Beats, bars and seconds of one roll, and the mapping that lays B over A.
+// Beats, bars and seconds of one roll, and mappings from one scale of time to another.
 
 /** The index of the first value that is not below `target`. */
 export function firstFrom(sorted, target) {
@@ -13,8 +13,8 @@ export function firstFrom(sorted, target) {
 
 function interpolate(inputs, outputs, input) {
   const right = Math.min(Math.max(firstFrom(inputs, input), 1), inputs.length - 1);
-  const share = (input - inputs[right - 1]) / (inputs[right] - inputs[right - 1] || 1);
-  return outputs[right - 1] + share * (outputs[right] - outputs[right - 1]);
+  const slope = (outputs[right] - outputs[right - 1]) / (inputs[right] - inputs[right - 1]) || 1;
+  return outputs[right - 1] + (input - inputs[right - 1]) * slope;
 }
 
 /** A piecewise linear map through the given points, continued past both ends, and its inverse. */

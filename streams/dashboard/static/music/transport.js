@@ -3,7 +3,6 @@
 import { html, useState } from "../vendor/htm-preact.js";
 import { useShortcuts } from "../core/keys.js";
 import { Icon } from "../parts/icons.js";
-import { alignment } from "./overlay.js";
 import { clockOf } from "./timing.js";
 
 /** A work from the start of `span`, to its end or, with `playOn`, to the work's. Without a span, the whole lead line. */
@@ -13,8 +12,7 @@ export function voiceOf(side, roll, span, playOn) {
   return { side, line, range, clock: clockOf(roll), semitones: 0 };
 }
 
-function movedIntoA(voice, rolls, passage) {
-  const [toA, clock] = [alignment(rolls, passage), clockOf(rolls.a)];
+function movedIntoA(voice, { clock }, passage, toA) {
   return {
     ...voice,
     semitones: passage.transposition_semitones,
@@ -28,13 +26,13 @@ export const PlayButton = ({ side = "", active, shortcut, onClick, children }) =
   </button>
 `;
 
-export function Transport({ rolls, passage, player }) {
+export function Transport({ rolls, passage, toA, player }) {
   const [options, setOptions] = useState({ playOn: false, matched: false });
 
   function play(name) {
     const a = voiceOf("a", rolls.a, passage?.query, options.playOn);
     const written = voiceOf("b", rolls.b, passage?.source, options.playOn);
-    const b = passage && (options.matched || name === "both") ? movedIntoA(written, rolls, passage) : written;
+    const b = passage && (options.matched || name === "both") ? movedIntoA(written, a, passage, toA) : written;
     player.toggle(name, { a: [a], b: [b], both: [a, b] }[name]);
   }
   useShortcuts("Listening", {
