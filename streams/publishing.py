@@ -8,11 +8,12 @@ from pathlib import Path
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaConnectionError
 
 from melstream.folders import find_midi_files
 from melstream.midi import MAX_FILE_BYTES
 from streams.connections import KafkaSecurity
-from streams.errors import Invalid, NotFound
+from streams.errors import Invalid, NotFound, Unavailable
 from streams.events import CloudEvent
 from streams.records import Metadata, Standing, now
 from streams.topics import MAX_MESSAGE_BYTES, Topics
@@ -77,7 +78,10 @@ async def kafka_publisher(
     async with AsyncExitStack() as stack:
         producer = AIOKafkaProducer(**options, enable_idempotence=True, max_request_size=MAX_MESSAGE_BYTES)
         stack.push_async_callback(producer.stop)
-        await producer.start()
+        try:
+            await producer.start()
+        except KafkaConnectionError as error:
+            raise Unavailable(f"cannot reach Kafka at {hosts}; check the address, TLS and SASL") from error
         # Sending could make a broker create the topic, without the limits that the monitor gives it.
         cluster = await producer.client.fetch_all_metadata()
         if topics.uploads not in cluster.topics():

@@ -189,7 +189,10 @@ class _Sender:
             if progress.retry_at and (left_seconds := progress.retry_at.timestamp() - time.time()) > 0:
                 await asyncio.sleep(min(left_seconds, TICK_SECONDS))
                 continue
-            for position, event in await self._monitor.alert_events(progress.position, TICK_SECONDS):
+            events = await self._monitor.alert_events(progress.position, TICK_SECONDS)
+            if events and await progress_of(self._monitor, self._target) != progress:
+                continue  # A replay came during the wait, and its events go first.
+            for position, event in events:
                 failure = await self._post(event)
                 after = self._backed_off(progress, failure) if failure else Progress(position)
                 if not await self._advance(progress, after) or failure:

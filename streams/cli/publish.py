@@ -8,6 +8,7 @@ import click
 
 from streams.cli._kafka_security import kafka_security_options
 from streams.cli._remote import Remote, describe_verdict, echo_json, plain, remote_options
+from streams.cli._settings import run
 from streams.connections import KafkaSecurity
 from streams.errors import Conflict, Invalid, MonitorError
 from streams.topics import DEFAULT_PREFIX, Topics
@@ -52,10 +53,6 @@ def publish(
 
     The exit status is 1 if a file was not sent, was rejected, or with --wait is still pending.
     """
-    import asyncio
-
-    from aiokafka.errors import KafkaError
-
     from streams.publishing import is_same_file, kafka_publisher, name_files
     from streams.records import Metadata
 
@@ -81,8 +78,8 @@ def publish(
     try:
         metadata = Metadata.checked(**claims)
         files = name_files(paths, prefix) if given_id is None else {given_id: paths[0]}
-        all_went_well = asyncio.run(over_kafka(kafka)) if kafka else remote(over_http)
-    except (MonitorError, OSError, KafkaError) as error:
+        all_went_well = run(over_kafka(kafka)) if kafka else remote(over_http)
+    except (MonitorError, OSError) as error:
         raise click.ClickException(plain(str(error))) from error
     click.get_current_context().exit(0 if all_went_well else 1)
 

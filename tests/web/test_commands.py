@@ -70,6 +70,7 @@ def test_mistakes_are_one_line_each(api, guarded, kafka, album):
         "holds no MIDI files": ["publish", album / "empty"],
         "2024-05-31": ["publish", song, "--released", "May"],
         "no monitor answers": ["publish", song, "--url", f"http://127.0.0.1:{free_port()}"],
+        "cannot reach Kafka": ["publish", song, "--kafka", f"127.0.0.1:{free_port()}"],
         "has no topic": ["publish", song, "--kafka", kafka.hosts, "--topic-prefix", "absent"],
         "http://": ["alerts", "--url", "localhost"],
         "token": ["alerts", "--follow", "--url", guarded.url],

@@ -101,7 +101,9 @@ def test_failing_target_is_retried_with_backoff_across_a_kill_and_delays_no_othe
         webhook_id = api.get("/v1/webhooks")[1]["id"]
         assert api.call("POST", f"/v1/webhooks/{webhook_id}/replay", after="soon").refusal == (400, "invalid")
         assert api.call("POST", f"/v1/webhooks/{webhook_id}/replay", after=0).status == 200
-        wait_until(lambda: healthy.accepted() == ids * 2)
+        later = api.flagged_pair()["id"]
+        wait_until(lambda: later in healthy.accepted())
+        assert healthy.accepted() == [*ids, *ids, later]
 
 
 def test_two_processes_send_each_event_once_and_one_takes_over_from_the_other(

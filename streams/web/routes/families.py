@@ -2,13 +2,11 @@
 
 import asyncio
 from collections import Counter
-from contextlib import suppress
 from typing import Annotated
 
 import msgspec
 
 from melstream.methods.spectral import split_families
-from streams.errors import NotFound
 from streams.records import WorkInfo
 from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters
 
@@ -76,9 +74,6 @@ async def _split(edges: list[Edge]) -> list[list[str]]:
 async def _family(call: Call, group: list[str], edges: list[Edge], most_works: int) -> Family:
     members = set(group)
     times_source = Counter(source for upload, source, _ in edges if upload in members and source in members)
-    works = []
-    for work_id in sorted(group, key=lambda work_id: -times_source[work_id])[:most_works]:
-        with suppress(NotFound):  # Withdrawn a moment ago.
-            works.append(await call.monitor.work(work_id))
+    works = await call.monitor.works_by_id(sorted(group, key=lambda work_id: -times_source[work_id])[:most_works])
     works.sort(key=lambda work: (not work.reference, work.first_received_at))
     return Family(len(group), times_source.total(), works)
