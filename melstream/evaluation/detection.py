@@ -31,6 +31,8 @@ SETTINGS = {
 
 _WARM_UP_SONGS = 3
 _WARM_UP_COPIES = 8
+_COMPILING_SECONDS = 0.25
+"""A slower search is timed again, in case it was the first to need some kernel."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,9 +61,10 @@ def run_trial(build: Build, originals: Sequence[Melody], copies: Sequence[Copy])
         detect(copy.melody)
     rows = []
     for copy in copies:
-        started = time.process_time()
-        scores = detect(copy.melody)
-        seconds, seen = time.process_time() - started, scores > UNSEEN
+        scores, seconds = _timed(detect, copy.melody)
+        if seconds > _COMPILING_SECONDS:
+            scores, seconds = _timed(detect, copy.melody)
+        seen = scores > UNSEEN
         rows.append((rank_of(copy.source, scores), seen[copy.source], seen.mean(), seconds))
     ranks, source_seen, seen_shares, times = np.array(rows).T
     return Trial(ranks, source_seen > 0, seen_shares, times, fit_seconds)
@@ -130,6 +133,11 @@ def compare_switches(originals: Sequence[Melody], copies: Sequence[Copy]) -> Ite
         ["Setting", "BMM-Det: Accuracy", "BMM-Det: Index", "Clustering-Det: Accuracy", "Clustering-Det: Index"],
         rows,
     )
+
+
+def _timed(detect: Detector, query: Melody) -> tuple[Scores, float]:
+    started = time.process_time()
+    return detect(query), time.process_time() - started
 
 
 def _quality(trial: Trial, chosen: NDArray[np.bool_]) -> list[Cell]:

@@ -55,7 +55,8 @@ class Plot:
             axes.plot(x, y, style if len(x) > 1 else style[0], label=label, markersize=4 if len(x) > 1 else 9)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 10]))
         if self.log_x:
-            axes.set_xscale("log")
+            axes.set_xscale("log", base=2)
+            axes.xaxis.set_major_formatter("{x:g}")
         axes.set(title=self.title, xlabel=self.x_label, ylabel=self.y_label)
         axes.grid(alpha=0.3)
         axes.legend()
