@@ -84,6 +84,10 @@ class Service:
         await ensure_model(store, parts.settings.routing)
         if gaps := await store.durability_gaps():
             log.warning("this Redis can lose accepted uploads and decisions; change its settings", wanted=gaps)
+        if parts.settings.dashboard:
+            await store.share_public_url()
+        if parts.settings.agents:
+            await store.redis.hset(keys.META, "transport", "kafka" if parts.settings.kafka else "inbox")
         await parts.library.report_crashes(store.redis)
         if self._stage == "connecting":
             await patiently("connecting to Kafka", self.transport.start)
@@ -91,10 +95,6 @@ class Service:
             self._stage = "loading"
         await parts.replica.load()
         await parts.library.run(warm_up, parts.replica.view.catalogue.model)
-        if parts.settings.dashboard:
-            await store.share_public_url()
-        if parts.settings.agents:
-            await store.redis.hset(keys.META, "transport", "kafka" if parts.settings.kafka else "inbox")
         # Else each full collection walks numba's and Faust's objects, and stops the stream for a tenth of a second.
         gc.freeze()
         self._start_chores()
@@ -155,7 +155,8 @@ class Service:
         # Faust's consumer can stop fetching without a word. A new one takes up from the last commit.
         if is_stalled and time.monotonic() - self._restarted_at > parts.settings.stall_seconds:
             self._restarted_at = time.monotonic()
-            if parts.settings.kafka and not await self.health.redis_error():
+            # A restart mends neither an outage nor a slow batch, which it would only begin again.
+            if not (parts.library.is_on_an_upload or await self.health.redis_error()):
                 self._topology.restart()
         await parts.library.report_crashes(parts.store.redis)
         numbers = sorted({partition for _, partition in mine})

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import cast
 
 import faust
 import structlog
@@ -90,11 +91,11 @@ class Topology:
         broken = self._broken
 
         @app.agent(uploads, name="featurizer", concurrency=1)
-        async def featurizer(stream: faust.Stream) -> None:
+        async def featurizer(stream: faust.StreamT) -> None:
             await _consume(stream, self._featurize, broken)
 
         @app.agent(featurized, name="matcher", concurrency=1)
-        async def matcher(stream: faust.Stream) -> None:
+        async def matcher(stream: faust.StreamT) -> None:
             await _consume(stream, self._match, broken)
 
         @app.timer(REFIT_TICK_SECONDS, name="refitter")
@@ -119,10 +120,10 @@ class Topology:
 
 
 async def _consume(
-    stream: faust.Stream, handle: Callable[[Sequence[faust.EventT]], Awaitable[None]], broken: asyncio.Event
+    stream: faust.StreamT, handle: Callable[[Sequence[faust.EventT]], Awaitable[None]], broken: asyncio.Event
 ) -> None:
     """Handle whatever is waiting as one batch, without ever waiting for more."""
-    stream = stream.noack()
+    stream = cast(faust.Stream, stream).noack()
     waiting: asyncio.Queue[faust.EventT] = asyncio.Queue(BATCH)
 
     async def collect() -> None:

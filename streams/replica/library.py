@@ -52,6 +52,10 @@ class Library:
         self._marker.close()
         self._file.close()
 
+    @property
+    def is_on_an_upload(self) -> bool:
+        return self._marker[0] != 0
+
     async def run(self, call: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, call, *arguments)
 

@@ -25,7 +25,7 @@ from streams.transport.provisioning import create_topics, inspect_uploads_topic
 
 REQUEST_SECONDS = 10
 COMMIT_SECONDS = 0.5
-BUFFERED_MESSAGES = 64
+BUFFERED_MESSAGES = 32
 PRODUCER_BATCH_BYTES = 256 * 1024
 MAX_SENDING_BYTES = 128 * 1024 * 1024
 
