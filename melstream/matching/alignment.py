@@ -20,6 +20,10 @@ _BAND = 2 * _HALF_BAND + 1
 _MARGIN = 5
 _MOST_ROWS = 2048
 _GIVE_UP_BITS = 14.0
+# A monotonous melody aligns with itself at every offset. Past these allowances, alignments are kept short.
+_PAIRS_PER_NOTE_AND_LINE, _SPARE_PAIRS_PER_LINE, _SPARE_PAIRS = 4, 1000, 1_000_000
+_SHORT_ROWS = 24
+_COVERING_ALIGNMENTS = 256
 _NOTHING = np.float32(-1e9)
 _QUERY_STEPS = np.array([1, 2, 3, 1, 1])
 _SOURCE_STEPS = np.array([1, 1, 1, 2, 3])
@@ -43,7 +47,7 @@ def align(query: Query, sources: FlatLines, seeds: Seeds) -> Alignments:
     source_lines = sources.line_starts.searchsorted(seeds[:, 1], "right") - 1
     placed = np.column_stack([seeds, query_lines, source_lines])[source_lines.argsort(kind="stable")]
     table = np.empty(len(seeds), ALIGNMENT)
-    count, used, pairs = _align(query.lines, query.surprise, sources, placed, SEARCH_ODDS, _GIVE_UP_BITS, table)
+    count, used, pairs = _align(query.lines, query.surprise, sources, placed, SEARCH_ODDS, table)
     return Alignments(table[:count], pairs[0, :used], pairs[1, :used])
 
 
@@ -60,18 +64,22 @@ def _align(
     sources: FlatLines,
     seeds: NDArray[np.int64],
     odds: Odds,
-    give_up_bits: float,
     table: NDArray[np.void],
 ) -> tuple[int, int, NDArray[np.int64]]:
     pairs = np.empty((2, 24 * len(seeds) + 4 * _MOST_ROWS), np.int64)
     scores = np.empty((4, _BAND + 2 * _MARGIN), np.float32)
     moves, centres = np.empty((_MOST_ROWS, _BAND), np.uint8), np.zeros(_MOST_ROWS + 3, np.int64)
-    count = used = 0
+    count = used = line_count = line_used = 0
+    allowance = _PAIRS_PER_NOTE_AND_LINE * len(query.pitches)
     for seed in range(len(seeds)):
         note, source_note, semitones = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2]
         query_line, source_line = seeds[seed, 3], seeds[seed, 4]
-        if _is_covered(table, count, pairs, source_line, note, source_note, semitones):
+        if seed and source_line != seeds[seed - 1, 4]:
+            line_count, line_used = count, used
+        if _is_covered(table[line_count:count][:_COVERING_ALIGNMENTS], pairs, note, source_note, semitones):
             continue
+        spent = used - line_used > allowance + _SPARE_PAIRS_PER_LINE or used > allowance + _SPARE_PAIRS
+        most_rows = _SHORT_ROWS if spent else _MOST_ROWS
         if used + 2 * _MOST_ROWS > pairs.shape[1]:
             longer = np.empty((2, 2 * pairs.shape[1]), np.int64)
             for pair in range(used):
@@ -89,7 +97,7 @@ def _align(
         row.first = used
         for direction in (-1, 1):
             anchor = (note, source_note, direction, semitones, tempo)
-            end = _extend(query, surprise, sources, anchor, bounds, odds, give_up_bits, scores, moves, centres)
+            end = _extend(query, surprise, sources, anchor, bounds, odds, most_rows, scores, moves, centres)
             used = _trace(anchor, end, moves, centres, pairs, used)
         row.stop = used
         count += 1
@@ -97,19 +105,8 @@ def _align(
 
 
 @kernel
-def _is_covered(
-    table: NDArray[np.void],
-    count: int,
-    pairs: NDArray[np.int64],
-    line: int,
-    note: int,
-    source_note: int,
-    semitones: int,
-) -> bool:
-    for earlier in range(count - 1, -1, -1):
-        row = table[earlier]
-        if row.source_line != line:
-            break
+def _is_covered(table: NDArray[np.void], pairs: NDArray[np.int64], note: int, source_note: int, semitones: int) -> bool:
+    for row in table:
         if row.semitones == semitones and pairs[0, row.first] <= note <= pairs[0, row.stop - 1]:
             pair = max(row.first, row.stop - 1 - (pairs[0, row.stop - 1] - note))
             while pairs[0, pair] < note:
@@ -148,14 +145,14 @@ def _extend(
     anchor: tuple[int, ...],
     bounds: tuple[int, ...],
     odds: Odds,
-    give_up_bits: float,
+    most_rows: int,
     scores: NDArray[np.float32],
     moves: NDArray[np.uint8],
     centres: NDArray[np.int64],
 ) -> tuple[int, int]:
     """Fill the band in one direction. Returns the best cell: its row, and its drift from the anchor's diagonal."""
     anchor_note, anchor_source, direction, semitones, tempo = anchor
-    rows = min(_MOST_ROWS, bounds[1] - anchor_note if direction > 0 else anchor_note - bounds[0] + 1)
+    rows = min(most_rows, bounds[1] - anchor_note if direction > 0 else anchor_note - bounds[0] + 1)
     columns = bounds[3] - anchor_source if direction > 0 else anchor_source - bounds[2] + 1
     ahead = 0 if direction > 0 else 1  # going backward, the gap just crossed belongs to the following note
     pitch_bits, rhythm_bits, source_pitches, source_gaps = odds[0], odds[1], sources.pitches, sources.gaps
@@ -211,7 +208,7 @@ def _extend(
                 scores[row & 3, _MARGIN + cell] = score
         if top > best:
             best, best_row, best_drift = top, row, centre + lead - _HALF_BAND
-        if max(top, last_top) < best - give_up_bits:
+        if max(top, last_top) < best - _GIVE_UP_BITS:
             break
         last_top = top
     return best_row, best_drift

@@ -22,7 +22,7 @@ def describe_match(
         chance_matches=float(f"{chance:.2g}"),
         query_coverage=_coverage(query, query_spans),
         source_coverage=_coverage(source, source_spans),
-        reason=_reason(passages, chance, identical),
+        reason=_same_melody(query) if identical else _reason(passages, chance),
         passages=passages,
     )
 
@@ -81,12 +81,16 @@ def _coverage(melody: Melody, spans: Sequence[Span]) -> float:
     return round(len(covered[line]) / len(melody.lines[line]), 3)
 
 
-def _reason(passages: Sequence[Passage], chance: float, identical: bool) -> str:
+def _same_melody(query: Melody) -> str:
+    return (
+        f"The whole melody is the same, note for note: {len(query.lines[0])} notes, 100% alike in pitch and in rhythm."
+    )
+
+
+def _reason(passages: Sequence[Passage], chance: float) -> str:
     if not passages:
         return "The two melodies share no passage."
     notes = sum(passage.notes for passage in passages)
-    if identical:
-        return f"The whole melody is the same, note for note: {notes} notes, 100% alike in pitch and in rhythm."
     pitch = sum(passage.notes * passage.pitch_similarity for passage in passages) / notes
     rhythm = sum(passage.notes * passage.rhythm_similarity for passage in passages) / notes
     where = "one passage" if len(passages) == 1 else f"{len(passages)} passages"

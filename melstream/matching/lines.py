@@ -36,6 +36,7 @@ class FlatLines(NamedTuple):
     onsets_beats: NDArray[np.float32]
     line_starts: NDArray[np.int64]
     saliences: NDArray[np.float32]
+    """Relative to the work's best line, which is its melody however odd."""
 
     def run(self, first: int, stop: int) -> "FlatLines":
         """A run of lines, sharing this object's memory."""
@@ -60,12 +61,13 @@ class Symbols(NamedTuple):
 def flatten(lines: Sequence[Line]) -> FlatLines:
     starts = np.cumsum([0, *map(len, lines)], dtype=np.int64)
     onsets_beats = np.concatenate([line.onsets_beats for line in lines])
+    saliences = np.array([line.salience for line in lines], np.float32) + np.float32(1e-9)
     return FlatLines(
         np.concatenate([line.pitches for line in lines]),
         _gaps(onsets_beats, starts),
         onsets_beats.astype(np.float32),
         starts,
-        np.array([line.salience for line in lines], np.float32),
+        saliences / saliences.max(),
     )
 
 

@@ -121,3 +121,13 @@ def test_reordered_sections_are_each_matched_to_their_own(catalogue):
     match = catalogue.search(query)[0].describe(query, read(SOURCE))
     assert [passage.source.first_note for passage in match.passages] == pytest.approx([80, 40, 0], abs=3)
     assert match.query_coverage > 0.95
+
+
+def test_a_lone_line_of_wide_leaps_is_still_a_melody():
+    assert flagged(catalogue_of(junk(60)), transposed(junk(60), 2)) == [0]
+
+
+def test_a_copy_of_a_very_long_work_is_covered_from_end_to_end():
+    source, query = read(music.song("long", 30_000)), read(music.song("long", 30_000, semitones=2))
+    match = catalogue_of().compare(query, source).describe(query, source)
+    assert match.flagged and match.query_coverage > 0.95
