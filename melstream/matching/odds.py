@@ -60,7 +60,7 @@ def _tables(manner: Manner) -> tuple[NDArray[np.float64], ...]:
     return pitch_bits, rhythm_bits, skip_bits
 
 
-SEARCH_ODDS = odds_of([Manner(pitch_kept=0.7, rhythm_kept=0.65, notes_skipped=0.1)])
+SEARCH_ODDS = odds_of([Manner(pitch_kept=0.62, rhythm_kept=0.7, notes_skipped=0.07)])
 """Loose enough to follow any copy while aligning."""
 EVIDENCE_ODDS = odds_of(
     [

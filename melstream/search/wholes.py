@@ -10,8 +10,8 @@ from melstream.matching.query import Query, Seeds
 from melstream.search.routers import Scope
 from melstream.search.works import Works, fingerprint
 
-_NEAREST_OUTLINES = 256
-_ALIGNED_TUNES = 40
+_NEAREST_OUTLINES = 400
+_ALIGNED_TUNES = 64
 _SHIFTS_TRIED = np.arange(-2, 3)
 _ANCHORS, _ANCHOR_REACH_NOTES = 4, 4
 _MOST_IDENTICAL = 4
