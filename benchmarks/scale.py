@@ -2,13 +2,12 @@
 
     python -m benchmarks.scale SET --sizes 170000,1000000
 
-SET holds `catalogue/`, `queries/<kind>/` and `truth.json`, which maps each kind to {query: [sources]}. The real works
-are spread evenly among the synthetic ones, so that they gain nothing by coming first.
+SET is laid out as for `benchmarks.quality`. The real works are spread evenly among the synthetic ones, so that they
+gain nothing by coming first.
 """
 
 import gc
 import itertools
-import json
 import statistics
 import tempfile
 import time
@@ -19,6 +18,7 @@ from typing import TypeVar
 
 import click
 
+from benchmarks.quality import labelled_queries
 from benchmarks.synthetic import Composer
 from melstream.melody import Melody
 from melstream.scan import read_file, read_folder
@@ -33,7 +33,7 @@ KINDS = ("whole", "lift32", "lift16", "disguised", "innocent")
 @click.option("--sizes", default="100,1000,170000,1000000", help="Numbers of works, beside the catalogue's own.")
 def main(root: Path, sizes: str) -> None:
     real = read_folder(root / "catalogue", print)
-    truth = json.loads((root / "truth.json").read_text())
+    truth = labelled_queries(root)
     composer = Composer.from_melodies(list(real.values()))
     for size in sorted({len(real), *map(int, sizes.split(","))}):
         chosen = dict(list(real.items())[:size])
@@ -41,7 +41,7 @@ def main(root: Path, sizes: str) -> None:
         placed = dict(zip(numbers.values(), chosen.values(), strict=True))
         catalogue = _build(size, placed, composer)
         for kind in KINDS if size >= len(real) else ["innocent"]:
-            cases = {root / "queries" / kind / name: {numbers[s] for s in found} for name, found in truth[kind].items()}
+            cases = {query: {numbers[name] for name in sources} for query, sources in truth[kind].items()}
             print(f"  {kind:10} {_search(catalogue, cases)}", flush=True)
 
 
