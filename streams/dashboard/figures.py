@@ -12,10 +12,10 @@ from melstream.melody import Line, Melody
 from streams.dashboard.anchors import find_anchors
 
 WIDTH = 680
+MOST_OVERLAID_NOTES = 576
 
 _MOST_BAR_LABELS = 16
 _NOTES_PER_ROW = 72
-_MOST_ROWS = 6
 _FEWEST_SEMITONES = 14
 _NOTE_HEIGHT_LIMITS = (2.0, 7.0)
 
@@ -105,15 +105,16 @@ def whole_work(melody: Melody, spans: list[Span], height: int) -> tuple[Figure, 
 
 
 def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> list[tuple[Figure, str, str]]:
-    """A passage in the query's key and tempo, wrapped into rows.
+    """A passage in the query's key and tempo, wrapped into rows, up to `MOST_OVERLAID_NOTES`.
 
     Each row is a figure, the query's path and the source's thinner one.
     """
     under = Notes.of(query.lines[passage.query.line], passage.query)
     over = _moved_to_fit(query, source, passage)
     figure = Figure.around(query, [under, over], height, float(under.starts_beats[0]))
-    row_count = min(math.ceil(len(under.pitches) / _NOTES_PER_ROW), _MOST_ROWS)
-    edges_beats = np.linspace(figure.start_beats, figure.end_beats, row_count + 1).tolist()
+    shown = min(len(under.pitches), MOST_OVERLAID_NOTES)
+    end_beats = figure.end_beats if shown == len(under.pitches) else under.starts_beats[shown]
+    edges_beats = np.linspace(figure.start_beats, end_beats, math.ceil(shown / _NOTES_PER_ROW) + 1).tolist()
     rows = []
     for start, end in itertools.pairwise(edges_beats):
         row = replace(figure, start_beats=start, end_beats=end)

@@ -58,6 +58,22 @@ def test_passages_are_linked_and_the_selected_one_has_an_address(visit, platform
     expect(colleague.locator(".roll.side-b .passage")).to_have_count(1)
 
 
+def test_a_roll_zooms_in_pans_when_dragged_and_returns_to_the_whole_work(visit, platform):
+    page = visit(f"cases/{platform.flag().id}")
+    roll = page.locator(".roll.side-a")
+    whole = roll.get_attribute("aria-label")
+
+    button(page, "Zoom in").click()
+    expect(page.get_by_label("Scroll A")).to_have_value("100")
+    roll.drag_to(roll, source_position={"x": 60, "y": 80}, target_position={"x": 800, "y": 80})
+    expect(page.get_by_label("Scroll A")).to_have_value("0")
+    expect(page.get_by_label("Scroll B")).to_have_value("100")
+    expect(roll).not_to_have_attribute("aria-label", whole)
+
+    button(page, "Whole").click()
+    expect(roll).to_have_attribute("aria-label", whole)
+
+
 def test_each_work_plays_from_the_selected_passage_in_its_own_key(visit, platform, monitor):
     case, source, upload = two_passage_case(platform)
     passage = monitor.get(f"/v1/alerts/{case.id}").json()["match"]["passages"][1]

@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from melstream.matching.results import Match
 from melstream.melody import Line, Melody, Timeline, read_melody
@@ -78,6 +79,16 @@ def test_evidence_stays_small_for_a_work_of_any_length(count):
 
     assert "No passage matches." in page
     assert len(page) < 600_000
+
+
+def test_evidence_lists_every_passage_but_draws_only_the_strongest(slow_high_copy):
+    query, source, match = slow_high_copy
+    passages = tuple(replace(match.passages[0], evidence_bits=bits) for bits in range(40))
+
+    page = render_evidence(Exhibit(query, "a"), Exhibit(source, "b"), replace(match, passages=passages))
+
+    assert "Passage 40 of 40" in page
+    assert page.count("Overlay of the passage") == 12
 
 
 def test_a_rolls_clock_follows_every_change_of_tempo():

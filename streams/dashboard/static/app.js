@@ -16,12 +16,25 @@ import { SignIn } from "./views/sign-in.js";
 import { Work } from "./views/work.js";
 import { Works } from "./views/works.js";
 
-const LISTS = new Map(Object.entries({ queue: Queue, check: Check, compare: Compare, works: Works, families: Families, operations: Operations }));
+const LISTS = new Map(
+  Object.entries({
+    queue: Queue,
+    check: Check,
+    compare: Compare,
+    works: Works,
+    families: Families,
+    operations: Operations,
+  }),
+);
 const ITEMS = new Map(Object.entries({ cases: Case, works: Work, families: CaseFamilies }));
 
 function Nowhere() {
   useTitle("No such page");
-  return html`<div class="card"><${Empty} icon="search" title="There is no such page"><a href=${address("queue")}>Go to the queue</a><//></div>`;
+  return html`
+    <div class="card">
+      <${Empty} icon="search" title="There is no such page"><a href=${address("queue")}>Go to the queue</a><//>
+    </div>
+  `;
 }
 
 function View({ view, ...rest }) {

@@ -22,7 +22,7 @@ const casePath = (id, part) => `alerts/${encodeURIComponent(id)}${part ? `/${par
 async function send(method, address, { signal, json, file } = {}) {
   const body = json ? new Blob([JSON.stringify(json)], { type: "application/json" }) : file;
   const response = await fetch(address, { method, signal, body }).catch(() => {
-    throw new RequestFailed(0, file ? "The file could not be read, or the monitor reached." : "The monitor cannot be reached.");
+    throw new RequestFailed(0, `The monitor cannot be reached${file ? ", or the file cannot be read" : ""}.`);
   });
   if (response.ok) return response;
   if (response.status === UNAUTHORIZED) announceSignedOut();
@@ -30,7 +30,8 @@ async function send(method, address, { signal, json, file } = {}) {
   throw new RequestFailed(response.status, problem.reason ?? `The server answered with status ${response.status}.`);
 }
 
-const request = (...details) => send(...details).then((response) => (response.status === 204 ? undefined : response.json()));
+const request = (...details) =>
+  send(...details).then((response) => (response.status === 204 ? undefined : response.json()));
 const get = (path, params, signal) => request("GET", url(path, params), { signal });
 
 export function onSignedOut(listener) {
@@ -58,14 +59,16 @@ export const api = {
   works: (query, signal) => get("works", query, signal),
   work: (id, signal) => get("work", { id }, signal),
   roll: (work, signal) => get("roll", { work }, signal),
-  markPublicDomain: (work, [start_beats, end_beats] = []) => request("PUT", url("public-domain", { work, start_beats, end_beats })),
+  markPublicDomain: (work, [start_beats, end_beats] = []) =>
+    request("PUT", url("public-domain", { work, start_beats, end_beats })),
   unmarkPublicDomain: (work) => request("DELETE", url("public-domain", { work })),
 
   compare: (query, source, signal) => get("compare", { query, source }, signal),
   comparisonEvidenceUrl: (query, source) => url("compare/evidence", { query, source }),
   check: (file, signal) => request("POST", url("check"), { file, signal }),
   checkAgainst: (file, source, signal) => request("POST", url("check/compare", { source }), { file, signal }),
-  checkEvidence: (file, source) => send("POST", url("check/evidence", { source, name: file.name }), { file }).then((reply) => reply.blob()),
+  checkEvidence: (file, source) =>
+    send("POST", url("check/evidence", { source, name: file.name }), { file }).then((reply) => reply.blob()),
 
   families: (query, signal) => get("families", query, signal),
   operations: (signal) => get("operations", {}, signal),

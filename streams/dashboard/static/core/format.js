@@ -15,7 +15,8 @@ export const moment = (time) => instant.format(new Date(time));
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 export const bars = (first, last) => (first === last ? `bar ${first}` : `bars ${first}–${last}`);
 export const nameOf = (work) => work.title || work.id;
-export const sentence = (text) => text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.]$/, "$&.");
+export const sentence = (text) =>
+  text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.]$/, "$&.");
 
 export function age(time) {
   const seconds = (Date.now() - new Date(time)) / 1000;

@@ -27,7 +27,8 @@ export const switchShortcuts = (on) => localStorage.setItem(SWITCH_KEY, on);
 const actionFor = (keys) => activeShortcuts().find(({ shortcuts }) => shortcuts[keys])?.shortcuts[keys][1];
 
 addEventListener("keydown", (event) => {
-  if (!shortcutsOn() || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!shortcutsOn() || document.querySelector("dialog[open]")) return;
   if (event.target.matches(TEXT_FIELDS)) {
     if (event.key === "Escape") event.target.blur();
     return;

@@ -22,20 +22,29 @@ const bySide = (make) => Object.fromEntries(SIDES.map((side) => [side, make(side
 /** The passage that the address names, or else the strongest. */
 export function selectedPassage({ passages }, params) {
   if (passages[params.passage - 1]) return params.passage - 1;
-  return passages.reduce((best, passage, index) => (passage.evidence_bits > passages[best].evidence_bits ? index : best), 0);
+  return passages.reduce(
+    (best, passage, index) => (passage.evidence_bits > passages[best].evidence_bits ? index : best),
+    0,
+  );
 }
 
 function Linked({ rolls, works, passages, selected, toA, closeUp, player, onSelect }) {
   const [plot, width] = useWidth();
-  const spans = useMemo(() => ({ a: passages.map(({ query }) => query), b: passages.map(({ source }) => source) }), [passages]);
+  const spans = useMemo(
+    () => ({ a: passages.map(({ query }) => query), b: passages.map(({ source }) => source) }),
+    [passages],
+  );
   const fitted = () =>
-    bySide((side) => (closeUp ? within(wholeView(rolls[side]), around(spans[side][selected], 0.15)) : wholeView(rolls[side])));
+    bySide((side) =>
+      closeUp ? within(wholeView(rolls[side]), around(spans[side][selected], 0.15)) : wholeView(rolls[side]),
+    );
   const [views, setViews] = useState(fitted);
   useLayoutEffect(() => setViews(fitted()), [rolls, selected, closeUp]);
 
   const show = (side, view) => setViews((views) => ({ ...views, [side]: within(wholeView(rolls[side]), view) }));
   const middleOf = (span) => span && (span.start_beats + span.end_beats) / 2;
-  const zoom = (factor) => SIDES.forEach((side) => show(side, zoomed(views[side], factor, middleOf(spans[side][selected]))));
+  const zoom = (factor) =>
+    SIDES.forEach((side) => show(side, zoomed(views[side], factor, middleOf(spans[side][selected]))));
   const fit = (wanted) => (wanted === closeUp ? setViews(fitted()) : setParams({ zoom: wanted ? "passage" : "" }));
   useShortcuts("Piano rolls", { z: ["Passage or whole", () => passages.length && fit(!closeUp)] });
 
@@ -44,15 +53,19 @@ function Linked({ rolls, works, passages, selected, toA, closeUp, player, onSele
   const caption = (side) => html`
     <div class="caption">
       <${Side} side=${side} />
-      <span class="clip"><strong><${Name} work=${works[side]} /></strong> <bdi class="muted">${rolls[side].lines[lineOf(side)].part}</bdi></span>
-      ${rolls[side].hook_ranges_beats.length > 0 && html`<span class="key hook" title="The work’s most repeated section">Hook</span>`}
+      <span class="clip">
+        <strong><${Name} work=${works[side]} /></strong> <bdi class="muted">${rolls[side].lines[lineOf(side)].part}</bdi>
+      </span>
+      ${rolls[side].hook_ranges_beats.length > 0 && html`
+        <span class="key hook" title="The work’s most repeated section">Hook</span>
+      `}
       <${Scroller} ...${shared(side)} limits=${wholeView(rolls[side])} label="Scroll ${side.toUpperCase()}" />
     </div>
   `;
   const roll = (side) => html`
     <${Roll}
-      ...${{ side, selected, width, onSelect }} ...${shared(side)} roll=${rolls[side]} line=${lineOf(side)} spans=${spans[side]}
-      marks=${hookMarks(rolls[side])} flipped=${side === "b"} position=${player.positions[side]}
+      ...${{ side, selected, width, onSelect }} ...${shared(side)} roll=${rolls[side]} line=${lineOf(side)}
+      spans=${spans[side]} marks=${hookMarks(rolls[side])} flipped=${side === "b"} position=${player.positions[side]}
     />
   `;
   return html`
@@ -99,7 +112,10 @@ export function Comparison({ match, sides, works, params }) {
   useShortcuts("Piano rolls", { ",": ["Previous passage", () => step(-1)], ".": ["Next passage", () => step(1)] });
 
   return html`
-    <${Linked} ...${{ rolls, works, passages, selected, toA, player, onSelect }} closeUp=${Boolean(passage) && params.zoom === "passage"} />
+    <${Linked}
+      ...${{ rolls, works, passages, selected, toA, player, onSelect }}
+      closeUp=${Boolean(passage) && params.zoom === "passage"}
+    />
     ${passage && html`
       <${Overlay} ...${{ rolls, passage, toA }} number=${selected + 1} position=${player.positions.a} />
       <${Card} title=${counted(passages.length, "matched passage")} flush>

@@ -65,7 +65,9 @@ export function notesPath(line, [first, last], x, rows, thickness = 1) {
     if (run && left <= run.right) run.right = Math.max(run.right, right);
     else latestRun.set(pitch, runs[runs.push({ pitch, left, right }) - 1]);
   }
-  const rectangle = ({ pitch, left, right }) =>
-    `M${left.toFixed(1)} ${(rows.y(pitch) - height / 2).toFixed(1)}H${right.toFixed(1)}v${height.toFixed(1)}H${left.toFixed(1)}z`;
+  function rectangle({ pitch, left, right }) {
+    const [from, to, top] = [left, right, rows.y(pitch) - height / 2].map((pixels) => pixels.toFixed(1));
+    return `M${from} ${top}H${to}v${height.toFixed(1)}H${from}z`;
+  }
   return runs.map(rectangle).join("");
 }

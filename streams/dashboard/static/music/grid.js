@@ -37,7 +37,10 @@ export function Bars({ roll, view, x, width, top, bottom, labelY }) {
 
 /** Hides whatever leaves the plot, such as a note that began before the view. */
 export const Clipped = ({ width, height, children }) => html`
-  <svg x=${GUTTER} width=${width - GUTTER} height=${height} viewBox="${GUTTER} 0 ${width - GUTTER} ${height}" aria-hidden="true">
+  <svg
+    x=${GUTTER} width=${width - GUTTER} height=${height} viewBox="${GUTTER} 0 ${width - GUTTER} ${height}"
+    aria-hidden="true"
+  >
     ${children}
   </svg>
 `;

@@ -20,7 +20,9 @@ export function Incipit({ id }) {
   const { data: roll } = useLoad((signal) => api.roll(id, signal), [id]);
   return html`
     <div class="incipit" ref=${frame}>
-      <svg width=${width} height=${HEIGHT} aria-hidden="true">${roll && html`<path d=${openingPath(roll.lines[0], width)} />`}</svg>
+      <svg width=${width} height=${HEIGHT} aria-hidden="true">
+        ${roll && html`<path d=${openingPath(roll.lines[0], width)} />`}
+      </svg>
     </div>
   `;
 }

@@ -16,7 +16,11 @@ function Layers({ rolls, passage, toA, view, width, position, onView }) {
   const x = beatScale(view, width);
   const rows = useMemo(() => {
     const pitchesOf = (line, span) => line.pitches.slice(span.first_note, span.last_note + 1);
-    return pitchScale([pitchesOf(a, query), pitchesOf(b, source).map((pitch) => pitch + semitones)], RULER + 4, HEIGHT - 4);
+    return pitchScale(
+      [pitchesOf(a, query), pitchesOf(b, source).map((pitch) => pitch + semitones)],
+      RULER + 4,
+      HEIGHT - 4,
+    );
   }, [rolls, passage]);
   const movedRows = { ...rows, y: (pitch) => rows.y(pitch + semitones) };
   return html`
@@ -28,7 +32,10 @@ function Layers({ rolls, passage, toA, view, width, position, onView }) {
       <${Bars} roll=${rolls.a} ...${{ view, x, width }} top=${RULER} bottom=${HEIGHT} labelY="14" />
       <${Clipped} width=${width} height=${HEIGHT}>
         <path class="under" d=${notesPath(a, visibleNotes(a, view, query), x, rows, 1.2)} />
-        <path class="over" d=${notesPath(b, visibleNotes(b, view.map(toA.back), source), (beats) => x(toA.forward(beats)), movedRows, 0.42)} />
+        <path
+          class="over"
+          d=${notesPath(b, visibleNotes(b, view.map(toA.back), source), (beats) => x(toA.forward(beats)), movedRows, 0.42)}
+        />
         ${position && html`<${Playhead} ...${{ position, view, x, onView }} top=${RULER} bottom=${HEIGHT} />`}
       <//>
     </svg>
@@ -48,12 +55,16 @@ export function Overlay({ rolls, passage, toA, number, position }) {
   }, [passage, width]);
 
   const tools = html`
-    <span class="push row"><span class="key under side-a">A</span><span class="key over side-b">B, moved to fit A</span></span>
+    <span class="push row">
+      <span class="key under side-a">A</span><span class="key over side-b">B, moved to fit A</span>
+    </span>
     <${Scroller} ...${{ limits, view, onView }} label="Scroll the overlay" />
   `;
   return html`
     <${Card} title="Passage ${number} in one key and tempo" tools=${tools}>
-      <div ref=${plot}>${width > 0 && html`<${Layers} ...${{ rolls, passage, toA, view, width, position, onView }} />`}</div>
+      <div ref=${plot}>
+        ${width > 0 && html`<${Layers} ...${{ rolls, passage, toA, view, width, position, onView }} />`}
+      </div>
     <//>
   `;
 }

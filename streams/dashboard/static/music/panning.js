@@ -22,7 +22,8 @@ export function useGestures(view, width, onView) {
       onView(shifted(drag.current.view, pixels * beatsPerPixel));
     },
     onWheel(event) {
-      const pointed = view[0] + (event.clientX - event.currentTarget.getBoundingClientRect().left - GUTTER) * beatsPerPixel;
+      const pointed =
+        view[0] + (event.clientX - event.currentTarget.getBoundingClientRect().left - GUTTER) * beatsPerPixel;
       if (event.ctrlKey) onView(zoomed(view, Math.exp(-event.deltaY / 200), pointed));
       else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) onView(shifted(view, event.deltaX * beatsPerPixel));
       else return;

@@ -8,20 +8,25 @@ import { Clipped } from "./grid.js";
 
 const HEIGHT = 56;
 const MIDDLE = HEIGHT / 2;
+const LABEL_WIDTH = 14;
 
 const keyChange = ({ transposition_semitones: semitones }) =>
   semitones ? `${semitones > 0 ? "+" : "−"}${Math.abs(semitones)}` : "same";
 
 export function Ribbons({ passages, selected, views, width, onSelect }) {
   const [above, below] = [views.a, views.b].map((view) => beatScale(view, width));
+  let labelledAt = -Infinity;
   const ribbons = passages.map(({ query, source }, index) => {
     const [a0, a1] = [above(query.start_beats), above(query.end_beats)];
     const [b0, b1] = [below(source.start_beats), below(source.end_beats)];
     const isSelected = index === selected;
+    const middle = (a0 + a1) / 2;
+    const labelled = isSelected || (a1 - a0 > LABEL_WIDTH && Math.abs(middle - labelledAt) > 2 * LABEL_WIDTH);
+    if (labelled) labelledAt = middle;
     return html`
       <g class="ribbon ${isSelected ? "selected" : ""}" onClick=${() => onSelect(index)}>
         <path d="M${a0} 0C${a0} ${MIDDLE} ${b0} ${MIDDLE} ${b0} ${HEIGHT}H${b1}C${b1} ${MIDDLE} ${a1} ${MIDDLE} ${a1} 0z" />
-        ${(isSelected || a1 - a0 > 16) && html`<text x=${(a0 + a1) / 2} y="13" text-anchor="middle">${index + 1}</text>`}
+        ${labelled && html`<text x=${middle} y="13" text-anchor="middle">${index + 1}</text>`}
       </g>
     `;
   });
@@ -38,7 +43,8 @@ export function Ribbons({ passages, selected, views, width, onSelect }) {
 const Place = ({ side, span, inHook }) => html`
   <td>
     <div class="nowrap">
-      <${Side} side=${side} />${bars(span.start_bar, span.end_bar)} <span class="muted">${clock(span.start_seconds)}–${clock(span.end_seconds)}</span>
+      <${Side} side=${side} />${bars(span.start_bar, span.end_bar)}${" "}
+      <span class="muted">${clock(span.start_seconds)}–${clock(span.end_seconds)}</span>
     </div>
     <div class="muted small"><bdi>${span.part}</bdi> ${inHook && html`<${Chip} tone="hook">Hook<//>`}</div>
   </td>

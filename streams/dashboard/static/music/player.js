@@ -16,7 +16,10 @@ let context;
 
 function sound(destination, { wave, level }, pitch, start, end) {
   const frequency = 440 * 2 ** ((pitch - 69) / 12);
-  const oscillator = new OscillatorNode(context, { type: wave, frequency: Math.min(frequency, context.sampleRate / 2) });
+  const oscillator = new OscillatorNode(context, {
+    type: wave,
+    frequency: Math.min(frequency, context.sampleRate / 2),
+  });
   const envelope = new GainNode(context, { gain: 0 });
   const release = Math.max(end - 0.03, start + 0.03);
   envelope.gain.setTargetAtTime(level, start, 0.004);
@@ -52,7 +55,13 @@ function perform(voices, onEnd) {
         for (let count = 0; next < end && timeOf(line.onsets_beats[next]) < until; next++, count++) {
           const onset = line.onsets_beats[next];
           if (count >= MAX_NOTES_PER_TICK) continue;
-          sound(panner, TIMBRES[side], line.pitches[next] + semitones, Math.max(timeOf(onset), began), timeOf(onset + line.durations_beats[next]));
+          sound(
+            panner,
+            TIMBRES[side],
+            line.pitches[next] + semitones,
+            Math.max(timeOf(onset), began),
+            timeOf(onset + line.durations_beats[next]),
+          );
         }
       },
     };

@@ -47,7 +47,9 @@ export function Transport({ rolls, passage, toA, player }) {
   `;
   const option = (name, label, title) => html`
     <label class="option" title=${title}>
-      <input type="checkbox" checked=${options[name]} onChange=${() => setOptions({ ...options, [name]: !options[name] })} />
+      <input
+        type="checkbox" checked=${options[name]} onChange=${() => setOptions({ ...options, [name]: !options[name] })}
+      />
       ${label}
     </label>
   `;

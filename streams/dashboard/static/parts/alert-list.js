@@ -19,7 +19,9 @@ const Row = ({ alert, fresh, leads }) => html`
     </span>
     <span class="matched side-a">
       <${Share} value=${alert.match.query_coverage} />
-      <span class="clip muted small">${counted(totalNotes(alert.match), "note")}, ${counted(alert.match.passages.length, "passage")}</span>
+      <span class="clip muted small">
+        ${counted(totalNotes(alert.match), "note")}, ${counted(alert.match.passages.length, "passage")}
+      </span>
     </span>
     <span class="score"><span class="unseen">Score </span>${number(alert.match.score)}</span>
     <span class="status"><${Status} alert=${alert} /></span>
@@ -44,7 +46,9 @@ export function AlertList({ alerts }) {
         ${groups.map(([id, members]) => html`
           <li class="group" key=${id}>
             <div class="upload">
-              <a class="clip" href=${address("cases", members[0].id)} tabindex="-1"><${Name} work=${members[0].upload} /></a>
+              <a class="clip" href=${address("cases", members[0].id)} tabindex="-1">
+                <${Name} work=${members[0].upload} />
+              </a>
               <span class="clip muted small"><${Owner} work=${members[0].upload} /></span>
             </div>
             <div>

@@ -11,7 +11,9 @@ const MIN_LABEL_SPACING = 52;
 /** Round values from 0 to just past `highest`. */
 function roundTicks(highest, smallestStep) {
   const rough = Math.max(highest / 4, smallestStep);
-  const step = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(rough))).find((step) => step >= rough);
+  const step = [1, 2, 5, 10]
+    .map((factor) => factor * 10 ** Math.floor(Math.log10(rough)))
+    .find((step) => step >= rough);
   return Array.from({ length: Math.max(1, Math.ceil(highest / step)) + 1 }, (_, index) => index * step);
 }
 
@@ -31,7 +33,9 @@ function Chart({ title, labels, values, smallestStep = 0, draw }) {
             <line class="rule" x1=${LEFT} x2=${width} y1=${y(tick)} y2=${y(tick)} />
             <text x=${LEFT - 8} y=${y(tick) + 4} text-anchor="end">${brief(tick)}</text>
           `)}
-          ${labels.map((label, index) => (labels.length - 1 - index) % labelEvery === 0 && html`<text x=${x(index)} y=${HEIGHT - 6} text-anchor="middle">${label}</text>`)}
+          ${labels.map((label, index) => (labels.length - 1 - index) % labelEvery === 0 && html`
+            <text x=${x(index)} y=${HEIGHT - 6} text-anchor="middle">${label}</text>
+          `)}
           ${draw(x, y, spacing)}
         </svg>
       `}
@@ -67,13 +71,17 @@ export function Elbow({ kValues, errors, chosenK }) {
   const draw = (x, y) => html`
     <polyline class="trace" points=${trace(errors, x, y)} />
     ${errors.map((error, index) => html`
-      <circle class="point" cx=${x(index)} cy=${y(error)} r="3"><title>K = ${number(kValues[index])}: ${brief(error)}</title></circle>
+      <circle class="point" cx=${x(index)} cy=${y(error)} r="3">
+        <title>K = ${number(kValues[index])}: ${brief(error)}</title>
+      </circle>
     `)}
     ${chosen >= 0 && html`
       <g class="chosen">
         <line x1=${x(chosen)} x2=${x(chosen)} y1="2" y2=${BOTTOM} />
         <circle cx=${x(chosen)} cy=${y(errors[chosen])} r="5" />
-        <text x=${x(chosen) + (onLeft ? -7 : 7)} y="12" text-anchor=${onLeft ? "end" : "start"}>K = ${number(chosenK)}</text>
+        <text x=${x(chosen) + (onLeft ? -7 : 7)} y="12" text-anchor=${onLeft ? "end" : "start"}>
+          K = ${number(chosenK)}
+        </text>
       </g>
     `}
   `;

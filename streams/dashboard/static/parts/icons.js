@@ -18,10 +18,13 @@ const PATHS = {
   keyboard: "M1.5 4h13v8h-13zM4.5 6.7h0M8 6.7h0m3.5 0h0M5.5 9.6h5",
   warning: "M8 2.2 14.5 13.5h-13zM8 6.5v3m0 2h0",
   inbox: "M2 9l2-6h8l2 6v4H2zm0 0h3.5l1 2h3l1-2H14",
-  notes: "M6 12V3.5l7-1.3v8.3M6 12a1.8 1.8 0 1 1-3.6 0A1.8 1.8 0 0 1 6 12zm7-1.5a1.8 1.8 0 1 1-3.6 0 1.8 1.8 0 0 1 3.6 0z",
+  notes:
+    "M6 12V3.5l7-1.3v8.3M6 12a1.8 1.8 0 1 1-3.6 0A1.8 1.8 0 0 1 6 12zm7-1.5a1.8 1.8 0 1 1-3.6 0 1.8 1.8 0 0 1 3.6 0z",
 };
 
-export const Icon = ({ name }) => html`<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=${PATHS[name]} /></svg>`;
+export const Icon = ({ name }) => html`
+  <svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=${PATHS[name]} /></svg>
+`;
 
 export const IconButton = ({ icon, label, ...rest }) => html`
   <button type="button" class="quiet" aria-label=${label} title=${label} ...${rest}><${Icon} name=${icon} /></button>

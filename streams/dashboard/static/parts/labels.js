@@ -21,7 +21,14 @@ const WORDS = {
   source_replaced: "Earlier work replaced",
 };
 
-export const TONES = { open: "warn", flagged: "warn", confirmed: "bad", rejected: "bad", dismissed: "good", clear: "good" };
+export const TONES = {
+  open: "warn",
+  flagged: "warn",
+  confirmed: "bad",
+  rejected: "bad",
+  dismissed: "good",
+  clear: "good",
+};
 
 export const wordsFor = (name) => WORDS[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
@@ -29,7 +36,8 @@ export const Chip = ({ tone = "", children }) => html`<span class="chip ${tone}"
 
 export const Verdict = ({ verdict }) => html`<${Chip} tone=${TONES[verdict]}>${wordsFor(verdict)}<//>`;
 
-export const causeOf = (alert) => ({ dismissed: alert.decision, resolved: alert.resolution })[alert.status] ?? alert.status;
+export const causeOf = (alert) =>
+  ({ dismissed: alert.decision, resolved: alert.resolution })[alert.status] ?? alert.status;
 
 export const Status = ({ alert }) => html`<${Chip} tone=${TONES[alert.status]}>${wordsFor(causeOf(alert))}<//>`;
 

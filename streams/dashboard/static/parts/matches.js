@@ -14,7 +14,12 @@ export const sourceOf = (match) => ({ id: match.work, title: match.title, owner:
 export const MatchTable = ({ matches, selected, addressOf }) => html`
   <table class="listing">
     <thead>
-      <tr><th>Work</th><th class="medium wide-only">Share that matches</th><th class="narrow right">Score</th><th class="medium">Outcome</th></tr>
+      <tr>
+        <th>Work</th>
+        <th class="medium wide-only">Share that matches</th>
+        <th class="narrow right">Score</th>
+        <th class="medium">Outcome</th>
+      </tr>
     </thead>
     <tbody>
       ${matches.map((match) => html`

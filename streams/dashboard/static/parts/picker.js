@@ -42,7 +42,10 @@ export function WorkPicker({ side, work, onPick }) {
         onFocus=${() => type("")} onBlur=${() => setText(undefined)} onInput=${(event) => type(event.target.value)}
         onKeyDown=${onKeyDown}
       />
-      <ul id=${listId} role="listbox" aria-busy=${found.loading} hidden=${!open || !found.data} onMouseDown=${(event) => event.preventDefault()}>
+      <ul
+        id=${listId} role="listbox" aria-busy=${found.loading} hidden=${!open || !found.data}
+        onMouseDown=${(event) => event.preventDefault()}
+      >
         ${works.map((work, index) => html`
           <li id="${listId}-${index}" role="option" aria-selected=${index === highlighted} onClick=${() => pick(work)}>
             <span class="clip"><${Name} work=${work} /></span>

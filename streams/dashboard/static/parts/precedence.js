@@ -16,7 +16,9 @@ const arrivedFirst = ({ a, b }) => (new Date(a.first_received_at) < new Date(b.f
 
 const Arrival = ({ work }) => html`
   ${moment(work.first_received_at)}
-  ${work.received_at !== work.first_received_at && html`<div class="muted small">This version: ${moment(work.received_at)}</div>`}
+  ${work.received_at !== work.first_received_at && html`
+    <div class="muted small">This version: ${moment(work.received_at)}</div>
+  `}
   ${work.reference && html`<div class="muted small">A reference work, ranked before every upload</div>`}
 `;
 
@@ -32,7 +34,9 @@ export function Precedence({ works }) {
   const [claimed, arrived] = [releasedFirst(works), arrivedFirst(works)];
   return html`
     <${Card} title="Who came first">
-      ${fact("Work", (work) => html`<${WorkLink} work=${work} />${work.title && html`<div class="muted small clip"><bdi>${work.id}</bdi></div>`}`)}
+      ${fact("Work", (work) => html`
+        <${WorkLink} work=${work} />${work.title && html`<div class="muted small clip"><bdi>${work.id}</bdi></div>`}
+      `)}
       ${fact("Stated owner", (work) => html`<${Stated} text=${work.owner} />`)}
       ${fact("Claimed release date", (work) => html`<${Stated} text=${work.released} />`, claimed)}
       ${fact("Time of arrival", (work) => html`<${Arrival} work=${work} />`, arrived)}

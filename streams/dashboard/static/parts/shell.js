@@ -27,7 +27,9 @@ function switchTheme() {
   localStorage.setItem(THEME_KEY, root.dataset.theme);
 }
 
-export const Brand = () => html`<span class="brand"><img src="static/icon.svg" alt="" width="26" height="26" />melstream</span>`;
+export const Brand = () => html`
+  <span class="brand"><img src="static/icon.svg" alt="" width="26" height="26" />melstream</span>
+`;
 
 function ShortcutList({ onClose }) {
   const dialog = useRef();
@@ -45,14 +47,17 @@ function ShortcutList({ onClose }) {
             <h3>${heading}</h3>
             <dl>
               ${members.flatMap(({ shortcuts }) => Object.entries(shortcuts)).map(([keys, [description]]) => html`
-                <div><dt>${description}</dt><dd>${keys.split(" ").map((key) => html`<kbd>${key.toUpperCase()}</kbd>`)}</dd></div>
+                <div>
+                  <dt>${description}</dt><dd>${keys.split(" ").map((key) => html`<kbd>${key.toUpperCase()}</kbd>`)}</dd>
+                </div>
               `)}
             </dl>
           </section>
         `)}
       </div>
       <label class="option">
-        <input type="checkbox" checked=${shortcutsOn()} onChange=${(event) => switchShortcuts(event.target.checked)} />Use these shortcuts
+        <input type="checkbox" checked=${shortcutsOn()} onChange=${(event) => switchShortcuts(event.target.checked)} />
+        Use these shortcuts
       </label>
     </dialog>
   `;
@@ -69,7 +74,9 @@ export function Shell({ section, page, session, onSignOut, children }) {
     skipToContent();
   }, [page]);
   useShortcuts("Anywhere", {
-    ...Object.fromEntries(SECTIONS.map(([view, label, key]) => [`g ${key}`, [`Go to ${label}`, () => go(address(view))]])),
+    ...Object.fromEntries(
+      SECTIONS.map(([view, label, key]) => [`g ${key}`, [`Go to ${label}`, () => go(address(view))]]),
+    ),
     l: ["Light or dark", switchTheme],
     "?": ["This list", () => setListingShortcuts(true)],
   });
@@ -84,9 +91,14 @@ export function Shell({ section, page, session, onSignOut, children }) {
       </nav>
       <div class="row push tools">
         <span class="connection ${connection}" role="status" aria-label="Connection">${CONNECTION_WORDS[connection]}</span>
-        <${IconButton} class="quiet wide-only" icon="keyboard" label="Keyboard shortcuts" onClick=${() => setListingShortcuts(true)} />
+        <${IconButton}
+          class="quiet wide-only" icon="keyboard" label="Keyboard shortcuts"
+          onClick=${() => setListingShortcuts(true)}
+        />
         <${IconButton} icon="theme" label="Light or dark" onClick=${switchTheme} />
-        ${session.name && html`<button class="quiet" title="Signed in as ${session.name}" onClick=${onSignOut}>Sign out</button>`}
+        ${session.name && html`
+          <button class="quiet" title="Signed in as ${session.name}" onClick=${onSignOut}>Sign out</button>
+        `}
       </div>
     </header>
     ${connection === "lost" && html`

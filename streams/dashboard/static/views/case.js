@@ -49,7 +49,9 @@ function Head({ alert, hasMusic }) {
           </span>
         `}
         ${hasMusic && html`
-          <a class="button" ref=${evidence} download href=${api.evidenceUrl(alert.id)}><${Icon} name="download" />Evidence</a>
+          <a class="button" ref=${evidence} download href=${api.evidenceUrl(alert.id)}>
+            <${Icon} name="download" />Evidence
+          </a>
         `}
       </div>
       <h1>
@@ -63,7 +65,11 @@ function Head({ alert, hasMusic }) {
 function Upload({ alert, passage }) {
   const { data: upload } = useLoad((signal) => api.work(alert.upload.id, signal), [alert.revision], { keep: true });
   const others = upload?.matches.filter((match) => match.alert && match.alert !== alert.id) ?? [];
-  const bars = passage && { from: passage.source.start_bar, to: passage.source.end_bar, line: passage.source.line || "" };
+  const bars = passage && {
+    from: passage.source.start_bar,
+    to: passage.source.end_bar,
+    line: passage.source.line || "",
+  };
   return upload && html`
     <${Card} title="The upload’s verdict" tools=${html`<${Verdict} verdict=${upload.verdict} />`}>
       ${others.length > 0 && html`
@@ -72,8 +78,12 @@ function Upload({ alert, passage }) {
           <ul class="links">
             ${others.map((match) => html`
               <li>
-                <a class="clip" href=${address("cases", match.alert)}><${Name} work=${{ id: match.work, title: match.title }} /></a>
-                <span class="muted small nowrap">${wordsFor(match.exemption ?? (match.flagged ? "flagged" : "not flagged"))}</span>
+                <a class="clip" href=${address("cases", match.alert)}>
+                  <${Name} work=${{ id: match.work, title: match.title }} />
+                </a>
+                <span class="muted small nowrap">
+                  ${wordsFor(match.exemption ?? (match.flagged ? "flagged" : "not flagged"))}
+                </span>
               </li>
             `)}
           </ul>
@@ -81,7 +91,9 @@ function Upload({ alert, passage }) {
       `}
       <ul class="links muted small">
         <li><a href=${address("families", alert.id)}>See the tune’s family</a></li>
-        ${bars && html`<li><a href=${address("works", alert.source.id, bars)}>Mark this passage of B public domain</a></li>`}
+        ${bars && html`
+          <li><a href=${address("works", alert.source.id, bars)}>Mark this passage of B public domain</a></li>
+        `}
       </ul>
     <//>
   `;
@@ -101,8 +113,19 @@ function OpenedCase({ alert, params, session, onChange }) {
       <div class="stack">
         <${Findings} match=${match} sides=${sides.data} />
         ${gone
-          ? html`<div class="card"><${Empty} icon="notes" title=${wordsFor(alert.resolution)}><p>The music that matched is no longer held.</p><//></div>`
-          : html`<${Loaded} from=${sides} missing="The music is no longer held" show=${(sides) => html`<${Comparison} ...${{ match, sides, works, params }} />`} />`}
+          ? html`
+              <div class="card">
+                <${Empty} icon="notes" title=${wordsFor(alert.resolution)}>
+                  <p>The music that matched is no longer held.</p>
+                <//>
+              </div>
+            `
+          : html`
+              <${Loaded}
+                from=${sides} missing="The music is no longer held"
+                show=${(sides) => html`<${Comparison} ...${{ match, sides, works, params }} />`}
+              />
+            `}
       </div>
       <aside class="stack">
         <${Decision} ...${{ alert, session, onChange }}>

@@ -97,7 +97,9 @@ function Result({ file, params }) {
     ${selected && html`
       <div class="with-aside">
         <${Pair} key=${selected.work} ...${{ file, params }} match=${selected} />
-        <aside><${Card} title="Closest works" flush><${MatchTable} matches=${listed} ...${{ selected, addressOf }} /><//></aside>
+        <aside>
+          <${Card} title="Closest works" flush><${MatchTable} matches=${listed} ...${{ selected, addressOf }} /><//>
+        </aside>
       </div>
     `}
   `;

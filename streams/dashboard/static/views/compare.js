@@ -24,14 +24,19 @@ export function Compare({ params }) {
 
   const show = ({ match, rolls: sides, query, source }) => html`
     <div class="with-aside">
-      <div class="stack"><${Findings} ...${{ match, sides }} /><${Comparison} ...${{ match, sides, params }} works=${{ a: query, b: source }} /></div>
+      <div class="stack">
+        <${Findings} ...${{ match, sides }} />
+        <${Comparison} ...${{ match, sides, params }} works=${{ a: query, b: source }} />
+      </div>
       <aside><${Precedence} works=${{ a: query, b: source }} /></aside>
     </div>
   `;
   return html`
     <${PageHead} title="Compare">
       ${pair.data && html`
-        <${Chip} tone=${pair.data.match.flagged ? "warn" : ""}>${pair.data.match.flagged ? "Strong enough" : "Too weak"} to flag<//>
+        <${Chip} tone=${pair.data.match.flagged ? "warn" : ""}>
+          ${pair.data.match.flagged ? "Strong enough" : "Too weak"} to flag
+        <//>
         <a class="button" download href=${api.comparisonEvidenceUrl(a, b)}><${Icon} name="download" />Evidence</a>
       `}
     <//>

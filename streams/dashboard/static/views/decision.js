@@ -32,12 +32,17 @@ const Choices = ({ choice, onChoose }) => html`
     <legend class="unseen">Decision</legend>
     ${Object.entries(DECISIONS).map(([name, [label, meaning]], index) => html`
       <label title=${meaning}>
-        <input type="radio" name="decision" value=${name} required checked=${name === choice} onChange=${() => onChoose(name)} />
+        <input
+          type="radio" name="decision" value=${name} required checked=${name === choice}
+          onChange=${() => onChoose(name)}
+        />
         ${label}<kbd class="push" aria-hidden="true">${index + 1}</kbd>
       </label>
     `)}
   </fieldset>
-  <p class="muted small meaning">${DECISIONS[choice]?.[1] ?? "Any decision but Confirmed lifts this alert from the upload. It can be reopened."}</p>
+  <p class="muted small meaning">
+    ${DECISIONS[choice]?.[1] ?? "Any decision but Confirmed lifts this alert from the upload. It can be reopened."}
+  </p>
 `;
 
 /** `onChange` loads the case again. `children` are shown once it is no longer open. */
@@ -64,7 +69,9 @@ export function Decision({ alert, session, onChange, children }) {
     const change = { revision: alert.revision, reviewer, note };
     saving.run(async () => {
       try {
-        const saved = await (open ? api.decide(alert.id, { ...change, decision: choice }) : api.reopen(alert.id, change));
+        const saved = await (open
+          ? api.decide(alert.id, { ...change, decision: choice })
+          : api.reopen(alert.id, change));
         setSeenRevision(saved.revision);
         setNote("");
         document.activeElement.blur();
@@ -82,11 +89,15 @@ export function Decision({ alert, session, onChange, children }) {
     form.current.querySelector(`[value=${name}]`).focus();
   }
   useShortcuts("Decision", {
-    ...(open && Object.fromEntries(Object.keys(DECISIONS).map((name, index) => [index + 1, [`${wordsFor(name)}, then Enter`, () => choose(name)]]))),
+    ...(open &&
+      Object.fromEntries(
+        Object.keys(DECISIONS).map((name, index) => [index + 1, [`${wordsFor(name)}, then Enter`, () => choose(name)]]),
+      )),
     ...(reopenable && { r: ["Reopen, then Enter", () => form.current.elements.save.focus()] }),
     ...((open || reopenable) && { n: ["Write a note; Ctrl+Enter saves", () => form.current.elements.note.focus()] }),
   });
-  const submitOnCtrlEnter = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.current.requestSubmit();
+  const submitOnCtrlEnter = (event) =>
+    event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.current.requestSubmit();
 
   const refused = changedByOthers && saving.error?.status === CONFLICT;
   return html`
@@ -101,7 +112,9 @@ export function Decision({ alert, session, onChange, children }) {
       ${!open && html`
         <div class="standing" role="status">
           <strong>${wordsFor(causeOf(alert))}</strong>
-          <p class="muted">${alert.status === "confirmed" ? "The upload stays flagged." : "This alert no longer holds the upload."}</p>
+          <p class="muted">
+            ${alert.status === "confirmed" ? "The upload stays flagged." : "This alert no longer holds the upload."}
+          </p>
         </div>
         ${children}
       `}
@@ -109,8 +122,8 @@ export function Decision({ alert, session, onChange, children }) {
         <form key="form" class="stack tight" ref=${form} onSubmit=${save} onKeyDown=${submitOnCtrlEnter}>
           ${open && html`<${Choices} choice=${choice} onChoose=${setChoice} />`}
           <textarea
-            name="note" aria-label="Note" placeholder=${open ? "Note (optional)" : "Why reopen it? (optional)"} rows="2" dir="auto"
-            value=${note} onInput=${(event) => setNote(event.target.value)}
+            name="note" aria-label="Note" placeholder=${open ? "Note (optional)" : "Why reopen it? (optional)"}
+            rows="2" dir="auto" value=${note} onInput=${(event) => setNote(event.target.value)}
           />
           ${!session.name && html`
             <input

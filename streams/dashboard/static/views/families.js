@@ -19,8 +19,13 @@ const Members = ({ works, earliest }) => html`
   <ul class="links">
     ${works.map((work) => html`
       <li key=${work.id}>
-        <span class="clip"><${WorkLink} work=${work} />${work.owner && html` <bdi class="muted small">${work.owner}</bdi>`}</span>
-        <a class="muted small" href=${address("compare", "", { a: work.id, b: earliest.id })} aria-label="Compare ${nameOf(work)} with the earliest">
+        <span class="clip">
+          <${WorkLink} work=${work} />${work.owner && html` <bdi class="muted small">${work.owner}</bdi>`}
+        </span>
+        <a
+          class="muted small" href=${address("compare", "", { a: work.id, b: earliest.id })}
+          aria-label="Compare ${nameOf(work)} with the earliest"
+        >
           Compare
         </a>
       </li>
@@ -55,12 +60,21 @@ export function Families({ params }) {
   useTitle("Families");
   useRowKeys();
   const page = pageIn(params);
-  const found = useLoad((signal) => api.families({ offset: (page - 1) * FAMILIES_PER_PAGE, limit: FAMILIES_PER_PAGE }, signal), [page]);
+  const found = useLoad(
+    (signal) => api.families({ offset: (page - 1) * FAMILIES_PER_PAGE, limit: FAMILIES_PER_PAGE }, signal),
+    [page],
+  );
   const show = ({ families, total, alerts_considered }) =>
     total === 0
-      ? html`<div class="card"><${Empty} icon="notes" title="No families yet"><p>A family forms as soon as an alert links two works.</p><//></div>`
+      ? html`
+          <div class="card">
+            <${Empty} icon="notes" title="No families yet"><p>A family forms as soon as an alert links two works.</p><//>
+          </div>
+        `
       : html`
-          <div class="families">${families.map((family) => html`<${Family} key=${family.works[0]?.id} family=${family} />`)}</div>
+          <div class="families">
+            ${families.map((family) => html`<${Family} key=${family.works[0]?.id} family=${family} />`)}
+          </div>
           <${Pager} page=${page} pages=${Math.ceil(total / FAMILIES_PER_PAGE)} onPage=${(page) => setParams({ page })}>
             ${counted(total, "family", "families")} among the latest ${counted(alerts_considered, "alert")}
           <//>
@@ -75,11 +89,24 @@ export function CaseFamilies({ id }) {
   const found = useLoad((signal) => api.caseFamilies(id, signal), [id]);
   function show({ upload, source }) {
     if (!upload && !source) {
-      return html`<div class="card"><${Empty} icon="notes" title="No family"><p>No standing alert links these works to others.</p><//></div>`;
+      return html`
+        <div class="card">
+          <${Empty} icon="notes" title="No family"><p>No standing alert links these works to others.</p><//>
+        </div>
+      `;
     }
     const same = upload?.works[0]?.id === source?.works[0]?.id;
-    const families = same ? [[source, "The family of both works"]] : [[upload, "The upload’s family"], [source, "The earlier work’s family"]];
-    return html`<div class="families">${families.map(([family, role]) => family && html`<${Family} ...${{ family, role }} open />`)}</div>`;
+    const families = same
+      ? [[source, "The family of both works"]]
+      : [
+          [upload, "The upload’s family"],
+          [source, "The earlier work’s family"],
+        ];
+    return html`
+      <div class="families">
+        ${families.map(([family, role]) => family && html`<${Family} ...${{ family, role }} open />`)}
+      </div>
+    `;
   }
   return html`
     <${PageHead} title="The tune’s family" about=${ABOUT}>

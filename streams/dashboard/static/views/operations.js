@@ -13,8 +13,10 @@ const REFRESH_MS = 2000;
 const VERDICTS = ["clear", "flagged", "too_short", "rejected"];
 const STATUSES = ["open", "confirmed", "dismissed", "resolved"];
 
-const duration = (seconds) => (seconds === null ? "–" : seconds < 1 ? `${brief(seconds * 1000)} ms` : `${brief(seconds)} s`);
-const tally = (names, counts) => html`<${Tally} rows=${names.map((name) => [wordsFor(name), counts[name] ?? 0, TONES[name]])} />`;
+const duration = (seconds) =>
+  seconds === null ? "–" : seconds < 1 ? `${brief(seconds * 1000)} ms` : `${brief(seconds)} s`;
+const tally = (names, counts) =>
+  html`<${Tally} rows=${names.map((name) => [wordsFor(name), counts[name] ?? 0, TONES[name]])} />`;
 const caption = (text) => html`<span class="muted small">${text}</span>`;
 
 function timeAgo(time, latest) {
@@ -41,7 +43,13 @@ function ClusterSizes({ sizes }) {
 const Workers = ({ workers }) => html`
   <table>
     <thead>
-      <tr><th>Name</th><th>State</th><th>Partitions</th><th class="right">Generation</th><th class="right">Uploads judged</th></tr>
+      <tr>
+        <th>Name</th>
+        <th>State</th>
+        <th>Partitions</th>
+        <th class="right">Generation</th>
+        <th class="right">Uploads judged</th>
+      </tr>
     </thead>
     <tbody>
       ${workers.map((worker) => html`
@@ -59,22 +67,36 @@ const Workers = ({ workers }) => html`
 
 function Figures({ state }) {
   const { rate_series: rates, cluster_sizes: sizes, workers } = state;
-  const fitted = state.refitted_at ? `generation ${state.generation}, fitted ${age(state.refitted_at)}` : "before any refit";
+  const fitted = state.refitted_at
+    ? `generation ${state.generation}, fitted ${age(state.refitted_at)}`
+    : "before any refit";
   return html`
     ${workers.length === 0 && html`<${Notice} tone="bad">No worker is running, so uploads wait.<//>`}
     ${workers.some(({ stalled }) => stalled) && html`<${Notice} tone="bad">A worker has stalled.<//>`}
-    ${state.lag_nears_retention && html`<${Notice} tone="bad">Waiting uploads are close to the topic’s retention, after which Kafka deletes them.<//>`}
-    ${state.set_aside > 0 && html`<${Notice}>${counted(state.set_aside, "upload")} set aside after repeated crashes. See <code>melstream retry</code>.<//>`}
+    ${state.lag_nears_retention && html`
+      <${Notice} tone="bad">Waiting uploads are close to the topic’s retention, after which Kafka deletes them.<//>
+    `}
+    ${state.set_aside > 0 && html`
+      <${Notice}>
+        ${counted(state.set_aside, "upload")} set aside after repeated crashes. See <code>melstream retry</code>.
+      <//>
+    `}
     <dl class="tiles">
       <${Tile} label="Rate" figure=${brief(state.uploads_per_second)} detail="uploads a second" />
       <${Tile} label="Lag" figure=${number(state.lag)} detail="uploads waiting" />
       <${Tile} label="Median latency" figure=${duration(state.latency_p50_seconds)} detail="to a verdict, last 5 min" />
       <${Tile} label="99th percentile" figure=${duration(state.latency_p99_seconds)} detail="to a verdict, last 5 min" />
-      <${Tile} label="Works" figure=${number(state.works)} detail=${state.background_jobs ? counted(state.background_jobs, "background job") : "in the catalogue"} />
+      <${Tile}
+        label="Works" figure=${number(state.works)}
+        detail=${state.background_jobs ? counted(state.background_jobs, "background job") : "in the catalogue"}
+      />
     </dl>
     <div class="panels">
       <${Card} title="Uploads a second" tools=${caption("last 5 minutes")}>
-        <${Series} title="Uploads a second" labels=${rates.map(({ at }) => timeAgo(at, rates.at(-1).at))} values=${rates.map((point) => point.uploads_per_second)} />
+        <${Series}
+          title="Uploads a second" labels=${rates.map(({ at }) => timeAgo(at, rates.at(-1).at))}
+          values=${rates.map((point) => point.uploads_per_second)}
+        />
       <//>
       <div class="stack">
         <${Card} title="Verdicts">${tally(VERDICTS, state.verdict_counts)}<//>
@@ -89,7 +111,9 @@ function Figures({ state }) {
           : html`<p class="muted">The plot appears after the first refit. K is ${number(state.chosen_k)} for now.</p>`}
       <//>
     </div>
-    ${workers.length > 0 && html`<${Card} title="Workers" tools=${caption(`Routing: ${state.routing}`)} flush><${Workers} workers=${workers} /><//>`}
+    ${workers.length > 0 && html`
+      <${Card} title="Workers" tools=${caption(`Routing: ${state.routing}`)} flush><${Workers} workers=${workers} /><//>
+    `}
   `;
 }
 

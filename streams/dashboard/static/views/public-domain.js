@@ -14,7 +14,8 @@ const lastBar = (roll) => barAt(roll, roll.end_beats - 1e-3);
 /** The beats of the bars that the address names, if it names any that the work has. */
 export function chosenRange(roll, params) {
   const [first, last] = [Number(params.from), Number(params.to)];
-  const valid = Number.isInteger(first) && Number.isInteger(last) && first >= 1 && first <= last && last <= lastBar(roll);
+  const valid =
+    Number.isInteger(first) && Number.isInteger(last) && first >= 1 && first <= last && last <= lastBar(roll);
   return valid ? [barStart(roll, first), barStart(roll, last + 1)] : undefined;
 }
 
@@ -45,8 +46,12 @@ export function PublicDomain({ work, roll, params, onChange }) {
     <${Card} title="Public domain">
       ${work.public_domain || marked.length > 0
         ? html`
-            <p class="notice good" role="status">${work.public_domain ? "The whole work is marked." : `Marked: ${marked.join(", ")}.`}</p>
-            <button disabled=${saving.busy} onClick=${() => save(() => api.unmarkPublicDomain(work.id))}>Remove all marks</button>
+            <p class="notice good" role="status">
+              ${work.public_domain ? "The whole work is marked." : `Marked: ${marked.join(", ")}.`}
+            </p>
+            <button disabled=${saving.busy} onClick=${() => save(() => api.unmarkPublicDomain(work.id))}>
+              Remove all marks
+            </button>
           `
         : html`<p class="muted small">Once marked, sharing this music alone raises no alert.</p>`}
       ${!work.public_domain && html`

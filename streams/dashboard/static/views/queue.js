@@ -17,7 +17,10 @@ const UPLOADS_PER_PAGE = 25;
 const AGE_REFRESH_MS = 60_000;
 const STATUSES = ["open", "confirmed", "dismissed", "resolved", "all"];
 const SORTS = { "": "Newest first", oldest: "Oldest first", score: "Highest score", updated: "Latest change" };
-const DECISION_OPTIONS = { "": "Any decision", ...Object.fromEntries(Object.keys(DECISIONS).map((name) => [name, wordsFor(name)])) };
+const DECISION_OPTIONS = {
+  "": "Any decision",
+  ...Object.fromEntries(Object.keys(DECISIONS).map((name) => [name, wordsFor(name)])),
+};
 const FILTERS = ["text", "owner", "min_score", "decision"];
 
 /** The queue as it was last seen, so that a case can lead to its neighbours and back. */
@@ -26,13 +29,19 @@ export const lastQueue = { address: address("queue"), ids: [], visited: "" };
 /** Focuses the case that the reviewer comes from or, if their decision took it off the list, the one after it. */
 function returnToPlace() {
   const place = lastQueue.ids.indexOf(lastQueue.visited);
-  if (place >= 0) lastQueue.ids.slice(place).map((id) => document.querySelector(`[data-row="${id}"]`)).find(Boolean)?.focus();
+  const rows = lastQueue.ids.slice(place).map((id) => document.querySelector(`[data-row="${id}"]`));
+  if (place >= 0) rows.find(Boolean)?.focus();
 }
 
 function Tabs({ status, counts, params }) {
-  const count = (name) => (name === "all" ? Object.values(counts).reduce((sum, count) => sum + count, 0) : (counts[name] ?? 0));
-  const tab = (name) => address("queue", "", { ...params, status: name === "open" ? "" : name, decision: "", page: "" });
-  useShortcuts("Queue", Object.fromEntries(STATUSES.map((name, index) => [index + 1, [`${wordsFor(name)} cases`, () => go(tab(name))]])));
+  const count = (name) =>
+    name === "all" ? Object.values(counts).reduce((sum, count) => sum + count, 0) : (counts[name] ?? 0);
+  const tab = (name) =>
+    address("queue", "", { ...params, status: name === "open" ? "" : name, decision: "", page: "" });
+  useShortcuts(
+    "Queue",
+    Object.fromEntries(STATUSES.map((name, index) => [index + 1, [`${wordsFor(name)} cases`, () => go(tab(name))]])),
+  );
   return html`
     <nav class="tabs" aria-label="Status">
       ${STATUSES.map((name) => html`
@@ -49,7 +58,9 @@ function Filters({ status, params }) {
   return html`
     <div class="filters" role="search">
       <${Search} label="Search titles, owners and ids" value=${params.text} onSettled=${set("text")} />
-      <${PatientInput} class="owner" aria-label="Owner" placeholder="Owner" value=${params.owner} onSettled=${set("owner")} />
+      <${PatientInput}
+        class="owner" aria-label="Owner" placeholder="Owner" value=${params.owner} onSettled=${set("owner")}
+      />
       <${PatientInput}
         class="least" type="number" min="0" step="any" aria-label="Lowest score" placeholder="Lowest score"
         value=${params.min_score} onSettled=${set("min_score")}
@@ -107,7 +118,11 @@ export function Queue({ params }) {
     if (!queue.data || queue.loading) return;
     if (page > Math.max(pages, 1)) setParams({ page: pages > 1 ? pages : "" });
     returnToPlace();
-    Object.assign(lastQueue, { address: location.hash || address("queue"), ids: queue.data.alerts.map(({ id }) => id), visited: "" });
+    Object.assign(lastQueue, {
+      address: location.hash || address("queue"),
+      ids: queue.data.alerts.map(({ id }) => id),
+      visited: "",
+    });
   }, [queue.data]);
 
   function turnTo(page) {

@@ -22,7 +22,9 @@ export function SignIn({ onSignedIn }) {
           <h1>Sign in</h1>
           <p class="muted">This monitor holds unreleased music.</p>
         </div>
-        <label class="field">Review token<input ref=${token} type="password" autocomplete="current-password" required /></label>
+        <label class="field">
+          Review token<input ref=${token} type="password" autocomplete="current-password" required />
+        </label>
         <${Failure} error=${signingIn.error} />
         <button class="primary" disabled=${signingIn.busy}>Sign in</button>
       </form>

@@ -34,7 +34,10 @@ function Music({ work, roll, params }) {
   const [start_beats, end_beats] = range ?? [roll.lines[line].onsets_beats[0], roll.end_beats];
   const [first_note, after] = [start_beats, end_beats].map((beats) => firstFrom(roll.lines[line].onsets_beats, beats));
   const span = { line, start_beats, end_beats, first_note, last_note: after - 1 };
-  const free = (work.public_domain ? [wholeView(roll)] : work.public_domain_beats).map((range) => ({ kind: "free", range }));
+  const free = (work.public_domain ? [wholeView(roll)] : work.public_domain_beats).map((range) => ({
+    kind: "free",
+    range,
+  }));
   const marks = [...hookMarks(roll), ...free];
 
   const play = () => player.toggle("a", [voiceOf("a", roll, span)]);
@@ -42,9 +45,16 @@ function Music({ work, roll, params }) {
   return html`
     <section class="card" aria-label="Piano roll">
       <header class="toolbar">
-        <${PlayButton} side="a" shortcut="A" active=${Boolean(player.playing)} onClick=${play}>${range ? "Play these bars" : "Play"}<//>
+        <${PlayButton} side="a" shortcut="A" active=${Boolean(player.playing)} onClick=${play}>
+          ${range ? "Play these bars" : "Play"}
+        <//>
         ${roll.lines.length > 1
-          ? html`<${Select} label="Line" value=${String(line)} options=${roll.lines.map(({ part }) => part)} onPick=${(line) => setParams({ line })} />`
+          ? html`
+              <${Select}
+                label="Line" value=${String(line)} options=${roll.lines.map(({ part }) => part)}
+                onPick=${(line) => setParams({ line })}
+              />
+            `
           : html`<bdi class="muted">${roll.lines[0].part}</bdi>`}
         <div class="row push zoom">
           <${ZoomButtons} onZoom=${(factor) => onView(zoomed(view, factor, (start_beats + end_beats) / 2))} />
@@ -52,7 +62,12 @@ function Music({ work, roll, params }) {
       </header>
       <div class="body">
         <div ref=${plot} class=${range ? "" : "unmarked"}>
-          ${width > 0 && html`<${Roll} side="a" ...${{ roll, line, marks, view, width, onView }} spans=${[span]} selected=${0} position=${player.positions.a} />`}
+          ${width > 0 && html`
+            <${Roll}
+              side="a" ...${{ roll, line, marks, view, width, onView }} spans=${[span]} selected=${0}
+              position=${player.positions.a}
+            />
+          `}
         </div>
         <div class="caption">
           <span class="clip muted small">${counted(roll.lines[line].pitches.length, "note")}</span>
@@ -85,18 +100,26 @@ const Fact = ({ label, children }) => html`<div class="fact"><h3>${label}</h3><p
 function OpenedWork({ work, params, onChange }) {
   const rejected = work.verdict === "rejected";
   const roll = useLoad(async (signal) => !rejected && api.roll(work.id, signal), [work.sha256, rejected]);
-  const addressOf = (match) => (match.alert ? address("cases", match.alert) : address("compare", "", { a: work.id, b: match.work }));
+  const addressOf = (match) =>
+    match.alert ? address("cases", match.alert) : address("compare", "", { a: work.id, b: match.work });
   useRowKeys();
   return html`
     <${PageHead} title=${html`<${Name} work=${work} />`}>
-      ${roll.data && html`<a class="button" href=${address("compare", "", { a: work.id })}><${Icon} name="swap" />Compare with…</a>`}
+      ${roll.data && html`
+        <a class="button" href=${address("compare", "", { a: work.id })}><${Icon} name="swap" />Compare with…</a>
+      `}
     <//>
     <div class="with-aside">
       <div class="stack">
         ${work.reason && html`<${Notice} tone=${rejected ? "bad" : "warn"}>${sentence(work.reason)}<//>`}
-        ${work.rejected_replacement && html`<${Notice}>A later file under this id was refused, so this version stands: ${work.rejected_replacement}<//>`}
+        ${work.rejected_replacement && html`
+          <${Notice}>A later file under this id was refused, so this version stands: ${work.rejected_replacement}<//>
+        `}
         ${!rejected && html`
-          <${Loaded} from=${roll} missing="No melody is held yet" show=${(roll) => html`<${Music} ...${{ work, roll, params }} />`} />
+          <${Loaded}
+            from=${roll} missing="No melody is held yet"
+            show=${(roll) => html`<${Music} ...${{ work, roll, params }} />`}
+          />
         `}
         <${Cases} id=${work.id} params=${params} />
         ${work.matches.length > 0 && html`

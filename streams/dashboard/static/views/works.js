@@ -13,7 +13,12 @@ const WORKS_PER_PAGE = 25;
 const Table = ({ works }) => html`
   <table class="listing">
     <thead>
-      <tr><th>Work</th><th>Stated owner</th><th class="medium wide-only">Claimed release date</th><th class="medium wide-only">Arrived</th></tr>
+      <tr>
+        <th>Work</th>
+        <th>Stated owner</th>
+        <th class="medium wide-only">Claimed release date</th>
+        <th class="medium wide-only">Arrived</th>
+      </tr>
     </thead>
     <tbody>
       ${works.map((work) => html`
@@ -40,7 +45,10 @@ export function Works({ params }) {
 
   function show({ works, more }) {
     if (works.length || page > 1) {
-      return html`<${Table} works=${works} />${(more || page > 1) && html`<${Pager} ...${{ page, more }} onPage=${(page) => setParams({ page })} />`}`;
+      return html`
+        <${Table} works=${works} />
+        ${(more || page > 1) && html`<${Pager} ...${{ page, more }} onPage=${(page) => setParams({ page })} />`}
+      `;
     }
     if (params.text) return html`<${Empty} icon="search" title="No work fits this search" />`;
     return html`
@@ -53,7 +61,10 @@ export function Works({ params }) {
     <${PageHead} title="Works" />
     <section class="card" aria-label="Works" aria-busy=${found.loading}>
       <div class="filters" role="search">
-        <${Search} label="Search titles, owners and ids" value=${params.text} onSettled=${(text) => setParams({ text, page: "" })} />
+        <${Search}
+          label="Search titles, owners and ids" value=${params.text}
+          onSettled=${(text) => setParams({ text, page: "" })}
+        />
       </div>
       <${Loaded} from=${found} show=${show} />
     </section>
