@@ -4,6 +4,7 @@ Every test also fails if its pages log an error, or ask anything of another serv
 """
 
 import itertools
+import zlib
 from dataclasses import dataclass
 
 import pytest
@@ -17,8 +18,6 @@ from tests.harness.processes import PATIENCE_SECONDS
 PATIENCE_MS = PATIENCE_SECONDS * 1000
 expect.set_options(timeout=PATIENCE_MS)
 
-_seeds = itertools.count(1000)
-
 
 @dataclass(frozen=True)
 class Case:
@@ -30,12 +29,13 @@ class Case:
 class Platform:
     """Publishes works whose ids and tunes no other test uses, so that tests can share a monitor."""
 
-    def __init__(self, monitor):
+    def __init__(self, monitor, test_name):
         self.monitor = monitor
-        self.tag = f"t{next(_seeds)}x"
+        self.tag = f"t{zlib.crc32(test_name.encode())}x"
+        self._seeds = itertools.count(zlib.crc32(test_name.encode()))
 
     def tune(self, length=None):
-        return music.melody(next(_seeds), length)
+        return music.melody(next(self._seeds), length)
 
     def publish(self, name, notes, **metadata):
         """Gives the verdict. The work's id is the tag, a hyphen and `name`."""
@@ -113,10 +113,10 @@ def visit(windows, monitor):
 
 
 @pytest.fixture
-def platform_on():
-    return Platform
+def platform_on(request):
+    return lambda monitor: Platform(monitor, request.node.name)
 
 
 @pytest.fixture
-def platform(monitor):
-    return Platform(monitor)
+def platform(monitor, platform_on):
+    return platform_on(monitor)
