@@ -24,10 +24,10 @@ class Story:
         self._undisturbed = undisturbed
         self.sources, self.flow, self._copied = {}, {}, {}
         for number in range(SOURCES):
-            seed, host = f"{name} {number}", tunes.notes(f"{name} host {number}", 40)
+            seed, host = f"{name} {number}", tunes.notes(f"{name} host {number}", 30)
             source_id, copy_id = f"{name}/source-{number}", f"{name}/copy-{number}"
             self.sources[source_id] = tunes.song(seed)
-            lifted = music.midi(music.lifted(tunes.notes(seed, 40), host, start=4))
+            lifted = music.midi(music.lifted(tunes.notes(seed, tunes.NOTES), host, count=44))
             self.flow[copy_id] = lifted if number % 2 else tunes.song(seed, semitones=4)
             self.flow[f"{name}/unrelated-{number}"] = tunes.song(f"{name} unrelated {number}")
             self.flow[f"{name}/bad-{number}"] = b"not music" if number % 2 else music.song(seed, length=4)

@@ -24,11 +24,15 @@ def test_sigterm_ends_a_worker_cleanly_and_loses_nothing(deployment, story):
 
 @on_kafka
 def test_a_worker_that_joins_and_leaves_changes_no_verdict(deployment, tell):
-    with tell(deployment, "joins").flowing():
-        deployment.add_worker()
-        deployment.wait_balanced()
-    with tell(deployment, "leaves").flowing():
-        assert deployment.workers.pop().stop() == 0
+    joining, newcomer = tell(deployment, "joins"), deployment.add_worker()
+    try:
+        with joining.flowing():
+            deployment.wait_balanced()
+        with tell(deployment, "leaves").flowing():
+            assert deployment.workers.pop().stop() == 0
+    finally:
+        del deployment.workers[2:]
+        newcomer.close()
 
 
 @on_kafka

@@ -170,12 +170,11 @@ class Cluster(Deployment):
         """Until the workers report that each has a share of the partitions."""
 
         def balanced():
-            reports = self._reports(self.operations())
-            shares = [report["partitions"] for report in reports if report["partitions"]]
-            held = [partition for share in shares for partition in share]
-            return len(shares) == len(self.workers) and sorted(held) == list(range(len(held)))
+            shares = [set(report["partitions"]) for report in self._reports(self.operations()) if report["partitions"]]
+            has_all = any(share == set().union(*shares) for share in shares)
+            return len(shares) == len(self.workers) and (len(shares) == 1 or not has_all)
 
-        wait_until(balanced, "the workers to share the partitions")
+        wait_until(balanced, "the workers to share the partitions", pause_seconds=0.2)
 
     def partitions_of(self, worker):
         reports = self.operations()["workers"]
