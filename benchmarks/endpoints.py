@@ -2,7 +2,7 @@
 
     python -m benchmarks.endpoints --alerts 100000
 
-Prints a Markdown table of medians. A small work is a tune of 300 notes, and a large one has 200,000. Each request is
+Prints a Markdown table. A small work is a tune of 300 notes. Each request is
 timed from its first byte to the last byte of the reply, over a new loopback connection.
 """
 
@@ -18,12 +18,13 @@ from pathlib import Path
 from typing import Any
 
 import click
+import psutil
 
 from benchmarks.alert_store import monitor_with_alerts
 from tests import music
 from tests.harness.monitors import Monitor, melstream
 
-SMALL_NOTES, LARGE_NOTES = 300, 200_000
+SMALL_NOTES = 300
 REPEATS = 9
 SECONDS_A_CASE = 5
 
@@ -31,7 +32,7 @@ Action = Callable[[], object]
 Case = tuple[str, str, Action]
 
 
-def cases(monitor: Monitor, folder: Path) -> Iterator[Case]:
+def cases(monitor: Monitor, folder: Path, large_notes: int) -> Iterator[Case]:
     def call(method: str, path: str, body: bytes | None = None, **query: Any) -> Callable[[], bytes]:
         def action() -> bytes:
             reply = monitor.request(method, path, body, **query)
@@ -63,10 +64,6 @@ def cases(monitor: Monitor, folder: Path) -> Iterator[Case]:
     for count in (1, total):
         yield "GET /v1/alerts/stream", f"replay of {count:,}", lambda count=count: _replay(monitor, count)
 
-    for size, notes in (("small", SMALL_NOTES), ("large", LARGE_NOTES)):
-        yield from _cases_of_a_work(call, size, music.song(notes, notes), music.song(notes, notes, semitones=2))
-
-    yield "POST /v1/refit", "", call("POST", "/v1/refit")
     for seed in range(100):
         (folder / f"{seed}.mid").write_bytes(music.song(1000 + seed, SMALL_NOTES))
     runs = itertools.count()
@@ -76,6 +73,11 @@ def cases(monitor: Monitor, folder: Path) -> Iterator[Case]:
     for limit in (50, total):
         arguments = ("alerts", "--limit", limit, "--url", monitor.url)
         yield "melstream alerts", f"{limit:,} alerts", lambda arguments=arguments: melstream(*arguments)
+
+    # Last, because they leave work in the background that would slow whatever followed.
+    for size, notes in (("small", SMALL_NOTES), ("large", large_notes)):
+        yield from _cases_of_a_work(call, size, music.song(notes, notes), music.song(notes, notes, semitones=2))
+    yield "POST /v1/refit", "", call("POST", "/v1/refit")
 
 
 def _cases_of_a_work(
@@ -125,22 +127,26 @@ def _replay(monitor: Monitor, count: int) -> None:
             count -= response.read1(1 << 20).count(b"\ndata: ")
 
 
-def median_seconds(action: Action) -> float:
+def measure(action: Action, server: psutil.Process) -> tuple[float, float]:
+    """The median time of the action, and the monitor's mean CPU time meanwhile, in seconds."""
     times: list[float] = []
+    cpu_before = sum(server.cpu_times()[:2])
     while len(times) < REPEATS and sum(times) < SECONDS_A_CASE:
         start = time.perf_counter()
         action()
         times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return statistics.median(times), (sum(server.cpu_times()[:2]) - cpu_before) / len(times)
 
 
 @click.command()
 @click.option("--alerts", "count", type=click.IntRange(min=1000), default=100_000, show_default=True)
-def main(count: int) -> None:
+@click.option("--large-notes", type=click.IntRange(min=1000), default=200_000, show_default=True)
+def main(count: int, large_notes: int) -> None:
     with monitor_with_alerts(count) as monitor, tempfile.TemporaryDirectory() as folder:
-        click.echo("| Request | Input | Median, ms |\n|---|---|---|")
-        for request, label, action in cases(monitor, Path(folder)):
-            click.echo(f"| {request} | {label} | {1000 * median_seconds(action):,.0f} |")
+        click.echo("| Request | Input | Median, ms | Monitor's CPU, ms |\n|---|---|---|---|")
+        for request, label, action in cases(monitor, Path(folder), large_notes):
+            seconds, cpu_seconds = measure(action, psutil.Process(monitor.pid))
+            click.echo(f"| {request} | {label} | {1000 * seconds:,.1f} | {1000 * cpu_seconds:,.0f} |")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What the commands that call a running monitor share."""
 
 import functools
+import re
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -51,11 +52,7 @@ def _run(url: str, token: str | None, action: Callable[["Client"], Awaitable[Res
 
 def plain(text: str) -> str:
     """Other people's text, unable to steer the terminal or start a line of its own."""
-    return "".join("\ufffd" if _is_control(character) else character for character in text)
-
-
-def _is_control(character: str) -> bool:
-    return character < " " or "\x7f" <= character <= "\x9f" or "\ud800" <= character <= "\udfff"
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
 
 
 def echo_json(value: object) -> None:

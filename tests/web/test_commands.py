@@ -82,6 +82,11 @@ def test_mistakes_are_one_line_each(api, guarded, kafka, album):
         assert cause in done.stderr
 
 
+def test_an_id_cannot_steer_the_terminal(api, tmp_path):
+    (file := tmp_path / "red\x9b31m.mid").write_bytes(music.song(fresh_seed()))
+    assert melstream("publish", file, "--url", api.url).stdout == "pending    red\ufffd31m.mid\n"
+
+
 def test_alerts_lists_and_follows_with_a_token(guarded, secrets, tmp_path):
     api = Api(guarded, secrets["all"])
     env = {"MELSTREAM_URL": guarded.url, "MELSTREAM_TOKEN": secrets["subscribe"]}
