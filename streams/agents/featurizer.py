@@ -18,7 +18,8 @@ from streams.records import Range, WorkInfo
 from streams.replica.library import MAX_CRASHES, Library, reading
 from streams.replica.replica import Replica
 from streams.rules import arrivals
-from streams.rules.priority import Version, inherited_claims, oldest_claims, query_ranges
+from streams.rules.priority import Version, inherited_claims
+from streams.rules.ranges import shared_ranges
 from streams.store import keys
 from streams.store.entries import Claim, Work, pack_memberships
 from streams.store.ledger import Ledger
@@ -122,8 +123,8 @@ class Featurizer:
             view.search(melody, stored[1])
             if not (hit := view.catalogue.compare(melody, previous.melody)).flagged:
                 return Features(*stored)
-            kept = oldest_claims(inherited_claims(hit, previous))
-            return Features(*stored, kept, tuple(query_ranges(hit, previous.work.public_domain)))
+            marks = shared_ranges(hit, melody, previous.melody, previous.work.public_domain)
+            return Features(*stored, tuple(inherited_claims(hit, melody, previous)), tuple(marks))
 
 
 def _count_file(ledger: Ledger, upload: Upload) -> Original:

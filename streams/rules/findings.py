@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 
@@ -10,9 +11,11 @@ from melstream.matching.results import Match
 from melstream.melody import Melody
 from melstream.search import Hit
 from streams.records import Alert, Exemption, Range, WorkInfo
-from streams.rules.priority import Version, held_first, inherited_claims, query_ranges, share_covered
-from streams.store.entries import WHOLE_WORK, Claim
+from streams.rules.priority import Version, held_first, inherited_claims
+from streams.rules.ranges import share_covered, shared_ranges, with_repeats
+from streams.store.entries import Claim
 
+LEAD_LINE = 0
 MAX_SOURCES_OF_A_PASSAGE = 3
 SAME_PASSAGE_SHARE = 0.75
 
@@ -48,12 +51,12 @@ class Finding:
 def assess(query: Query, candidates: Sequence[Candidate]) -> list[Finding]:
     """What to list, in no order. Only the first few sources of any one passage are flagged."""
     strong = [each for each in candidates if each.hit.flagged or each.unchanged]
-    public = list(query.public_domain)
+    public = with_repeats(query.melody, LEAD_LINE, query.public_domain)
     claims = list(query.claims)
     for each in strong:
-        public += query_ranges(each.hit, each.source.work.public_domain)
+        public += shared_ranges(each.hit, query.melody, each.source.melody, each.source.work.public_domain)
         if each.licensed or same_owner(query.owner, each.source.info.owner):
-            claims += inherited_claims(each.hit, each.source)
+            claims += inherited_claims(each.hit, query.melody, each.source)
 
     findings = [
         Finding(each.source.info, _describe(each.hit, query, each))
@@ -61,15 +64,15 @@ def assess(query: Query, candidates: Sequence[Candidate]) -> list[Finding]:
         if not (each.hit.flagged or each.unchanged) and each.hit.edges
     ]
     passages_taken: list[list[Range]] = []
-    for each in sorted(strong, key=_seniority):
+    for each in sorted(strong, key=partial(_seniority, query)):
         hit, exemption = _reduce(query, each, public, claims)
         earliest = False
         if exemption in (None, "dismissed"):
-            ranges = query_ranges(hit, [WHOLE_WORK])
+            ranges = hit.query_ranges_beats()
             earlier = sum(share_covered(ranges, taken) >= SAME_PASSAGE_SHARE for taken in passages_taken)
             if earlier >= MAX_SOURCES_OF_A_PASSAGE and not (each.alert or exemption):
                 continue
-            passages_taken.append(ranges)
+            passages_taken.append(_with_repeats(hit, query) if len(strong) > 1 else ranges)
             earliest = earlier == 0
         match = each.alert.match if each.alert and each.unchanged and not hit.flagged else _describe(hit, query, each)
         match = msgspec.structs.replace(match, flagged=exemption is None)
@@ -94,7 +97,7 @@ def _reduce(
         return whole, "licensed"
     if candidate.dismissed:
         return whole, "dismissed"
-    first = held_first(claims, whole, candidate.source)
+    first = held_first(claims, whole, query.melody, candidate.source)
     steps: list[tuple[Exemption, list[Range]]] = [("public_domain", public), ("had_it_first", public + first)]
     hit, last_beat = whole, max((end for _, end in whole.query_ranges_beats()), default=0.0)
     for exemption, ranges in steps:
@@ -105,9 +108,14 @@ def _reduce(
     return hit, None
 
 
-def _seniority(candidate: Candidate) -> tuple[int, int]:
+def _with_repeats(hit: Hit, query: Query) -> list[Range]:
+    line = hit.edges[0].query.line if hit.edges else LEAD_LINE
+    return with_repeats(query.melody, line, hit.query_ranges_beats())
+
+
+def _seniority(query: Query, candidate: Candidate) -> tuple[int, int]:
     source = candidate.source
-    ages = [claim.since for claim in inherited_claims(candidate.hit, source)] if source.work.kept else []
+    ages = [claim.since for claim in inherited_claims(candidate.hit, query.melody, source)] if source.work.kept else []
     return min(ages, default=source.since), source.number
 
 

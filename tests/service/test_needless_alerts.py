@@ -78,6 +78,22 @@ async def test_a_public_domain_passage_alone_raises_nothing_but_the_rest_is_prot
     assert exemptions(also_quoting) == {"song": "public_domain", "quoting": "public_domain"}
 
 
+async def test_a_public_domain_passage_is_free_wherever_either_work_repeats_it(scene):
+    chorus, verses = music.melody(1, 40), [music.melody(seed, 40) for seed in range(2, 8)]
+    await scene.put("song", music.midi(music.joined(chorus, verses[0], chorus, verses[1], chorus)))
+    second_chorus = end_beats(music.joined(chorus, verses[0]))
+    await scene.monitor.mark_public_domain("song", (second_chorus, second_chorus + end_beats(chorus)))
+
+    uploads = {
+        "once": music.midi(music.joined(verses[2], chorus)),
+        "often": music.midi(music.joined(chorus, verses[3], chorus, chorus, music.transposed(chorus, 2))),
+        "arranged": music.band(music.joined(music.transposed(chorus, 1), verses[4], chorus, chorus)),
+    }
+    for work_id, data in uploads.items():
+        assert (await scene.put(work_id, data)).verdict == "clear", work_id
+    assert flagged(await scene.put("with-a-verse", music.midi(music.joined(chorus, verses[1])))) == ["song"]
+
+
 async def test_a_mark_needs_a_work_and_a_real_passage(scene):
     await scene.put("song", music.song(1))
     with pytest.raises(NotFound):

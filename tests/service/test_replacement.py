@@ -62,6 +62,15 @@ async def test_priority_is_kept_in_a_full_arrangement_whose_tune_repeats(scene):
     assert await scene.flagged_against("copy") == ["original"]
 
 
+async def test_priority_reaches_the_repeats_that_a_new_version_adds(scene):
+    chorus, verses = music.melody(1011, 40), [music.melody(seed, 40) for seed in range(1012, 1016)]
+    await scene.put("original", music.midi(chorus))
+    await scene.put("copy", music.midi(music.joined(verses[1], chorus, verses[2], chorus, chorus)))
+
+    assert (await scene.put("original", music.midi(music.joined(chorus, verses[3], chorus, chorus)))).verdict == "clear"
+    assert await scene.flagged_against("copy") == ["original"]
+
+
 async def test_a_copier_who_replaces_after_the_author_did_is_still_the_later_one(scene):
     await scene.put("original", music.midi(TUNE))
     await scene.put("copy", music.song(1, 120, semitones=2))
