@@ -1,19 +1,23 @@
 """What an operator runs now and then: a refit, a rebuild of the features, and a retry of set-aside uploads."""
 
 import asyncio
+import dataclasses
 import uuid
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 
 from msgspec.json import decode
+from msgspec.structs import replace
 
 from melstream.errors import RefusedFile
-from melstream.melody import read_melody
-from melstream.search import Model
+from melstream.melody import Melody, read_melody
+from melstream.search import Catalogue, Model
 from streams.app import open_transport
 from streams.errors import Invalid
 from streams.parts import Parts
+from streams.rules.notes import Notes
+from streams.rules.priority import Version, kept_claims
 from streams.store import keys
 from streams.store.entries import Change, SetAside, pack_memberships
 from streams.store.generations import read_model, request_refit
@@ -41,23 +45,19 @@ async def rebuild(parts: Parts) -> AsyncIterator[tuple[str, str | None]]:
     """
     generation, model = await read_model(parts.store)
 
-    def features_of(data: bytes | None) -> tuple[bytes, bytes] | str:
-        try:
-            melody = read_melody(data) if data is not None else None
-        except RefusedFile as refusal:
-            return str(refusal)
-        return (melody.to_bytes(), pack_memberships(generation, model.assign(melody))) if melody else NO_ORIGINAL
-
     async def renew(work_ids: list[str], ledger: Ledger) -> list[tuple[str, str | None]]:
         await ledger.load(works=work_ids)
-        numbers = {work_id: number for work_id in work_ids if (number := ledger.number(work_id))}
-        files = await parts.originals.read([(work_id, ledger.work(work_id).sha256) for work_id in numbers])
-        results = await asyncio.to_thread(lambda: [features_of(data) for data in files])
-        for number, result in zip(numbers.values(), results, strict=True):
-            if not isinstance(result, str):
-                ledger.transaction.run("HSET", keys.MELODIES, number, result[0])
-                ledger.transaction.run("HSET", keys.MEMBERSHIPS, number, result[1])
-        return [(work_id, it if isinstance(it, str) else None) for work_id, it in zip(numbers, results, strict=True)]
+        stored = await parts.store.music(number for work_id in work_ids if (number := ledger.number(work_id)))
+        versions = [
+            Version(work, work.info, number, Melody.from_bytes(music.melody))
+            for number, music in stored.items()
+            if (work := ledger.work(music.work_id)).info
+        ]
+        files = await parts.originals.read([(each.work.id, each.work.sha256) for each in versions])
+        problems = await asyncio.to_thread(
+            lambda: [_reread(ledger, *each, generation, model) for each in zip(versions, files, strict=True)]
+        )
+        return [(each.work.id, problem) for each, problem in zip(versions, problems, strict=True)]
 
     async def announce(ledger: Ledger) -> None:
         ledger.log(Change("reload"))
@@ -70,6 +70,23 @@ async def rebuild(parts: Parts) -> AsyncIterator[tuple[str, str | None]]:
     finally:
         await parts.store.change(announce)
     await request_refit(parts.store)
+
+
+def _reread(ledger: Ledger, old: Version, data: bytes | None, generation: int, model: Model) -> str | None:
+    if data is None:
+        return NO_ORIGINAL
+    try:
+        melody = read_melody(data)
+    except RefusedFile as refusal:
+        return str(refusal)
+    ledger.transaction.run("HSET", keys.MELODIES, old.number, melody.to_bytes())
+    ledger.transaction.run("HSET", keys.MEMBERSHIPS, old.number, pack_memberships(generation, model.assign(melody)))
+    if old.work.kept:
+        # Claims count notes, and the new reading may have other notes. Marks are in beats, and hold as they are.
+        unmarked = dataclasses.replace(old, work=replace(old.work, public_domain=()))
+        claims = kept_claims(Catalogue(model).compare(melody, old.melody), Notes(melody), unmarked)
+        ledger.put_work(replace(old.work, kept=tuple(claim for claim in claims if claim.since < old.since)))
+    return None
 
 
 async def list_set_aside(parts: Parts) -> dict[str, SetAside]:

@@ -18,8 +18,8 @@ from streams.records import Range, WorkInfo
 from streams.replica.library import MAX_CRASHES, Library, reading
 from streams.replica.replica import Replica
 from streams.rules import arrivals
-from streams.rules.priority import Version, inherited_claims
-from streams.rules.ranges import shared_ranges
+from streams.rules.notes import Notes
+from streams.rules.priority import Version, kept_claims, public_stretches
 from streams.store import keys
 from streams.store.entries import Claim, Work, pack_memberships
 from streams.store.ledger import Ledger
@@ -123,8 +123,8 @@ class Featurizer:
             view.search(melody, stored[1])
             if not (hit := view.catalogue.compare(melody, previous.melody)).flagged:
                 return Features(*stored)
-            marks = shared_ranges(hit, melody, previous.melody, previous.work.public_domain)
-            return Features(*stored, tuple(inherited_claims(hit, melody, previous)), tuple(marks))
+            kept = kept_claims(hit, notes := Notes(melody), previous)
+            return Features(*stored, kept, public_stretches(notes, kept))
 
 
 def _count_file(ledger: Ledger, upload: Upload) -> Original:
@@ -142,9 +142,7 @@ def _register(ledger: Ledger, upload: Upload, features: Features) -> None:
         first_received_at=before.info.first_received_at if before.info else upload.received_at,
         reference=False,
     )
-    work = Work(
-        upload.id, before.seen, before.files, info, upload.sha256, upload.ticket, features.kept, features.public_domain
-    )
+    work = Work(upload.id, before.seen, before.files, info, upload.sha256, upload.ticket, features.kept)
     pending = replace(
         arrivals.standing_of(upload, "pending"),
         revision=ledger.last_revision(upload.id),

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 from msgspec.structs import replace
 
 from melstream.melody import Melody
@@ -19,6 +20,7 @@ from streams.replica.library import MAX_CRASHES, Library, matching
 from streams.replica.replica import Replica
 from streams.rules import cases
 from streams.rules.findings import Candidate, Finding, Query, assess
+from streams.rules.notes import NEVER, Notes
 from streams.rules.priority import Version
 from streams.store import keys
 from streams.store.ledger import Ledger
@@ -63,8 +65,8 @@ class Matcher:
                 sources = await self._versions(self._store.ledger(), [hit.number for hit in hits])
             except Outdated:
                 continue
-            candidates = [Candidate(sources[hit.number], hit) for hit in hits]
-            return await self._library.run(assess, Query(melody, owner), candidates)
+            notes, candidates = Notes(melody), [Candidate(sources[hit.number], hit) for hit in hits]
+            return await self._library.run(assess, Query(notes, np.full(len(notes), NEVER), owner), candidates)
 
     async def _judge(self, ids: Sequence[str], again: Mapping[str, Sequence[str]], ledger: Ledger) -> list[Standing]:
         await ledger.load(subjects=ids, crashes=map(matching, ids))
@@ -144,8 +146,7 @@ class Matcher:
             missed = {number for number in subject.known_sources if number not in hits}
             hits = hits | {number: compare(version.melody, sources[number].melody) for number in missed}
             candidates = [_candidate(ledger, version, sources[number], hit) for number, hit in hits.items()]
-            query = Query(version.melody, version.info.owner, version.claims, version.work.public_domain)
-            return assess(query, candidates)
+            return assess(Query(version.notes, version.ages, version.info.owner), candidates)
 
 
 def _version(ledger: Ledger, number: int, music: Music) -> Version:

@@ -3,29 +3,27 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from melstream.matching.results import Match
-from melstream.melody import Melody
 from melstream.search import Hit
-from streams.records import Alert, Exemption, Range, WorkInfo
-from streams.rules.priority import Version, held_first, inherited_claims
-from streams.rules.ranges import share_covered, shared_ranges, with_repeats
-from streams.store.entries import Claim
+from streams.records import Alert, Exemption, WorkInfo
+from streams.rules.notes import Ages, Notes
+from streams.rules.priority import Version, counting
+from streams.store.entries import PUBLIC_PRIORITY
 
-LEAD_LINE = 0
 MAX_SOURCES_OF_A_PASSAGE = 3
 SAME_PASSAGE_SHARE = 0.75
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    melody: Melody
+    notes: Notes
+    ages: Ages
     owner: str
-    claims: Sequence[Claim] = ()
-    public_domain: Sequence[Range] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,28 +49,23 @@ class Finding:
 def assess(query: Query, candidates: Sequence[Candidate]) -> list[Finding]:
     """What to list, in no order. Only the first few sources of any one passage are flagged."""
     strong = [each for each in candidates if each.hit.flagged or each.unchanged]
-    public = with_repeats(query.melody, LEAD_LINE, query.public_domain)
-    claims = list(query.claims)
-    for each in strong:
-        public += shared_ranges(each.hit, query.melody, each.source.melody, each.source.work.public_domain)
-        if each.licensed or same_owner(query.owner, each.source.info.owner):
-            claims += inherited_claims(each.hit, query.melody, each.source)
-
+    ages = _ages_with_rights(query, strong)
     findings = [
         Finding(each.source.info, _describe(each.hit, query, each))
         for each in candidates
         if not (each.hit.flagged or each.unchanged) and each.hit.edges
     ]
-    passages_taken: list[list[Range]] = []
-    for each in sorted(strong, key=partial(_seniority, query)):
-        hit, exemption = _reduce(query, each, public, claims)
+    explained: list[NDArray[np.bool_]] = []
+    strong.sort(key=_seniority)
+    for each in strong:
+        hit, exemption = _reduce(query, ages, each)
         earliest = False
         if exemption in (None, "dismissed"):
-            ranges = hit.query_ranges_beats()
-            earlier = sum(share_covered(ranges, taken) >= SAME_PASSAGE_SHARE for taken in passages_taken)
+            earlier = sum(_share_explained(query, hit, notes) >= SAME_PASSAGE_SHARE for notes in explained)
             if earlier >= MAX_SOURCES_OF_A_PASSAGE and not (each.alert or exemption):
                 continue
-            passages_taken.append(_with_repeats(hit, query) if len(strong) > 1 else ranges)
+            if each is not strong[-1]:
+                explained.append(_explained_by(query, each))
             earliest = earlier == 0
         match = each.alert.match if each.alert and each.unchanged and not hit.flagged else _describe(hit, query, each)
         match = msgspec.structs.replace(match, flagged=exemption is None)
@@ -86,38 +79,59 @@ def same_owner(first: str, second: str) -> bool:
     return bool(first_words) and first_words == second_words
 
 
-def _reduce(
-    query: Query, candidate: Candidate, public: list[Range], claims: list[Claim]
-) -> tuple[Hit, Exemption | None]:
+def _ages_with_rights(query: Query, strong: Sequence[Candidate]) -> Ages:
+    """A note is as old as it is in the publisher's own and licensed works, and public wherever any work's is."""
+    ages = query.ages
+    for each in strong:
+        has_rights = each.licensed or same_owner(query.owner, each.source.info.owner)
+        if has_rights or each.source.has_public_domain:
+            inherited = query.notes.inherit(each.hit, each.source.notes, each.source.ages)
+            ages = np.where((inherited < ages) & (has_rights | (inherited == PUBLIC_PRIORITY)), inherited, ages)
+    return ages
+
+
+def _reduce(query: Query, ages: Ages, candidate: Candidate) -> tuple[Hit, Exemption | None]:
     """The part of a hit that counts against the query or, with the reason why none does, the whole hit."""
-    whole = candidate.hit
-    if same_owner(query.owner, candidate.source.info.owner):
+    whole, source = candidate.hit, candidate.source
+    if same_owner(query.owner, source.info.owner):
         return whole, "same_owner"
     if candidate.licensed:
         return whole, "licensed"
     if candidate.dismissed:
         return whole, "dismissed"
-    first = held_first(claims, whole, query.melody, candidate.source)
-    steps: list[tuple[Exemption, list[Range]]] = [("public_domain", public), ("had_it_first", public + first)]
-    hit, last_beat = whole, max((end for _, end in whole.query_ranges_beats()), default=0.0)
-    for exemption, ranges in steps:
-        if ranges:
-            hit = whole.excluding((start, min(end, last_beat)) for start, end in ranges if start <= last_beat)
-            if not hit.flagged and (whole.flagged or hit.score < whole.score):
-                return whole, exemption
+    pairs = [(ages[query.notes.of(edge.query)], source.ages[source.notes.of(edge.source)]) for edge in whole.edges]
+    steps: dict[Exemption, list[NDArray[np.bool_]]] = {
+        "public_domain": [ours != PUBLIC_PRIORITY for ours, _ in pairs],
+        "had_it_first": [theirs < ours for ours, theirs in pairs],
+    }
+    for exemption, counted in steps.items():
+        hit = counting(whole, counted)
+        if not hit.flagged and (whole.flagged or hit.score < whole.score):
+            return whole, exemption
     return hit, None
 
 
-def _with_repeats(hit: Hit, query: Query) -> list[Range]:
-    line = hit.edges[0].query.line if hit.edges else LEAD_LINE
-    return with_repeats(query.melody, line, hit.query_ranges_beats())
+def _explained_by(query: Query, candidate: Candidate) -> NDArray[np.bool_]:
+    """The query's notes that this source has too, or that sound while it is matched."""
+    source, onsets = candidate.source, query.notes.onsets_beats
+    explained = query.notes.inherit(candidate.hit, source.notes, source.ages) <= source.number
+    for start, end in candidate.hit.query_ranges_beats():
+        explained |= (onsets >= start) & (onsets <= end)
+    return explained
 
 
-def _seniority(query: Query, candidate: Candidate) -> tuple[int, int]:
+def _share_explained(query: Query, hit: Hit, explained: NDArray[np.bool_]) -> float:
+    """The share of this hit's evidence, in notes, that an earlier source has too."""
+    notes = [note for edge in hit.edges for note in query.notes.of(edge.query)[edge.note_bits != 0].tolist()]
+    return float(explained[notes].mean()) if notes else 1.0
+
+
+def _seniority(candidate: Candidate) -> tuple[int, int]:
     source = candidate.source
-    ages = [claim.since for claim in inherited_claims(candidate.hit, query.melody, source)] if source.work.kept else []
-    return min(ages, default=source.since), source.number
+    ages = (source.ages[source.notes.of(edge.source)] for edge in candidate.hit.edges)
+    oldest = (int(each.min(initial=source.since, where=each != PUBLIC_PRIORITY)) for each in ages)
+    return min(oldest, default=source.since), source.number
 
 
 def _describe(hit: Hit, query: Query, candidate: Candidate) -> Match:
-    return hit.describe(query.melody, candidate.source.melody)
+    return hit.describe(query.notes.melody, candidate.source.melody)

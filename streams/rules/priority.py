@@ -1,17 +1,25 @@
-"""Who had a passage first. A lower number is earlier; a reference is earlier than every upload."""
+"""Who had each note first. A reference is earlier than every upload, and the public domain earlier still.
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+Priority belongs to notes and not to stretches of time: a publisher's own backing track is no licence for the tune
+that is played over it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
 
 from melstream.melody import Melody
 from melstream.search import Hit
 from streams.records import Range, WorkInfo
-from streams.rules.ranges import shared_ranges, subtract
-from streams.store.entries import REFERENCE_PRIORITY, WHOLE_WORK, Claim, Work
+from streams.rules.notes import NEVER, Ages, Notes
+from streams.store.entries import PUBLIC_PRIORITY, REFERENCE_PRIORITY, Claim, Work
+
+SLACK_BEATS = 1e-3
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Version:
     """A work as the catalogue holds it."""
 
@@ -25,31 +33,47 @@ class Version:
         return REFERENCE_PRIORITY if self.info.reference else self.number
 
     @property
-    def claims(self) -> list[Claim]:
-        return [Claim(WHOLE_WORK, self.since), *self.work.kept]
+    def has_public_domain(self) -> bool:
+        return bool(self.work.public_domain) or any(claim.since == PUBLIC_PRIORITY for claim in self.work.kept)
+
+    @cached_property
+    def notes(self) -> Notes:
+        return Notes(self.melody)
+
+    @cached_property
+    def ages(self) -> Ages:
+        ages = np.full(len(self.notes), self.since, np.int64)
+        for claim in self.work.kept:
+            ages[claim.first_note : claim.stop_note] = claim.since
+        if not self.work.public_domain:
+            return ages
+        onsets = self.notes.onsets_beats + SLACK_BEATS
+        for start, end in self.work.public_domain:
+            ages[(onsets >= start) & (onsets < end)] = PUBLIC_PRIORITY
+        return np.minimum(ages, self.notes.echo(self.notes, ages))
 
 
-def inherited_claims(hit: Hit, query: Melody, source: Version) -> list[Claim]:
-    """The stretches of the query that a source has too, each as old as it is in the source. None overlap."""
-    claims: list[Claim] = []
-    for since, ranges in _oldest_first(source.claims):
-        shared = shared_ranges(hit, query, source.melody, ranges)
-        claims += [Claim(stretch, since) for stretch in subtract(shared, [claim.range_beats for claim in claims])]
-    return claims
+def kept_claims(hit: Hit, successor: Notes, previous: Version) -> tuple[Claim, ...]:
+    """What a new version keeps of an earlier one's priority, as runs of notes of one age."""
+    ages = successor.inherit(hit, previous.notes, previous.ages)
+    firsts = sorted({*(np.flatnonzero(ages[1:] != ages[:-1]) + 1).tolist(), *successor.line_starts[:-1].tolist()})
+    runs = zip(firsts, [*firsts[1:], len(ages)], ages[firsts].tolist(), strict=True)
+    return tuple(Claim(first, stop, since) for first, stop, since in runs if since != NEVER)
 
 
-def held_first(claims: Sequence[Claim], hit: Hit, query: Melody, source: Version) -> list[Range]:
-    """The stretches of the query whose claim is no later than the source's."""
-    held = []
-    for since, ranges in _oldest_first(claims):
-        if since <= source.since:
-            older = [kept.range_beats for kept in source.work.kept if kept.since < since]
-            held += subtract(ranges, shared_ranges(hit, query, source.melody, older))
-    return held
+def public_stretches(notes: Notes, claims: tuple[Claim, ...]) -> tuple[Range, ...]:
+    """Where in the lead line the kept notes are public domain."""
+    lead = notes.melody.lines[0]
+    return tuple(
+        (lead.onsets_beats.item(claim.first_note), lead.onsets_beats.item(last) + lead.durations_beats.item(last))
+        for claim in claims
+        if claim.since == PUBLIC_PRIORITY and (last := claim.stop_note - 1) < len(lead)
+    )
 
 
-def _oldest_first(claims: Iterable[Claim]) -> list[tuple[int, list[Range]]]:
-    by_age = defaultdict(list)
-    for claim in claims:
-        by_age[claim.since].append(claim.range_beats)
-    return sorted(by_age.items())
+def counting(hit: Hit, counted: list[NDArray[np.bool_]]) -> Hit:
+    """The hit with only some pairs of notes of each passage as evidence."""
+    if all(pairs.all() for pairs in counted):
+        return hit
+    edges = tuple(edge.counting(pairs) for edge, pairs in zip(hit.edges, counted, strict=True))
+    return replace(hit, edges=edges, identical=hit.identical and bool(np.concatenate(counted).mean() > 0.5))

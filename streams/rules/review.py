@@ -9,7 +9,7 @@ from streams.events import AlertChange
 from streams.records import MAX_NOTE_CHARACTERS, Alert, Decision, HistoryEntry, Range, Status, now
 from streams.rules.cases import advanced, revise, source_match, with_matches
 from streams.rules.findings import Finding
-from streams.store.entries import WHOLE_WORK, Job, Recheck, RecheckCopies, Sweep
+from streams.store.entries import PUBLIC_PRIORITY, WHOLE_WORK, Job, Recheck, RecheckCopies, Sweep
 from streams.store.ledger import Ledger
 
 
@@ -62,10 +62,11 @@ async def mark_public_domain(ledger: Ledger, work_id: str, range_beats: Range | 
     if number is None or standing is None:
         raise NotFound("the catalogue holds no work with this id")
     marks = tuple(sorted({*work.public_domain, range_beats})) if range_beats else ()
-    work = replace(work, public_domain=marks)
+    kept = tuple(claim for claim in work.kept if range_beats or claim.since != PUBLIC_PRIORITY)
+    work = replace(work, public_domain=marks, kept=kept)
     ledger.put_work(work)
     ledger.rerank(work, number)
-    passages = tuple(mark for mark in marks if mark != WHOLE_WORK)
+    passages = tuple(sorted({*standing.public_domain_beats, range_beats} - {WHOLE_WORK})) if range_beats else ()
     ledger.put_standing(replace(standing, public_domain=WHOLE_WORK in marks, public_domain_beats=passages))
     return _queued(ledger, [Recheck(work_id), RecheckCopies(work_id), Sweep((work_id,), earlier_only=False)])
 

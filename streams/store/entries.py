@@ -11,6 +11,7 @@ from streams.records import Alert, Decision, Metadata, Range, Status, WorkInfo
 
 WHOLE_WORK: Range = (0.0, 1e15)
 REFERENCE_PRIORITY = 0
+PUBLIC_PRIORITY = -1
 
 
 class Position(msgspec.Struct, frozen=True, array_like=True):
@@ -22,9 +23,10 @@ class Position(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Claim(msgspec.Struct, frozen=True, array_like=True):
-    """A stretch of a work that has been its publisher's since the given number was registered."""
+    """Notes, counted through a work's lines, that have been its publisher's since the given number was registered."""
 
-    range_beats: Range
+    first_note: int
+    stop_note: int
     since: int
 
 

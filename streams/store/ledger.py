@@ -209,5 +209,5 @@ def _rank(work: Work) -> Rank | None:
         return Rank(REFERENCE_PRIORITY, reference, pinned=bool(work.public_domain))
     if work.kept:
         # Pinned, or an author's new version would be crowded out by the copies of the old one.
-        return Rank(min(claim.since for claim in work.kept), reference, pinned=True)
+        return Rank(max(REFERENCE_PRIORITY, min(claim.since for claim in work.kept)), reference, pinned=True)
     return None

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from melstream.melody import read_melody
+from streams import maintenance
 from streams.importing import importer
 from streams.importing.importer import Importer
 from streams.importing.listing import list_references
@@ -101,6 +102,16 @@ async def test_an_import_takes_no_id_that_is_or_was_anothers_unless_told_to(scen
     assert (outcomes["one.mid"], outcomes["one again.MID"]) == ("refused", "refused")
     assert (await import_folder(scene.settings, folder, may_replace=True))["one.mid"] == "imported"
     assert flagged(await scene.put("copy", music.song(3))) == ["one.mid"]
+
+
+async def test_rebuild_keeps_the_priority_of_a_replaced_work(scene):
+    await scene.put("original", music.song(1, 80))
+    await scene.put("copy", music.song(1, 80, semitones=2))
+    await scene.put("original", music.song(1, 79))
+    async with open_parts(scene.settings, attach=True) as parts:
+        assert [problem async for _, problem in maintenance.rebuild(parts)] == [None, None]
+
+    assert (await scene.put("original", music.song(1, 78))).verdict == "clear"
 
 
 async def test_rebuild_reads_the_kept_files_again_and_a_running_monitor_follows(settings):

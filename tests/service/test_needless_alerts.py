@@ -2,7 +2,7 @@
 
 import pytest
 
-from melstream.tunes import end_beats
+from melstream.tunes import Track, end_beats, write_midi
 from streams.errors import Invalid, NotFound
 from streams.rules.findings import MAX_SOURCES_OF_A_PASSAGE
 from tests import music
@@ -34,6 +34,28 @@ async def test_an_authors_remix_is_not_flagged_against_their_copier_but_the_copi
 
     assert exemptions(remix) == {"song": "same_owner", "copy": "had_it_first"}
     assert (remix.verdict, flagged(second_copy)) == ("clear", ["song"])
+
+
+@pytest.mark.parametrize("cover", ["own work", "earlier version", "public domain"])
+async def test_exempt_music_does_not_shield_a_stolen_line_that_plays_over_it(scene, cover):
+    stolen = music.transposed(music.melody(2, 48), 12)
+    await scene.put("backing", music.midi(TUNE), owner="thief" if cover == "own work" else "")
+    await scene.put("victim", music.midi(stolen))
+    if cover == "public domain":
+        await scene.monitor.mark_public_domain("backing")
+    both = write_midi([Track(TUNE), Track(stolen, channel=1, program=73)])
+
+    standing = await scene.put("backing" if cover == "earlier version" else "duet", both, owner="thief")
+    assert flagged(standing) == ["victim"]
+
+
+async def test_a_mark_follows_its_notes_into_a_new_version(scene):
+    await scene.put("folk", music.midi(TUNE))
+    await scene.monitor.mark_public_domain("folk")
+    assert (await scene.put("folk", music.midi(music.joined(music.melody(2, 40), TUNE)))).public_domain_beats
+
+    assert (await scene.put("old-part", music.midi(TUNE))).verdict == "clear"
+    assert flagged(await scene.put("new-part", music.song(2, 40))) == ["folk"]
 
 
 async def test_a_licence_works_before_or_after_the_upload_and_can_be_taken_back(scene):
