@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import redis.asyncio
 
 SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+KAFKA_SIGN_IN_MS = 5000
 REDIS_CONNECT_SECONDS = 5
 # A blocking read must return sooner than this.
 REDIS_REPLY_SECONDS = 30
@@ -77,6 +78,14 @@ class KafkaSecurity:
             "sasl_plain_username": self.username,
             "sasl_plain_password": self.password,
         }
+
+    async def sign_in(self, hosts: list[str]) -> None:
+        """Raise why the first broker turns us away. aiokafka's own clients say only that they cannot bootstrap."""
+        from aiokafka.conn import collect_hosts, create_conn
+
+        host, port, _ = collect_hosts(hosts, randomize=False)[0]
+        connection = await create_conn(host, port, request_timeout_ms=KAFKA_SIGN_IN_MS, **self.aiokafka_options())
+        connection.close()
 
     def faust_credentials(self) -> "faust.types.auth.CredentialsT | None":
         """The value of Faust's `broker_credentials`."""

@@ -1,6 +1,9 @@
 """Fixtures for every test: real servers, and the logs of running processes beside a failure."""
 
+import os
+import sys
 import uuid
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +12,9 @@ from tests.harness.processes import Process
 from tests.harness.servers import Kafka, Redis
 
 LOG_TAIL_CHARACTERS = 3000
+
+# `scripts/test` links the programs that it takes from conda-forge into the environment, which may not be active.
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 settings.register_profile(
     "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 import faust
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import MessageSizeTooLargeError
+from aiokafka.errors import KafkaConnectionError, MessageSizeTooLargeError
 from msgspec.json import encode
 
 from streams.errors import Busy, Invalid
@@ -57,7 +57,11 @@ class KafkaTransport:
         async with AsyncExitStack() as clients:
             admin = AIOKafkaAdminClient(**options)
             clients.push_async_callback(admin.close)
-            await admin.start()
+            try:
+                await admin.start()
+            except KafkaConnectionError:
+                await self._settings.kafka_security.sign_in(self._hosts)
+                raise
             await create_topics(admin, self._settings)
             retention_ms = await inspect_uploads_topic(admin, self._topics.uploads)
             self._producer = AIOKafkaProducer(

@@ -15,12 +15,12 @@ def script_of(markdown):
     return "".join(code if language == "sh" else f"python - <<'END'\n{code}END\n" for language, code in blocks)
 
 
-def run_script(script, folder, programs, variables):
-    """Run it in `folder` with `programs` first on the PATH, and end its background jobs. Gives its output."""
+def run_script(script, folder, variables):
+    """Run it in `folder`, and end its background jobs. Gives its output."""
     done = subprocess.run(
         ["timeout", str(2 * PATIENCE_SECONDS), "bash", "-ec", f"trap 'kill $(jobs -p) || :; wait' EXIT\n{script}"],
         cwd=folder,
-        env=os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"} | variables,
+        env=os.environ | variables,
         capture_output=True,
         text=True,
     )

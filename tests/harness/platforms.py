@@ -5,6 +5,7 @@ Like a real platform it repeats a request until it is accepted, and resumes list
 
 import asyncio
 import json
+import logging
 import time
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
@@ -19,6 +20,9 @@ from tests.harness.processes import PATIENCE_SECONDS
 
 RETRY_SECONDS = 0.1
 SENDERS = 64
+
+# It reports every attempt to reach a broker that was killed on purpose.
+logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 
 class Platform:

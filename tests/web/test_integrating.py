@@ -1,45 +1,23 @@
 """Runs the commands of docs/integrating.md, and the examples, as they are written but for their ports and topics."""
 
 import json
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests import music
+from tests.harness.pages import ROOT, run_script, script_of
 from tests.harness.processes import PATIENCE_SECONDS, free_port, wait_until
 from tests.web.api import fresh_seed
 from tests.web.conftest import TOPIC_PREFIX
 
-ROOT = Path(__file__).parents[2]
 OVER_HTTP, OVER_KAFKA = (ROOT / "docs" / "integrating.md").read_text().split("\n## Kafka\n")
-
-
-def script_of(markdown):
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", markdown, re.DOTALL)
-    return "".join(code if language == "sh" else f"python - <<'END'\n{code}END\n" for language, code in blocks)
 
 
 @pytest.fixture
 def shell(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-
-    def run(script, **variables):
-        done = subprocess.run(
-            ["timeout", str(2 * PATIENCE_SECONDS), "bash", "-ec", f"trap 'kill $(jobs -p) || :; wait' EXIT\n{script}"],
-            cwd=tmp_path,
-            env=os.environ | {"PATH": path, "TMPDIR": str(tmp_path)} | variables,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    return run
+    return lambda script, **variables: run_script(script, tmp_path, {"TMPDIR": str(tmp_path)} | variables)
 
 
 @pytest.fixture
