@@ -126,6 +126,17 @@ def test_a_medley_does_not_weld_two_families_together(visit, platform):
         expect(family).not_to_contain_text(other)
 
 
+def test_a_medley_of_two_works_that_nothing_else_resembles_joins_only_the_stronger(visit, platform):
+    long, short = platform.tune(96), platform.tune(40)
+    platform.publish("long", long)
+    platform.publish("short", short)
+    case = platform.publish("medley", joined(short, long))["matches"][0]["alert"]
+
+    family = visit(f"families/{case}").get_by_role("article", name=f"{platform.tag}-long")
+
+    expect(family).to_contain_text(re.compile("2 works.*medley"))
+
+
 def test_operations_shows_the_monitors_figures_and_the_chosen_k(visit, platform, monitor):
     platform.flag()
     page = visit("operations")

@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 
 from melstream.methods.spectral import split_families
-from streams.records import WorkInfo
+from streams.records import WorkInfo, alert_id
 from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters
 
 ALERTS_CONSIDERED = 2000
@@ -49,7 +49,7 @@ class CaseFamilies(msgspec.Struct, frozen=True):
 async def list_families(call: Call, query: FamilySearch) -> FamilyPage:
     """The tune families among the newest alerts, largest first."""
     edges = await call.monitor.alert_edges(None, ALERTS_CONSIDERED)
-    groups = await _split(edges)
+    groups = await _split(call, edges)
     shown = groups[query.offset : query.offset + query.limit]
     return FamilyPage([await _family(call, group, edges, WORKS_IN_LIST) for group in shown], len(groups), len(edges))
 
@@ -60,15 +60,32 @@ async def get_case_families(call: Call, id: str) -> CaseFamilies:
     alert = await call.monitor.alert(id)
     edges = await call.monitor.alert_edges(id, ALERTS_CONSIDERED)
     family_of: dict[str, Family] = {}
-    for group in await _split(edges):
+    for group in await _split(call, edges):
         if alert.upload.id in group or alert.source.id in group:
             family_of |= dict.fromkeys(group, await _family(call, group, edges, WORKS_IN_CASE))
     return CaseFamilies(family_of.get(alert.upload.id), family_of.get(alert.source.id))
 
 
-async def _split(edges: list[Edge]) -> list[list[str]]:
+async def _split(call: Call, edges: list[Edge]) -> list[list[str]]:
+    edges = await _without_lone_quotations(call, edges)
     # An exact copy of a plain tune is flagged whatever its score, and a cut needs positive weights.
     return await asyncio.to_thread(split_families, [(one, other, max(score, 1.0)) for one, other, score in edges])
+
+
+async def _without_lone_quotations(call: Call, edges: list[Edge]) -> list[Edge]:
+    """Keep a medley with its strongest tune, and unlink the other tunes that nothing else resembles.
+
+    No cut can do this: a medley of lone works and a source with lone copies are the same star. But each of an
+    upload's earliest sources is the origin of a different passage.
+    """
+    links = Counter(work for upload, source, _ in edges for work in (upload, source))
+    sources = Counter(upload for upload, _, _ in edges)
+    suspects = {upload for upload, source, _ in edges if links[source] == 1 and sources[upload] > 1}
+    alerts = await call.monitor.alerts_by_id([alert_id(*edge[:2]) for edge in edges if edge[0] in suspects])
+    origins = sorted((alert for alert in alerts if alert.earliest), key=lambda alert: alert.match.score)
+    strongest = {alert.upload.id: alert for alert in origins}
+    quoted = {alert.source.id for alert in origins if alert is not strongest[alert.upload.id]}
+    return [edge for edge in edges if edge[1] not in quoted or links[edge[1]] > 1]
 
 
 async def _family(call: Call, group: list[str], edges: list[Edge], most_works: int) -> Family:
