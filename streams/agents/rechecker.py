@@ -19,7 +19,7 @@ from streams.store.entries import Job, Recheck, RecheckCopies, Sweep
 from streams.store.ledger import Ledger
 from streams.store.store import Store
 
-BATCH = 8
+STRAY_BATCH = 32
 STRAY_SECONDS = 30
 _JOB: Decoder[Job] = Decoder(Job)
 
@@ -48,7 +48,7 @@ class Rechecker:
     async def judge_strays(self) -> None:
         """Judge the registered works whose word to the matcher was lost, as when a lone broker loses power."""
         cutoff = time.time() - STRAY_SECONDS
-        while strays := await self._store.redis.zrangebyscore(keys.UNJUDGED, 0, cutoff, start=0, num=BATCH):
+        while strays := await self._store.redis.zrangebyscore(keys.UNJUDGED, 0, cutoff, start=0, num=STRAY_BATCH):
             await self._matcher.judge([work_id.decode() for work_id in strays])
 
     async def _waiting(self) -> list[Job]:
@@ -65,9 +65,9 @@ class Rechecker:
                 return await self._sweep(job)
 
     async def _recheck(self, uploads: dict[str, list[str]]) -> None:
-        work_ids = sorted(uploads)
-        for start in range(0, len(work_ids), BATCH):
-            await self._matcher.judge(work_ids[start : start + BATCH], again=uploads)
+        # One at a time, so that a fresh upload never waits behind a batch of them.
+        for work_id in sorted(uploads):
+            await self._matcher.judge([work_id], again=uploads)
 
     async def _sweep(self, job: Sweep) -> dict[str, list[str]]:
         stored = await self._store.redis.hmget(keys.NUMBERS, job.works)
