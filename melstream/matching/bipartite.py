@@ -28,6 +28,9 @@ class Side:
     def range_beats(self) -> Range:
         return self.onsets_beats.item(0), self.onsets_beats.item(-1)
 
+    def part(self, pairs: slice) -> "Side":
+        return Side(self.line, self.notes[pairs], self.onsets_beats[pairs])
+
     def outside(self, ranges: Iterable[Range]) -> NDArray[np.bool_]:
         kept = np.ones(len(self.notes), np.bool_)
         for start, end in ranges:
@@ -55,6 +58,19 @@ class Edge:
         note_bits = self.note_bits * counted
         return replace(self, note_bits=note_bits, weight_bits=float(note_bits.sum()) - self.place_bits)
 
+    def trimmed(self) -> "Edge":
+        """Without the notes at either end that are no evidence."""
+        counted = np.flatnonzero(self.note_bits)
+        pairs = slice(counted[0], counted[-1] + 1)
+        return replace(
+            self,
+            query=self.query.part(pairs),
+            source=self.source.part(pairs),
+            same_pitch=self.same_pitch[pairs],
+            same_rhythm=self.same_rhythm[pairs],
+            note_bits=self.note_bits[pairs],
+        )
+
 
 def match_edges(edges: Sequence[Edge]) -> tuple[Edge, ...]:
     """The matching, strongest first. No note of either work counts twice, even if two lines share it."""
@@ -74,7 +90,7 @@ def match_edges(edges: Sequence[Edge]) -> tuple[Edge, ...]:
         fresh = edge.query.outside(other.query.range_beats for other in matched)
         fresh &= edge.source.outside(other.source.range_beats for other in matched)
         if (remainder := edge.counting(fresh)).weight_bits > FURTHER_PASSAGE_BITS:
-            matched.append(remainder)
+            matched.append(remainder.trimmed())
     return tuple(matched)
 
 

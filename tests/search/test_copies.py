@@ -131,3 +131,4 @@ def test_a_copy_of_a_very_long_work_is_covered_from_end_to_end():
     source, query = read(music.song("long", 30_000)), read(music.song("long", 30_000, semitones=2))
     match = catalogue_of().compare(query, source).describe(query, source)
     assert match.flagged and match.query_coverage > 0.95
+    assert sum(passage.notes for passage in match.passages) <= 30_000
