@@ -11,8 +11,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk, and without the GIL so that a worker's other threads keep running."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
 
 
 wide = cast(Callable[[Any], int], np.int64)
-"""In a kernel, widens a small or unsigned integer so that its differences cannot wrap around."""
+"""In a kernel, a plain 64-bit integer: differences cannot wrap, and a literal compiles no extra callee."""

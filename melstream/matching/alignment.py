@@ -69,7 +69,7 @@ def _align(
     pairs = np.empty((2, 24 * len(seeds) + 4 * _MOST_ROWS), np.int64)
     scores = np.empty((4, _BAND + 2 * _MARGIN), np.float32)
     moves, centres = np.empty((_MOST_ROWS, _BAND), np.uint8), np.zeros(_MOST_ROWS + 3, np.int64)
-    count = used = line_count = line_used = 0
+    count = used = line_count = line_used = wide(0)
     allowance = _PAIRS_PER_NOTE_AND_LINE * len(query.pitches)
     for seed in range(len(seeds)):
         note, source_note, semitones = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2]

@@ -96,9 +96,9 @@ def _vote(
     votes: NDArray[np.uint32],
 ) -> NDArray[np.int64]:
     """For each passage and view, the plan gives its list's start, how much to read, and what a member is worth."""
-    pairs, chosen = np.empty((blocks * (quota + _EARLIEST_STRONG + _PINNED_STRONG), 3), np.int64), 0
+    pairs, chosen = np.empty((blocks * (quota + _EARLIEST_STRONG + _PINNED_STRONG), 3), np.int64), wide(0)
     for block in range(blocks):
-        cast = 0
+        cast = wide(0)
         for row in range(block * len(notes) // blocks, (block + 1) * len(notes) // blocks):
             for view in range(plan.shape[1]):
                 start, count, units = plan[row, view, 0], plan[row, view, 1], plan[row, view, 2]
