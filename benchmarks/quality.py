@@ -12,7 +12,9 @@ from pathlib import Path
 
 import click
 
-from melstream.scan import Scanner, read_folder
+from melstream.files import read_folder
+from melstream.scan import Method, Scanner
+from melstream.search import Routing
 
 
 def labelled_queries(root: Path) -> dict[str, dict[Path, set[str]]]:
@@ -26,7 +28,7 @@ def labelled_queries(root: Path) -> dict[str, dict[Path, set[str]]]:
 @click.option("--method", default="bmm", type=click.Choice(["bmm", "bmm-det"]))
 @click.option("--routing", default="passage", type=click.Choice(["passage", "song", "none"]))
 @click.option("--limit", type=int, help="Queries of each kind.")
-def main(root: Path, method, routing, limit: int | None) -> None:
+def main(root: Path, method: Method, routing: Routing, limit: int | None) -> None:
     scanner = Scanner(read_folder(root / "catalogue", print), routing, method)
     print("| Set | Queries | First | Top 10 | Caught | Wrong | ms |\n|---|---|---|---|---|---|---|")
     for kind, queries in labelled_queries(root).items():

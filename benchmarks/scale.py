@@ -20,8 +20,8 @@ import click
 
 from benchmarks.quality import labelled_queries
 from benchmarks.synthetic import Composer
+from melstream.files import read_file, read_folder
 from melstream.melody import Melody
-from melstream.scan import read_file, read_folder
 from melstream.search import Catalogue, Model
 
 Result = TypeVar("Result")

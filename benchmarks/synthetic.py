@@ -12,7 +12,6 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,9 +22,8 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
 from melstream.compiling import kernel
-from melstream.errors import RefusedFile
-from melstream.folders import find_midi_files
-from melstream.melody import Line, Melody, Timeline, read_melody
+from melstream.files import read_folder
+from melstream.melody import Line, Melody, Timeline
 from melstream.tunes import Note, Track, write_midi
 
 Tokens = NDArray[np.int64]
@@ -57,7 +55,7 @@ class Composer:
 
     @classmethod
     def from_folder(cls, folder: Path) -> "Composer":
-        return cls.from_melodies(read_folder(folder))
+        return cls.from_melodies(list(read_folder(folder, print).values()))
 
     @classmethod
     def from_melodies(cls, melodies: Sequence[Melody]) -> "Composer":
@@ -93,14 +91,6 @@ class Composer:
             part="synthetic",
             salience=plan.salience,
         )
-
-
-def read_folder(folder: Path) -> list[Melody]:
-    melodies = []
-    for path in find_midi_files(folder):
-        with suppress(RefusedFile):
-            melodies.append(read_melody(path.read_bytes()))
-    return melodies
 
 
 def to_midi(melody: Melody) -> bytes:
@@ -219,7 +209,7 @@ def main() -> None:
 @_FOLDER
 def check(folder: Path) -> None:
     """Print the statistics of the real works beside those of as many invented ones."""
-    real = read_folder(folder)
+    real = list(read_folder(folder, print).values())
     composer = Composer.from_melodies(real)
     started = time.process_time()
     invented = list(composer.works(len(real)))

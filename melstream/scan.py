@@ -1,6 +1,6 @@
 """Checks files against a folder of works, with no server."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -9,13 +9,12 @@ import msgspec
 import numpy as np
 
 from melstream.errors import RefusedFile
-from melstream.folders import find_midi_files
+from melstream.files import read_file
 from melstream.matching.published import segment_edges
 from melstream.matching.results import Match, Verdict
-from melstream.melody import Melody, read_melody
+from melstream.melody import Melody
 from melstream.methods.bmm_det import BmmDet
 from melstream.methods.notes import Notes
-from melstream.midi import MAX_FILE_BYTES
 from melstream.search import Catalogue, Model, Routing, is_too_short
 
 Method = Literal["bmm", "bmm-det"]
@@ -28,26 +27,6 @@ class Report:
     """Best first."""
     reason: str | None = None
     """Why the file was rejected."""
-
-
-def read_file(path: Path) -> Melody:
-    """Raises `RefusedFile` with the cause, also if the file cannot be opened."""
-    try:
-        with path.open("rb") as file:
-            return read_melody(file.read(min(path.stat().st_size or MAX_FILE_BYTES, MAX_FILE_BYTES) + 1))
-    except OSError as error:
-        raise RefusedFile(f"the file cannot be read: {error.strerror}") from error
-
-
-def read_folder(folder: Path, on_refusal: Callable[[Path, str], object]) -> dict[Path, Melody]:
-    """The melody of every MIDI file in the folder and below it, in the order of their paths."""
-    melodies = {}
-    for path in find_midi_files(folder):
-        try:
-            melodies[path] = read_file(path)
-        except RefusedFile as refusal:
-            on_refusal(path, str(refusal))
-    return melodies
 
 
 class Scanner:

@@ -11,7 +11,6 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaConnectionError
 
 from melstream.folders import find_midi_files
-from melstream.midi import MAX_FILE_BYTES
 from streams.connections import KafkaSecurity
 from streams.errors import Invalid, NotFound, Unavailable
 from streams.events import CloudEvent
@@ -34,12 +33,6 @@ def name_files(paths: Iterable[Path], prefix: str = "") -> dict[str, Path]:
                     "publish a folder that holds both, or each with its own --prefix"
                 )
     return named
-
-
-def read_upload(path: Path) -> bytes:
-    """One byte past the limit is enough to earn the `rejected` verdict."""
-    with path.open("rb") as file:
-        return file.read(MAX_FILE_BYTES + 1)
 
 
 def is_same_file(standing: Standing, data: bytes) -> bool:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from melstream.errors import RefusedFile
+from melstream.files import read_file
 from melstream.melody import Melody
-from melstream.scan import read_file
 
 
 def read_lead(path: Path) -> Melody:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
+from melstream.files import read_folder
 from melstream.matching.commonplace import count_patterns
 from melstream.matching.lines import flatten
-from melstream.scan import read_folder
 from melstream.search.model import PRIOR_FILE, Model
 
 _SMALLEST_K = 2048

@@ -19,7 +19,7 @@ _OPENING_NOTES = 16
 def melody(file: Path, as_json: bool) -> None:
     """Show the melody lines of a MIDI file, the lead line first."""
     from melstream.errors import RefusedFile
-    from melstream.scan import read_file
+    from melstream.files import read_file
 
     try:
         found = read_file(file)

@@ -86,13 +86,13 @@ def publish(
 
 async def _send_all(files: dict[str, Path], send: Send, wait: bool, as_json: bool) -> bool:
     """A file that cannot be sent does not stop the rest."""
-    from streams.publishing import read_upload
+    from melstream.files import read_bounded
     from streams.records import check_id
 
     all_went_well = True
     for work_id, path in files.items():
         try:
-            standing = await send(check_id(work_id), read_upload(path))
+            standing = await send(check_id(work_id), read_bounded(path))
         except (Invalid, Conflict, OSError) as error:
             click.echo(plain(f"{path}: not sent: {error}"), err=True)
             all_went_well = False

@@ -40,8 +40,9 @@ def scan(
     """Check MIDI files, or folders of them, against a folder of works."""
     import gc
 
+    from melstream.files import read_folder
     from melstream.folders import find_midi_files
-    from melstream.scan import Scanner, read_folder
+    from melstream.scan import Scanner
 
     try:
         names = [
@@ -96,7 +97,7 @@ def compare(query: Path, source: Path, as_json: bool, html: Path | None) -> None
 
 def _read(path: Path) -> "Melody":
     from melstream.errors import RefusedFile
-    from melstream.scan import read_file
+    from melstream.files import read_file
 
     try:
         return read_file(path)
