@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import filetype
 
 from melstream.errors import RefusedFile
-from melstream.midi.limits import MAX_FILE_BYTES
+from melstream.midi.limits import MAX_FILE_BYTES, too_large_reason
 
 _HEADER = struct.Struct(">8xHHH")
 _SIGNATURES = {
@@ -38,7 +38,7 @@ def read_header(data: bytes) -> Header:
     if not data:
         raise RefusedFile("the file is empty")
     if len(data) > MAX_FILE_BYTES:
-        raise RefusedFile(f"the file is too large: the limit is {MAX_FILE_BYTES:,} bytes")
+        raise RefusedFile(too_large_reason("file", MAX_FILE_BYTES))
     offset = 0 if data.startswith(b"MThd") else data.find(b"MThd\0\0\0")
     if offset < 0 or (offset > 0 and filetype.guess_extension(data) in _ARCHIVES):
         raise RefusedFile(f"the file is {_name_content(data)}, not a Standard MIDI File")

@@ -5,3 +5,7 @@ MAX_NOTES = 250_000
 MAX_TRACKS = 10_000
 MAX_CHANGES = 250_000
 """Changes of tempo, metre and instrument, together."""
+
+
+def too_large_reason(what: str, limit_bytes: int) -> str:
+    return f"the {what} is too large: the limit is {limit_bytes:,} bytes"

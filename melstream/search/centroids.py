@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from melstream.compiling import kernel
 from melstream.matching.lines import NO_CHANGE, SYMBOL_COUNT
 
-PASSAGE_INTERVALS, PASSAGE_RATIOS = 4, 3
+PASSAGE_INTERVALS = 4
 
 # Leaps are drawn together, and so are the major and minor form of a step or a third.
 _RISES = np.array([0, 1.3, 2, 3.1, 3.8, 4.8, 5.4, 6, 6.6, 6.9, 7.4, 7.7, 8.3], np.float32)

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from melstream.midi import MAX_FILE_BYTES
+from melstream.midi.limits import MAX_FILE_BYTES, too_large_reason
 from streams.errors import Busy, Invalid
 from streams.web.replies import Refusal
 
@@ -17,7 +17,7 @@ SILENCE_SECONDS = 30
 
 class TooLarge(Refusal):
     def __init__(self, what: str, limit_bytes: int) -> None:
-        super().__init__(413, "too_large", f"the {what} is too large: the limit is {limit_bytes:,} bytes")
+        super().__init__(413, "too_large", too_large_reason(what, limit_bytes))
 
 
 async def read_json(request: web.Request) -> bytes:

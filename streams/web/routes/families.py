@@ -8,13 +8,12 @@ import msgspec
 
 from melstream.methods.spectral import split_families
 from streams.records import WorkInfo, alert_id
+from streams.store.alert_index import Edge
 from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters
 
 ALERTS_CONSIDERED = 2000
 WORKS_IN_LIST = 20
 WORKS_IN_CASE = 100
-
-Edge = tuple[str, str, float]
 
 route = Endpoints()
 
