@@ -1,1 +1,1 @@
-"""The music library: MIDI, melody, passages, clusters, matching and evaluation. It knows no server."""
+"""Everything about the music, from a MIDI file to a scored match. It knows no server."""

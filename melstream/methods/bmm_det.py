@@ -1,7 +1,7 @@
 """BMM-Det as published (https://github.com/xuan301/BMMDet_MPDSet).
 
-Both melodies are cut into overlapping segments. An edge between two segments weighs log(1 + exp(-d)), where d is
-their edit distance, and the score sums the ten heaviest edges of the maximum-weight matching.
+Both melodies are cut into overlapping segments. Two segments at edit distance d are joined by an edge of weight
+log(1 + exp(-d)), and the score sums the ten heaviest edges of the maximum-weight matching.
 """
 
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ class Switches:
     note_distance: bool = True
     """A substitution costs the difference in pitch, not 1."""
     downbeat: bool = False
-    """A cost is multiplied by 1.2 for each of its notes that is on a downbeat."""
+    """Each downbeat note in an edit makes it 1.2 times as dear."""
     max_match: bool = True
     """Match segments. Otherwise the score is 1 / (1 + the edit distance of the whole melodies)."""
     duration_weight: float = 0.0

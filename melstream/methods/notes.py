@@ -51,7 +51,7 @@ class Notes:
         return steps
 
     def length_ratios(self) -> NDArray[np.float32]:
-        """Each length divided by the one before; the first is 1."""
+        """How many times longer a note is than its predecessor. The opening note gets 1."""
         lengths = np.maximum(self.lengths_beats, _SHORTEST_BEATS, dtype=np.float32)
         ratios = np.ones(len(self), np.float32)
         np.divide(lengths[1:], lengths[:-1], out=ratios[1:])

@@ -35,7 +35,7 @@ class SongClusters:
 
     @classmethod
     def fit(cls, songs: Sequence[Notes], k: int | None = None) -> "SongClusters":
-        """Run K-means for K = 1 to 20 and keep the elbow's K, unless `k` is given. With no songs, K is 1.
+        """Unless `k` is given, the elbow chooses among 1 to 20 clusters. With no songs, K is 1.
 
         K never exceeds the number of distinct songs. Downbeats and velocities count only if every song has them.
         """

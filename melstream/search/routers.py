@@ -71,7 +71,7 @@ class Router(Protocol):
 
 
 class PassageRouter:
-    """A work is a member of every cluster that one of its passages falls in."""
+    """Lists a work under the cluster of each of its passages."""
 
     def __init__(self, model: Model, works: Works, list_count: int = LIST_COUNT) -> None:
         self._model, self._works, self._list_count = model, works, list_count

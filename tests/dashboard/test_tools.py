@@ -111,7 +111,7 @@ def test_a_work_found_by_search_is_marked_public_domain_and_unmarked(visit, plat
     assert not monitor.work(work)["public_domain"]
 
 
-def test_a_medley_does_not_weld_two_families_together(visit, platform):
+def test_two_tunes_in_one_medley_stay_separate_families(visit, platform):
     tunes = {"reel": platform.tune(48), "waltz": platform.tune(48)}
     for name, tune in tunes.items():
         for version in range(5):

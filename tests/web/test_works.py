@@ -157,7 +157,7 @@ def test_awkward_form_gives_the_same_lead_line_and_is_flagged(api, form):
     ],
     ids=["empty", "pdf", "drums"],
 )
-def test_unusable_file_gets_a_rejected_verdict_that_names_the_cause(api, data, cause):
+def test_unusable_file_is_rejected_with_its_cause(api, data, cause):
     reply = api.put(f"unusable-{cause}", data)
 
     assert (reply.status, reply.json()["verdict"]) == (200, "rejected")

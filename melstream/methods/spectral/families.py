@@ -1,4 +1,4 @@
-"""Splits the graph of alerts into tune families by repeated normalized cuts.
+"""Finds tune families by cutting the alerts' graph again and again with the normalized cut.
 
 A low Ncut alone would also cut up a large family whose members each name a few of the others. So a cut stands only
 if few works bridge it, as a medley does. Works that are linked to just the same works, such as two uploads of one

@@ -36,7 +36,7 @@ async def get_metrics(call: Call) -> web.Response:
 
 @route("GET /v1/operations", REVIEW)
 async def get_operations(call: Call) -> Operations:
-    """Rate, lag, latency, verdict counts, cluster sizes and the elbow."""
+    """How the stream is keeping up, what it has decided, and how the catalogue is clustered."""
     return await call.monitor.operations()
 
 
