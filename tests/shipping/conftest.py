@@ -1,0 +1,21 @@
+"""A copy of the checkout that `scripts/run` has set up from nothing. That needs the package registries."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.harness.monitors import melstream
+from tests.harness.pages import ROOT
+
+
+@pytest.fixture(scope="package")
+def checkout(tmp_path_factory):
+    """Its environment holds what melstream declares that it needs, and none of the tests' packages."""
+    copy = Path(tmp_path_factory.mktemp("new user")) / "melstream"
+    # Compiled code is copied too, to save a minute. The packages' tests compile from nothing.
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".git", ".venv", ".tools", ".*_cache", "dist"))
+    version = subprocess.run([copy / "scripts" / "run", "--version"], check=True, stdout=subprocess.PIPE, text=True)
+    assert version.stdout == melstream("--version").stdout
+    return copy

@@ -1,0 +1,108 @@
+"""No Docker engine is assumed. Compose checks the file, and its commands and settings run as local processes."""
+
+import os
+import re
+import shutil
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+import yaml
+
+from streams.private_redis import DURABILITY
+from tests import music
+from tests.harness.monitors import Monitor
+from tests.harness.pages import ROOT
+from tests.harness.processes import free_port, wait_until
+from tests.harness.servers import POM, Kafka, Redis
+
+
+def configured(**variables):
+    compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MELSTREAM_")} | variables
+    return yaml.safe_load(subprocess.check_output([*compose, "config"], cwd=ROOT, env=env))
+
+
+@pytest.fixture(scope="module")
+def services():
+    return configured()["services"]
+
+
+def on_loopback(text, ports):
+    text = re.sub(r"\b(kafka|redis|0\.0\.0\.0)(?=:\d|$)", "127.0.0.1", text)
+    return re.sub(r"\b\d{4}\b", lambda port: str(ports.get(port[0], port[0])), text)
+
+
+def is_healthy(service, ports):
+    kind, *command = (on_loopback(part, ports) for part in service["healthcheck"]["test"])
+    assert kind == "CMD"
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+def test_only_the_web_service_is_published_and_on_loopback(services):
+    assert [name for name, service in services.items() if "ports" in service] == ["web"]
+    (port,) = services["web"]["ports"]
+    assert "127.0.0.1" in str(port)
+
+
+def test_every_service_keeps_its_data_and_is_checked_and_restarted(services):
+    assert set(services) == {"web", "worker", "kafka", "redis"}
+    for service in services.values():
+        assert service.keys() >= {"volumes", "healthcheck", "restart"}
+    assert services["redis"]["command"] == ["redis-server", *DURABILITY]
+
+
+def test_workers_scale_by_a_count():
+    assert int(configured(MELSTREAM_WORKERS="5")["services"]["worker"]["deploy"]["replicas"]) == 5
+
+
+def test_the_broker_is_the_release_that_the_tests_run(services):
+    assert f"<kafka.version>{services['kafka']['image'].rpartition(':')[2]}<" in POM.read_text()
+
+
+def test_the_image_does_not_run_as_root():
+    assert re.findall(r"^USER (.+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE) == ["melstream"]
+
+
+def test_its_commands_and_settings_make_a_monitor_that_needs_its_first_tokens(services, tmp_path):
+    redis_server = Redis(tmp_path / "redis")
+    ports = {"9092": (kafka_port := free_port()), "9093": free_port(), "6379": redis_server.port}
+    properties = {
+        name.removeprefix("KAFKA_").lower().replace("_", "."): on_loopback(value, ports)
+        for name, value in services["kafka"]["environment"].items()
+    }
+    kafka = Kafka(tmp_path / "kafka", properties | {"log.dirs": tmp_path / "kafka" / "data"})
+    kafka.port = kafka_port
+
+    def container(name):
+        process = Monitor(tmp_path)
+        own_ports = ports | {"8750": process.port}
+        process.command = [on_loopback(part, own_ports) for part in services[name]["command"]]
+        process.env = {key: on_loopback(value, own_ports) for key, value in services[name]["environment"].items()} | {
+            "MELSTREAM_DATA": str(process.data),
+            "MELSTREAM_PORT": str(process.port),
+        }
+        return process, lambda: is_healthy(services[name], own_ports)
+
+    with ExitStack() as stack:
+        for name, server in (("kafka", kafka), ("redis", redis_server)):
+            assert not is_healthy(services[name], ports)
+            stack.enter_context(server)
+            assert is_healthy(services[name], ports)
+        containers = [container(name) for name in ["web"] + ["worker"] * int(services["worker"]["deploy"]["replicas"])]
+        for process, healthy in containers:
+            assert not healthy()
+            stack.callback(process.close)
+            process.start(wait=False)
+        for process, healthy in containers:
+            process.wait_ready()
+            wait_until(healthy, "the health check to pass")
+
+        web = containers[0][0]
+        assert web.put("original", music.song("composed")).status == 401
+        first_tokens = (web.data / "first-tokens.env").read_text()
+        web.token = re.search(r"MELSTREAM_PUBLISH_TOKEN=(\S+)", first_tokens)[1]
+        assert web.put("original", music.song("composed"), wait=200).json()["verdict"] == "clear"
+        web.restart()
+        assert web.put("copy", music.song("composed", semitones=1), wait=200).json()["verdict"] == "flagged"
+        assert web.token not in web.log
