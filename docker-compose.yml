@@ -62,9 +62,12 @@ services:
   redis:
     image: redis:8
     restart: unless-stopped
+    user: redis
+    entrypoint: [sh, /start_redis.sh]
     command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction, --save, ""]
     volumes:
       - redis:/data
+      - ./streams/start_redis.sh:/start_redis.sh:ro
     healthcheck:
       test: [CMD, sh, -c, "redis-cli -p 6379 ping | grep -q PONG"]
       interval: 5s

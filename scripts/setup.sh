@@ -29,15 +29,16 @@ from_system() {
     fi
 } >&2
 
-# from_conda PACKAGE PROGRAM: installs under .tools/, and links the program into the virtual environment.
+# from_conda PACKAGE PROGRAM...: installs under .tools/, and links the programs into the virtual environment.
 from_conda() {
-    local conda prefix=$root/.tools/$2
+    local conda program prefix=$root/.tools/$2
     conda=$(type -P micromamba mamba conda | head -n 1 || true)
     [ -n "$conda" ] || return 1
     echo "Installing $1 from conda-forge."
     [ -x "$prefix/bin/$2" ] ||
         "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$1" || return 1
-    mkdir -p "$venv/bin" && ln -sf "$prefix/bin/$2" "$venv/bin/$2" && hash -r
+    for program in "${@:2}"; do ln -sf "$prefix/bin/$program" "$venv/bin/$program"; done
+    hash -r
 } >&2
 
 find_python() {
@@ -74,6 +75,6 @@ drop_stale_kernels() (
 
 # conda-forge comes first: it needs no root, and Debian's package also starts a Redis that nobody asked for.
 need_redis() {
-    has redis-server || has valkey-server || from_conda redis-server redis-server ||
+    has redis-server || has valkey-server || from_conda redis-server redis-server redis-check-aof ||
         from_system redis-server valkey redis || fail "Install Redis or Valkey, then run this again."
 }

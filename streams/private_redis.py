@@ -30,6 +30,7 @@ POLL_SECONDS = 0.01
 RESTART_PAUSE_SECONDS = 0.2
 LEFTOVER_PATIENCE_SECONDS = 60
 
+START = ("/bin/sh", str(Path(__file__).with_name("start_redis.sh")))
 # Every acknowledged write is on disk, and none is ever evicted.
 DURABILITY = ("--appendonly", "yes", "--appendfsync", "always", "--maxmemory-policy", "noeviction", "--save", "")
 # The socket's path is relative to the server's folder, so that the folder's path may be of any length.
@@ -131,7 +132,7 @@ class _Server:
             self._stop_leftover(server_lock)
             with log_path.open("ab") as server_log:
                 process = subprocess.Popen(
-                    ["/bin/sh", "-c", LIFELINE, "sh", self._program, *DURABILITY, *PRIVACY],
+                    ["/bin/sh", "-c", LIFELINE, "sh", *START, self._program, *DURABILITY, *PRIVACY],
                     cwd=self._folder,
                     stdin=subprocess.PIPE,
                     # The lock goes as a standard stream, which no shell closes or reuses.

@@ -69,6 +69,29 @@ def test_a_killed_server_comes_back_with_its_data(tmp_path):
         assert ask(url, "GET", "kept") == b"yes"
 
 
+@pytest.mark.parametrize("torn_bytes", [1, 3, 14, 18, 30])
+def test_a_transaction_torn_by_a_kill_is_never_applied_and_costs_no_later_write(tmp_path, torn_bytes):
+    with private_redis(tmp_path) as url:
+        ask(url, "SET", "kept", "yes")
+        ask(url, "EVAL", "redis.call('SET', 'first', 'half'); redis.call('SET', 'second', 'half')", 0)
+    (log,) = (tmp_path / "redis").rglob("*.incr.aof")
+    os.truncate(log, log.stat().st_size - torn_bytes)
+    with private_redis(tmp_path) as url:
+        ask(url, "EVAL", "redis.call('SET', 'later', 'yes'); redis.call('SET', 'last', 'yes')", 0)
+    with private_redis(tmp_path) as url:
+        assert sorted(ask(url, "KEYS", "*")) == [b"kept", b"last", b"later"]
+
+
+def test_damage_before_a_finished_transaction_is_reported_and_not_cut_off(tmp_path):
+    with private_redis(tmp_path) as url:
+        ask(url, "EVAL", "redis.call('SET', 'first', 'half'); redis.call('SET', 'second', 'half')", 0)
+    (log,) = (tmp_path / "redis").rglob("*.incr.aof")
+    log.write_bytes(damaged := log.read_bytes().replace(b"*3", b"?3", 1))
+    with pytest.raises(PrivateRedisError, match=r"redis\.log"), private_redis(tmp_path):
+        pass
+    assert log.read_bytes() == damaged
+
+
 def test_it_ends_when_its_owner_is_killed(tmp_path):
     with Owner(tmp_path / "data") as owner:
         (server,) = psutil.Process(owner.pid).children()
@@ -101,15 +124,6 @@ def test_a_second_owner_is_refused_but_may_attach(tmp_path):
 def test_attaching_starts_the_server_if_nobody_runs_it(tmp_path):
     with private_redis(tmp_path, attach=True) as url:
         assert ask(url, "PING")
-
-
-def test_a_damaged_store_is_reported_with_the_path_of_its_log(tmp_path):
-    with private_redis(tmp_path) as url:
-        ask(url, "SET", "kept", "yes")
-    for file in (tmp_path / "redis").rglob("*.aof"):
-        file.write_bytes(b"*1\r\n$8\r\nnonsense\r\n")
-    with pytest.raises(PrivateRedisError, match=r"redis\.log"), private_redis(tmp_path):
-        pass
 
 
 def test_without_a_server_the_message_gives_the_command_that_installs_one(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 import redis
 
-from streams.private_redis import DURABILITY, find_server
+from streams.private_redis import DURABILITY, START, find_server
 from tests.harness.processes import Process, free_port, is_listening
 
 POM = Path(__file__).with_name("pom.xml")
@@ -84,8 +84,8 @@ class Redis(Process):
         folder.mkdir(parents=True, exist_ok=True)
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
-        command = [find_server(), "--bind", "127.0.0.1", "--port", self.port, "--dir", folder, *DURABILITY, *options]
-        super().__init__(command, folder / "redis.log")
+        command = [*START, find_server(), "--bind", "127.0.0.1", "--port", self.port, *DURABILITY, *options]
+        super().__init__(command, folder / "redis.log", cwd=folder)
 
     def client(self):
         return redis.Redis.from_url(self.url)

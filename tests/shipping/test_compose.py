@@ -49,6 +49,7 @@ def test_every_service_keeps_its_data_and_is_checked_and_restarted(services):
     assert set(services) == {"web", "worker", "kafka", "redis"}
     for service in services.values():
         assert service.keys() >= {"volumes", "healthcheck", "restart"}
+    assert services["redis"]["entrypoint"] == ["sh", "/start_redis.sh"]
     assert services["redis"]["command"] == ["redis-server", *DURABILITY]
 
 
