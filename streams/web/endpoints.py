@@ -16,10 +16,11 @@ import msgspec
 from aiohttp import web
 
 from streams.errors import Invalid
+from streams.events import LinkedAlert, linked
 from streams.monitor import Monitor
-from streams.records import MAX_TEXT_CHARACTERS
+from streams.records import MAX_TEXT_CHARACTERS, Alert
 from streams.settings import Settings
-from streams.tokens import Right
+from streams.tokens import RIGHTS, Right
 from streams.web.access import Access, Caller
 from streams.web.bodies import FileBudget, read_json
 from streams.web.replies import json_response
@@ -35,7 +36,7 @@ OPEN: Rights = ()
 PUBLISH: Rights = ("publish",)
 ALERTS: Rights = ("subscribe", "review")
 REVIEW: Rights = ("review",)
-ANY_TOKEN: Rights = ("publish", "subscribe", "review")
+ANY_TOKEN: Rights = RIGHTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,9 @@ class Call:
     @property
     def monitor(self) -> Monitor:
         return self.services.monitor
+
+    def linked(self, alert: Alert) -> LinkedAlert:
+        return linked(alert, self.services.settings.base_url)
 
     @contextmanager
     def until_shutdown(self) -> Iterator[None]:

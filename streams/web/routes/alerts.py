@@ -10,7 +10,7 @@ from aiohttp import web
 from msgspec import Meta
 
 from streams.errors import Invalid
-from streams.events import LinkedAlert, linked
+from streams.events import LinkedAlert
 from streams.records import AlertQuery, Decision, Status
 from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters, Text
 from streams.web.replies import attachment
@@ -58,7 +58,7 @@ class Subscription(Parameters):
 async def list_alerts(call: Call, query: AlertSearch) -> LinkedPage:
     """A page of alerts. To miss nothing after it, follow the stream from its `position`."""
     page = await call.monitor.alerts(query.to_query())
-    alerts = [linked(alert, call.services.settings.base_url) for alert in page.alerts]
+    alerts = [call.linked(alert) for alert in page.alerts]
     return LinkedPage(alerts, page.total, page.total_alerts, page.status_counts, page.position)
 
 
@@ -95,7 +95,7 @@ async def _pages(call: Call, filters: AlertFilter) -> AsyncIterator[list[LinkedA
     ids = await call.monitor.alert_ids(filters.to_query())
     for start in range(0, len(ids) or 1, EXPORT_PAGE):
         alerts = await call.monitor.alerts_by_id(ids[start : start + EXPORT_PAGE])
-        yield [linked(alert, call.services.settings.base_url) for alert in alerts]
+        yield [call.linked(alert) for alert in alerts]
 
 
 @route("GET /v1/alerts/stream", ALERTS, {200: "text/event-stream"})

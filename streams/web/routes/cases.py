@@ -9,7 +9,7 @@ from msgspec import Meta
 from streams.dashboard.evidence import Exhibit
 from streams.dashboard.rolls import SideBySide, side_by_side
 from streams.errors import NotFound
-from streams.events import LinkedAlert, linked
+from streams.events import LinkedAlert
 from streams.records import MAX_NOTE_CHARACTERS, Decision, WorkInfo
 from streams.tokens import MAX_NAME_CHARACTERS
 from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints, Parameters
@@ -36,7 +36,7 @@ class Ruling(Reopening, kw_only=True):
 @route("GET /v1/alerts/{id}", ALERTS)
 async def get_alert(call: Call, id: str) -> LinkedAlert:
     """One alert, with its history."""
-    return linked(await call.monitor.alert(id), call.services.settings.base_url)
+    return call.linked(await call.monitor.alert(id))
 
 
 @route("POST /v1/alerts/{id}/decision", REVIEW)
@@ -45,14 +45,14 @@ async def decide_alert(call: Call, id: str, body: Ruling) -> LinkedAlert:
     alert = await call.monitor.decide(
         id, body.decision, revision=body.revision, reviewer=body.signed_by(call), note=body.note
     )
-    return linked(alert, call.services.settings.base_url)
+    return call.linked(alert)
 
 
 @route("POST /v1/alerts/{id}/reopen", REVIEW)
 async def reopen_alert(call: Call, id: str, body: Reopening) -> LinkedAlert:
     """Undo a decision."""
     alert = await call.monitor.reopen(id, revision=body.revision, reviewer=body.signed_by(call), note=body.note)
-    return linked(alert, call.services.settings.base_url)
+    return call.linked(alert)
 
 
 @route("GET /v1/alerts/{id}/rolls", REVIEW)
