@@ -3,21 +3,16 @@ import sys
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 from melstream.evaluation import copies
 from melstream.evaluation.corpus import read_families
 from melstream.evaluation.detection import rank_of
 from melstream.evaluation.detectors import UNSEEN
 from melstream.melody import read_melody
-from streams.cli import main
 from tests import music
+from tests.harness.commands import run
 
 SONGS = [read_melody(music.song(seed, 100)) for seed in range(9)]
-
-
-def run(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def read_table(path):

@@ -7,8 +7,8 @@ from melstream.melody import read_melody
 from melstream.methods.bmm_det import BmmDet
 from melstream.methods.notes import Notes
 from melstream.search import Model, prior
-from streams.cli import main
 from tests import music
+from tests.harness.commands import run
 
 
 @pytest.fixture(autouse=True)
@@ -22,10 +22,6 @@ def files(tmp_path, monkeypatch):
     queries = {"copy": music.song("source", semitones=2), "new": music.song("new"), "short": music.song(1, 4)}
     for name, data in (queries | {"page": b"<html><body>Not found</body></html>"}).items():
         (tmp_path / f"{name}.mid").write_bytes(data)
-
-
-def run(*arguments):
-    return CliRunner().invoke(main, arguments, catch_exceptions=False)
 
 
 def scan(*arguments):

@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 import torch
-from click.testing import CliRunner
 
 from melstream.errors import UnknownFormat
 from melstream.melody import read_melody
@@ -14,8 +13,8 @@ from melstream.methods.museformer.model import Museformer, Shape
 from melstream.methods.museformer.scoring import perplexity
 from melstream.methods.museformer.training import train
 from melstream.tunes import TUNES
-from streams.cli import main
 from tests import music
+from tests.harness.commands import run
 
 ODE = notes_on_grid(read_melody(TUNES["ode-to-joy"].to_midi()))
 WRITTEN = tokens.encode(ODE)
@@ -34,10 +33,6 @@ def logits_changed(model, bar):
     """Whether each token's logits move when the pitches of one bar are raised."""
     changed = WRITTEN + (tokens.is_pitch(WRITTEN) & (bar == BARS))
     return (model(changed[None]) != model(WRITTEN[None])).any(dim=2)[0].numpy()
-
-
-def run(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture(scope="module")
