@@ -3,11 +3,15 @@
 Notes are `NOTE` records, as in a `Score`.
 """
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import numpy as np
 
 from melstream.midi.records import NOTE, Records
 
 Random = np.random.Generator
+Option = TypeVar("Option")
 
 _MAJOR = np.array([0, 2, 4, 5, 7, 9, 11])
 _FIGURES = [(0, 2, 1, 2), (0, 1, 2, 1), (0, 1, 2, 3), (0, 1, 2), (0, 2, 3, 2), (0, 2, 3, 4, 3, 2), (3, 2, 1, 0), (0, 2)]
@@ -23,7 +27,7 @@ def make_notes(rows: list[tuple[float, float, int]]) -> Records:
     return notes
 
 
-def pick(rng: Random, options: list):
+def pick(rng: Random, options: Sequence[Option]) -> Option:
     return options[rng.integers(len(options))]
 
 

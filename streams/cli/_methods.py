@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import click
 
 DEFAULT_STEPS = 5_000
-EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def require_pytorch() -> None:
@@ -20,10 +17,6 @@ def require_pytorch() -> None:
             "Museformer needs PyTorch: in melstream's folder, pip install '.[museformer]'"
         ) from error
     torch.set_num_threads(1)
-
-
-def warn_skipped(path: Path, reason: str) -> None:
-    click.echo(f"Skipped {click.format_filename(path)}: {reason}", err=True)
 
 
 @contextmanager

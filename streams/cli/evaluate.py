@@ -4,14 +4,8 @@ from pathlib import Path
 
 import click
 
-from streams.cli._methods import (
-    DEFAULT_STEPS,
-    EXISTING_FILE,
-    EXISTING_FOLDER,
-    one_line_errors,
-    require_pytorch,
-    warn_skipped,
-)
+from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER, warn_skipped
+from streams.cli._methods import DEFAULT_STEPS, one_line_errors, require_pytorch
 
 _DEFAULT_STUDIES = ("methods", "switches", "families", "probing", "iris")
 

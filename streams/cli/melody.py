@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from streams.cli._files import EXISTING_FILE
+
 if TYPE_CHECKING:
     from melstream.melody import Line
 
@@ -14,7 +16,7 @@ _OPENING_NOTES = 16
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print every note of every line as JSON.")
 def melody(file: Path, as_json: bool) -> None:
     """Show the melody lines of a MIDI file, the lead line first."""

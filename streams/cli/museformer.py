@@ -5,14 +5,8 @@ from pathlib import Path
 
 import click
 
-from streams.cli._methods import (
-    DEFAULT_STEPS,
-    EXISTING_FILE,
-    EXISTING_FOLDER,
-    one_line_errors,
-    require_pytorch,
-    warn_skipped,
-)
+from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER, warn_skipped
+from streams.cli._methods import DEFAULT_STEPS, one_line_errors, require_pytorch
 
 _SEED = click.option("--seed", type=click.IntRange(0, 2**32), default=0)
 
