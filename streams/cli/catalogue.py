@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER
 from streams.cli._remote import plain
 from streams.cli._settings import KAFKA, STORE, run, settings_options
 from streams.errors import Invalid
@@ -22,11 +23,11 @@ ROWS_NAMED = 5
 
 
 @click.command("import")
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folder", type=EXISTING_FOLDER)
 @click.option(
     "--metadata",
     "--csv",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=EXISTING_FILE,
     help="A CSV file with a `file` column, and any of `id`, `owner`, `title` and `released`.",
 )
 @click.option("--encoding", default="utf-8-sig", help="That file's encoding, such as cp1252 or utf-16.")

@@ -13,8 +13,8 @@ from typing import Literal
 from msgspec.structs import asdict, replace
 
 from melstream.errors import RefusedFile
+from melstream.files import read_data
 from melstream.melody import read_melody
-from melstream.midi import MAX_FILE_BYTES
 from melstream.search import Model
 from streams.errors import Invalid
 from streams.importing.listing import Reference
@@ -143,15 +143,12 @@ def _read_file(reference: Reference, held_sha256: str | None, generation: int, m
     if problem := _id_problem(reference):
         return ReadFile(reference, refusal=problem)
     try:
-        with reference.path.open("rb") as file:
-            data = file.read(min(reference.path.stat().st_size, MAX_FILE_BYTES) + 1)
+        data = read_data(reference.path)
         if (sha256 := hashlib.sha256(data).hexdigest()) == held_sha256:
             return ReadFile(reference, sha256=sha256)
         melody = read_melody(data)
     except RefusedFile as refusal:
         return ReadFile(reference, refusal=str(refusal))
-    except OSError as error:
-        return ReadFile(reference, refusal=f"the file cannot be read: {error.strerror}")
     return ReadFile(reference, data, sha256, (melody.to_bytes(), pack_memberships(generation, model.assign(melody))))
 
 
