@@ -29,6 +29,7 @@ from streams.events import CONTENT_TYPE
 from streams.monitor import Monitor
 from streams.records import now
 from streams.settings import Settings
+from streams.store.lease import release_lease, take_lease
 from streams.wire import Progress
 
 log = structlog.get_logger(__name__)
@@ -40,12 +41,6 @@ FIRST_RETRY_SECONDS = 1
 LONGEST_RETRY_SECONDS = 600
 MIN_SECRET_BYTES = 24
 
-_HOLD_LEASE = """
-local holder = redis.call('GET', KEYS[1])
-if holder and holder ~= ARGV[1] then return 0 end
-redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])
-return 1"""
-_RELEASE_LEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
 _ADVANCE = """
 if redis.call('GET', KEYS[1]) ~= ARGV[1] or redis.call('GET', KEYS[2]) ~= ARGV[2] then return 0 end
 redis.call('SET', KEYS[2], ARGV[3])
@@ -165,7 +160,7 @@ class _Sender:
                 await asyncio.sleep(TICK_SECONDS)
         finally:
             with suppress(RedisError, TimeoutError):
-                await asyncio.wait_for(self._redis.eval(_RELEASE_LEASE, 1, self._lease_key, self._holder), TICK_SECONDS)
+                await asyncio.wait_for(release_lease(self._redis, self._lease_key, self._holder), TICK_SECONDS)
 
     async def _send_while_leased(self) -> None:
         if not await self._hold_lease():
@@ -180,7 +175,7 @@ class _Sender:
             sending.cancel()
 
     async def _hold_lease(self) -> bool:
-        return bool(await self._redis.eval(_HOLD_LEASE, 1, self._lease_key, self._holder, LEASE_SECONDS))
+        return await take_lease(self._redis, self._lease_key, self._holder, 1000 * LEASE_SECONDS)
 
     async def _send_forever(self) -> None:
         while True:

@@ -17,6 +17,15 @@ return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) and 1 or 0
 _RELEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
 
 
+async def take_lease(redis: Any, key: str, holder: str, lasting_ms: int) -> bool:
+    """Take or renew it. False if another holds it."""
+    return bool(await redis.eval(_TAKE, 1, key, holder, lasting_ms))
+
+
+async def release_lease(redis: Any, key: str, holder: str) -> None:
+    await redis.eval(_RELEASE, 1, key, holder)
+
+
 class Lease:
     def __init__(self, redis: Any, name: str) -> None:
         self._redis = redis
@@ -35,7 +44,7 @@ class Lease:
         """Take the lease when it is free and renew it, until Redis fails."""
         try:
             while True:
-                if await self._redis.eval(_TAKE, 1, self._key, self._holder, LEASE_MS):
+                if await take_lease(self._redis, self._key, self._holder, LEASE_MS):
                     self._held.set()
                 else:
                     self._held.clear()
@@ -44,4 +53,4 @@ class Lease:
             self._held.clear()
 
     async def release(self) -> None:
-        await self._redis.eval(_RELEASE, 1, self._key, self._holder)
+        await release_lease(self._redis, self._key, self._holder)
