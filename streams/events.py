@@ -1,6 +1,6 @@
 """Verdicts and alerts as CloudEvents, in structured JSON.
 
-The subject is the work or the pair. The id adds its revision, so a repeat can be dropped and an update cannot.
+An event's id is its subject (a work's or an alert's id) and revision, so equal ids mean a second delivery.
 """
 
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""Each process's copy of the catalogue, in memory and kept current from Redis's log of changes."""
+"""Each process's copy of the catalogue, which lives in memory and follows the changes logged in Redis."""

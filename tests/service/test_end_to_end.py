@@ -1,4 +1,4 @@
-"""An original, an unrelated tune and a transposed copy, through the real command."""
+"""The real command judges three uploads, of which one copies another."""
 
 from streams.settings import Settings
 from tests import music

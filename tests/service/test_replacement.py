@@ -98,7 +98,7 @@ async def test_a_source_that_drops_the_passage_frees_its_copy(scene):
     assert (await scene.alerts())["copy", "original"].resolution == "source_replaced"
 
 
-async def test_a_rejected_replacement_leaves_the_old_version_standing(scene):
+async def test_a_work_keeps_its_music_when_its_replacement_is_rejected(scene):
     await scene.put("song", music.song(1))
     rejection = await scene.put("song", b"not music")
     standing = await scene.monitor.standing("song")
