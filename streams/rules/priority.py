@@ -41,10 +41,20 @@ class Version:
         return Notes(self.melody)
 
     @cached_property
-    def ages(self) -> Ages:
+    def private_ages(self) -> Ages:
+        """What the ages would be if nothing were public domain."""
         ages = np.full(len(self.notes), self.since, np.int64)
         for claim in self.work.kept:
-            ages[claim.first_note : claim.stop_note] = claim.since
+            if claim.since != PUBLIC_PRIORITY:
+                ages[claim.first_note : claim.stop_note] = claim.since
+        return ages
+
+    @cached_property
+    def ages(self) -> Ages:
+        ages = self.private_ages.copy()
+        for claim in self.work.kept:
+            if claim.since == PUBLIC_PRIORITY:
+                ages[claim.first_note : claim.stop_note] = PUBLIC_PRIORITY
         if not self.work.public_domain:
             return ages
         onsets = self.notes.onsets_beats + SLACK_BEATS
@@ -54,9 +64,17 @@ class Version:
 
 
 def kept_claims(hit: Hit, successor: Notes, previous: Version) -> tuple[Claim, ...]:
-    """What a new version keeps of an earlier one's priority, as runs of notes of one age."""
-    ages = successor.inherit(hit, previous.notes, previous.ages)
-    firsts = sorted({*(np.flatnonzero(ages[1:] != ages[:-1]) + 1).tolist(), *successor.line_starts[:-1].tolist()})
+    """What a new version keeps of an earlier one's priority. Public notes keep their own age too, for an unmarking."""
+    claims = _runs(successor, successor.inherit(hit, previous.notes, previous.private_ages))
+    if previous.has_public_domain:
+        marked = _runs(successor, successor.inherit(hit, previous.notes, previous.ages))
+        claims += tuple(claim for claim in marked if claim.since == PUBLIC_PRIORITY)
+    return claims
+
+
+def _runs(notes: Notes, ages: Ages) -> tuple[Claim, ...]:
+    """A claim for each run of notes of one age."""
+    firsts = sorted({*(np.flatnonzero(ages[1:] != ages[:-1]) + 1).tolist(), *notes.line_starts[:-1].tolist()})
     runs = zip(firsts, [*firsts[1:], len(ages)], ages[firsts].tolist(), strict=True)
     return tuple(Claim(first, stop, since) for first, stop, since in runs if since != NEVER)
 

@@ -155,3 +155,15 @@ async def test_a_withdrawn_work_is_no_longer_listed_even_as_an_unflagged_match(s
 async def test_withdrawing_an_unknown_id_says_so(scene):
     with pytest.raises(NotFound):
         await scene.monitor.withdraw("nobody")
+
+
+async def test_priority_outlasts_a_public_domain_mark_that_was_a_mistake(scene):
+    await scene.put("original", music.midi(TUNE))
+    await scene.put("copy", music.song(1, 120, semitones=2))
+    await scene.monitor.mark_public_domain("original")
+    await scene.put("original", with_a_note_fixed(TUNE))
+    assert await scene.flagged_against("copy") == []
+
+    await scene.monitor.unmark_public_domain("original")
+    assert await scene.flagged_against("copy") == ["original"]
+    assert await scene.flagged_against("original") == []
