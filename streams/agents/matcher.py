@@ -96,11 +96,9 @@ class Matcher:
         return [verdict for verdict in verdicts if verdict]
 
     async def _subjects(self, ledger: Ledger, ids: list[str], again: Mapping[str, Sequence[str]]) -> list[Subject]:
-        known = {
-            work_id: {*again.get(work_id, ()), *(alert.source.id for alert in ledger.active_alerts(work_id))}
-            - {work_id}
-            for work_id in ids
-        }
+        known = {work_id: set(again.get(work_id, ())) - {work_id} for work_id in ids}
+        for work_id, sources in known.items():
+            sources.update(alert.source.id for alert in ledger.alerts(work_id) if alert.status != "resolved")
         await ledger.load(works=[source for sources in known.values() for source in sources])
         music = await self._music([number for work_id in ids if (number := ledger.number(work_id))])
         return [

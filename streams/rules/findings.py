@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -47,7 +48,11 @@ class Finding:
 
 
 def assess(query: Query, candidates: Sequence[Candidate]) -> list[Finding]:
-    """What to list, in no order. Only the first few sources of any one passage are flagged."""
+    """What to list, in no order.
+
+    A passage's earliest source always gets a case. Others get one only while the passage has few, and its earliest
+    source's has not been dismissed: a second look may find other versions of a tune, and must not pile them up.
+    """
     strong = [each for each in candidates if each.hit.flagged or each.unchanged]
     ages = _ages_with_rights(query, strong)
     findings = [
@@ -55,18 +60,24 @@ def assess(query: Query, candidates: Sequence[Candidate]) -> list[Finding]:
         for each in candidates
         if not (each.hit.flagged or each.unchanged) and each.hit.edges
     ]
-    explained: list[NDArray[np.bool_]] = []
     strong.sort(key=_seniority)
-    for each in strong:
-        hit, exemption = _reduce(query, ages, each)
+    reduced = [_reduce(query, ages, each) for each in strong]
+    counted = [at for at, (_, exemption) in enumerate(reduced) if exemption in (None, "dismissed")]
+    explained_by = cache(lambda at: _explained_by(query, strong[at]))
+    with_case = [at for at in counted if strong[at].alert or strong[at].dismissed]
+    for at, (each, (hit, exemption)) in enumerate(zip(strong, reduced, strict=True)):
         earliest = False
-        if exemption in (None, "dismissed"):
-            earlier = sum(_share_explained(query, hit, notes) >= SAME_PASSAGE_SHARE for notes in explained)
-            if earlier >= MAX_SOURCES_OF_A_PASSAGE and not (each.alert or exemption):
-                continue
-            if each is not strong[-1]:
-                explained.append(_explained_by(query, each))
-            earliest = earlier == 0
+        if at in counted:
+            sharing = [
+                other
+                for other in sorted(with_case)
+                if other != at and _share_explained(query, hit, explained_by(other)) >= SAME_PASSAGE_SHARE
+            ]
+            earliest = not sharing or at < sharing[0]
+            if at not in with_case:
+                if not earliest and (len(sharing) >= MAX_SOURCES_OF_A_PASSAGE or strong[sharing[0]].dismissed):
+                    continue
+                with_case.append(at)
         match = each.alert.match if each.alert and each.unchanged and not hit.flagged else _describe(hit, query, each)
         match = msgspec.structs.replace(match, flagged=exemption is None)
         findings.append(Finding(each.source.info, match, exemption, earliest))

@@ -77,9 +77,11 @@ class Ledger:
     def alert(self, identifier: str) -> Alert | None:
         return self._get(keys.ALERTS, identifier, Alert)
 
+    def alerts(self, work_id: str) -> list[Alert]:
+        return [alert for source in self.sources(work_id) if (alert := self.alert(alert_id(work_id, source)))]
+
     def active_alerts(self, work_id: str) -> list[Alert]:
-        alerts = (self.alert(alert_id(work_id, source)) for source in self.sources(work_id))
-        return [alert for alert in alerts if alert and alert.active]
+        return [alert for alert in self.alerts(work_id) if alert.active]
 
     def is_licensed(self, first_id: str, second_id: str) -> bool:
         return self.transaction.get(keys.LICENCES, _licence(first_id, second_id)) is not None

@@ -1,5 +1,7 @@
 """Owners, licences, the public domain, and tunes with many copies."""
 
+from dataclasses import replace
+
 import pytest
 
 from melstream.tunes import Track, end_beats, write_midi
@@ -157,3 +159,26 @@ async def test_a_medley_is_flagged_against_every_source(scene):
 
     assert sorted(flagged(medley)) == [f"part-{seed}" for seed in range(6)]
     assert all(match.earliest for match in medley.matches)
+
+
+async def test_a_second_look_neither_adds_alerts_to_a_passage_nor_holds_a_dismissed_upload_again(scene):
+    def with_changed_notes(*places):
+        return music.midi(tuple(replace(note, pitch=note.pitch + (at in places)) for at, note in enumerate(TUNE)))
+
+    await scene.put("original", music.midi(TUNE))
+    await scene.put("loose-copy", with_changed_notes(*range(5, 160, 12)))
+    for number in range(6):
+        await scene.put(f"close-copy-{number}", with_changed_notes(20 + 10 * number))
+    held = flagged(await scene.put("held", music.song(1, 160, semitones=1)))
+    await scene.put("freed", music.song(1, 160, semitones=2))
+    for (upload, _), alert in (await scene.alerts()).items():
+        if upload == "freed":
+            await scene.monitor.decide(alert.id, "coincidence", revision=alert.revision, reviewer="", note="")
+
+    for number in range(6):
+        if f"close-copy-{number}" not in held:
+            await scene.monitor.withdraw(f"close-copy-{number}")
+    await scene.put("original", with_changed_notes(100))
+
+    assert set(await scene.flagged_against("held")) == set(held)
+    assert await scene.flagged_against("freed") == []
