@@ -146,9 +146,6 @@ class Monitor:
             return replace(standing, verdict="too_short", reason=TOO_SHORT_REASON), melody
         return cases.with_matches(standing, [cases.source_match(None, finding) for finding in findings]), melody
 
-    async def compare(self, query_id: str, source_id: str) -> Match:
-        return await self.compare_melodies(await self.melody(query_id), await self.melody(source_id))
-
     async def compare_melodies(self, query: Melody, source: Melody) -> Match:
         await self._until_loaded()
         replica = self._parts.replica

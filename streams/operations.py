@@ -3,10 +3,12 @@
 import time
 from collections import Counter
 from datetime import UTC, datetime
+from typing import get_args
 
 import numpy as np
 from msgspec.json import decode, encode
 
+from melstream.matching.results import Verdict
 from streams.records import Operations, RatePoint, Status, WorkerReport, now
 from streams.replica.view import View
 from streams.store import keys
@@ -18,7 +20,6 @@ HISTORY_SECONDS = 300
 RATE_SECONDS = 60
 STEP_SECONDS = 5
 SILENCE_SECONDS = 15
-VERDICTS = ("flagged", "clear", "too_short", "rejected")
 
 
 async def report(store: Store, worker: WorkerReport, latencies_seconds: list[float]) -> None:
@@ -70,7 +71,7 @@ async def summarize(store: Store, backlog: Backlog, alert_counts: dict[Status, i
         lag_nears_retention=backlog.nears_retention,
         latency_p50_seconds=median,
         latency_p99_seconds=slow,
-        verdict_counts={verdict: int(verdicts.get(verdict.encode(), 0)) for verdict in VERDICTS},
+        verdict_counts={verdict: int(verdicts.get(verdict.encode(), 0)) for verdict in get_args(Verdict)},
         alert_counts=alert_counts,
         background_jobs=jobs,
         set_aside=set_aside,

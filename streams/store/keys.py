@@ -1,4 +1,4 @@
-"""Every Redis key. A number is a place in the order of registration; each version of a work has its own."""
+"""The store's Redis keys. A number is a place in the order of registration; each version has its own."""
 
 META = "melstream:meta"  # hash: format, generation, model, last_number and other single values
 

@@ -128,5 +128,6 @@ async def test_checking_a_file_or_comparing_works_stores_nothing(case):
 
     assert flagged(standing) == ["original", "copy"]
     assert (await case.monitor.check(b"junk"))[0].verdict == "rejected"
-    assert (await case.monitor.compare("copy", "original")).passages[0].transposition_semitones == 2
+    melodies = await case.monitor.melody("copy"), await case.monitor.melody("original")
+    assert (await case.monitor.compare_melodies(*melodies)).passages[0].transposition_semitones == 2
     assert await case.monitor.redis.hget("melstream:meta", "commits") == commits
