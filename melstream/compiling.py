@@ -8,10 +8,12 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk, and without the GIL so that a worker's other threads keep running."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+    return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
 wide = cast(Callable[[Any], int], np.int64)

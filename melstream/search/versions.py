@@ -1,7 +1,7 @@
 """Keeps the list of sources short when the catalogue holds many versions of one tune."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterable
-from dataclasses import replace
 
 from melstream.matching.bipartite import Range
 from melstream.matching.hit import Hit
@@ -13,21 +13,23 @@ def shortlist(hits: Iterable[Hit], pinned: Container[int], top: int) -> list[Hit
     """Best first: for each flagged passage its earliest source and its few strongest, then near misses up to `top`."""
     ranked = sorted(hits, key=lambda hit: (not hit.flagged, -hit.score, hit.number))
     flagged = [hit for hit in ranked if hit.flagged]
-    earliest = _explaining(sorted(flagged, key=lambda hit: hit.number))
-    kept = earliest | {hit.number for hit in flagged if hit.number in pinned}
+    kept = _explaining(sorted(flagged, key=lambda hit: hit.number))
+    kept |= {hit.number for hit in flagged if hit.number in pinned}
     strongest: set[int] = set()
     for _ in range(STRONGEST_VERSIONS):
         strongest |= _explaining([hit for hit in flagged if hit.number not in strongest])
-    listed = [replace(hit, earliest=hit.number in earliest) for hit in flagged if hit.number in kept | strongest]
+    kept |= strongest
+    listed = [hit for hit in flagged if hit.number in kept]
     return listed + ranked[len(flagged) :][: max(top - len(listed), 0)]
 
 
 def _explaining(flagged: list[Hit]) -> set[int]:
     """The works that are still flagged without what the works before them in this list explain."""
-    explained: list[Range] = []
+    explained: defaultdict[int, list[Range]] = defaultdict(list)
     numbers = set()
     for hit in flagged:
-        if hit.excluding(explained).flagged:
+        if hit.counting([edge.query.outside(explained[edge.query.line]) for edge in hit.edges]).flagged:
             numbers.add(hit.number)
-            explained += hit.query_ranges_beats()
+            for edge in hit.edges:
+                explained[edge.query.line].append(edge.query.range_beats)
     return numbers

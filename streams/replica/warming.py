@@ -22,4 +22,4 @@ def warm_up(model: Model) -> None:
     catalogue = catalogue.with_model(model)
     for melody in melodies:
         catalogue.search(melody)
-        catalogue.compare(melody, melodies[0]).excluding([(0.0, 1.0)]).describe(melody, melodies[0])
+        catalogue.compare(melody, melodies[0]).describe(melody, melodies[0])

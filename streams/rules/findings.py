@@ -13,7 +13,7 @@ from melstream.matching.results import Match
 from melstream.search import Hit
 from streams.records import Alert, Exemption, WorkInfo
 from streams.rules.notes import Ages, Notes
-from streams.rules.priority import Version, counting
+from streams.rules.priority import Version
 from streams.store.entries import PUBLIC_PRIORITY
 
 MAX_SOURCES_OF_A_PASSAGE = 3
@@ -116,7 +116,7 @@ def _reduce(query: Query, ages: Ages, candidate: Candidate) -> tuple[Hit, Exempt
         "had_it_first": [theirs < ours for ours, theirs in pairs],
     }
     for exemption, counted in steps.items():
-        hit = counting(whole, counted)
+        hit = whole.counting(counted)
         if not hit.flagged and (whole.flagged or hit.score < whole.score):
             return whole, exemption
     return hit, None
@@ -126,7 +126,7 @@ def _explained_by(query: Query, candidate: Candidate) -> NDArray[np.bool_]:
     """The query's notes that this source has too, or that sound while it is matched."""
     source, onsets = candidate.source, query.notes.onsets_beats
     explained = query.notes.inherit(candidate.hit, source.notes, source.ages) <= source.number
-    for start, end in candidate.hit.query_ranges_beats():
+    for start, end in (edge.query.range_beats for edge in candidate.hit.edges):
         explained |= (onsets >= start) & (onsets <= end)
     return explained
 

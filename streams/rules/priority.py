@@ -4,11 +4,10 @@ Priority belongs to notes and not to stretches of time: a publisher's own backin
 that is played over it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from melstream.melody import Melody
 from melstream.search import Hit
@@ -87,11 +86,3 @@ def public_stretches(notes: Notes, claims: tuple[Claim, ...]) -> tuple[Range, ..
         for claim in claims
         if claim.since == PUBLIC_PRIORITY and (last := claim.stop_note - 1) < len(lead)
     )
-
-
-def counting(hit: Hit, counted: list[NDArray[np.bool_]]) -> Hit:
-    """The hit with only some pairs of notes of each passage as evidence."""
-    if all(pairs.all() for pairs in counted):
-        return hit
-    edges = tuple(edge.counting(pairs) for edge, pairs in zip(hit.edges, counted, strict=True))
-    return replace(hit, edges=edges, identical=hit.identical and bool(np.concatenate(counted).mean() > 0.5))
