@@ -4,6 +4,7 @@ The order of its writes: the original file is on disk; then one Redis commit rec
 work its number and its memberships; then the matcher is told; then the event is acknowledged.
 """
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -143,6 +144,7 @@ def _register(ledger: Ledger, upload: Upload, features: Features) -> None:
         reference=False,
     )
     work = Work(upload.id, before.seen, before.files, info, upload.sha256, upload.ticket, features.kept)
+    work = replace(work, arrival_second=int(time.time() if upload.timed_by_sender else upload.received_at.timestamp()))
     pending = replace(
         arrivals.standing_of(upload, "pending"),
         revision=ledger.last_revision(upload.id),

@@ -21,8 +21,9 @@ from streams.replica.replica import Replica
 from streams.rules import cases
 from streams.rules.findings import Candidate, Finding, Query, assess
 from streams.rules.notes import NEVER, Notes
-from streams.rules.priority import Version
+from streams.rules.priority import Version, precedes
 from streams.store import keys
+from streams.store.entries import Recheck, Sweep
 from streams.store.ledger import Ledger
 from streams.store.store import Music, Store
 from streams.store.transaction import Outdated
@@ -93,6 +94,11 @@ class Matcher:
             lambda: [self._assess(ledger, *each, sources) for each in zip(subjects, searches, strict=True)]
         )
         verdicts = [_record(ledger, subject.version, found) for subject, found in zip(subjects, findings, strict=True)]
+        for subject, hits, verdict in zip(subjects, searches, verdicts, strict=True):
+            if hits and verdict:
+                _reclaim(
+                    ledger, subject.version, verdict, [sources[hit.number] for hit in hits.values() if hit.flagged]
+                )
         return [verdict for verdict in verdicts if verdict]
 
     async def _subjects(self, ledger: Ledger, ids: list[str], again: Mapping[str, Sequence[str]]) -> list[Subject]:
@@ -189,6 +195,20 @@ def _record(ledger: Ledger, version: Version, findings: list[Finding] | None) ->
     ledger.transaction.run("ZREM", keys.UNJUDGED, work_id)
     ledger.transaction.put(keys.CRASHES, matching(work_id), None)
     return standing
+
+
+def _reclaim(ledger: Ledger, version: Version, verdict: Standing, similar: list[Version]) -> None:
+    """Works that arrived later but were registered first, from other partitions, were judged without this one."""
+    work = version.work
+    overtakers = [each for each in similar if each.number < version.number and precedes(version.since, each.since)]
+    for each in overtakers:
+        ledger.add_job(Recheck(each.work.id, work.id))
+    if overtakers and verdict.verdict == "clear":
+        # It leads its tune, and the search lists only a few of the copies.
+        work = replace(work, overtaken=True)
+        ledger.put_work(work)
+        ledger.rerank(work, version.number)
+        ledger.add_job(Sweep((work.id,), earlier_only=True))
 
 
 async def _set_aside(work_ids: Sequence[str], ledger: Ledger) -> None:

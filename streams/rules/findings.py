@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from melstream.matching.results import Match
 from melstream.search import Hit
 from streams.records import Alert, Exemption, WorkInfo
-from streams.rules.notes import Ages, Notes
-from streams.rules.priority import Version
+from streams.rules.notes import NEVER, Ages, Notes
+from streams.rules.priority import Version, precedes
 from streams.store.entries import PUBLIC_PRIORITY
 
 MAX_SOURCES_OF_A_PASSAGE = 3
@@ -113,7 +113,7 @@ def _reduce(query: Query, ages: Ages, candidate: Candidate) -> tuple[Hit, Exempt
     pairs = [(ages[query.notes.of(edge.query)], source.ages[source.notes.of(edge.source)]) for edge in whole.edges]
     steps: dict[Exemption, list[NDArray[np.bool_]]] = {
         "public_domain": [ours != PUBLIC_PRIORITY for ours, _ in pairs],
-        "had_it_first": [theirs < ours for ours, theirs in pairs],
+        "had_it_first": [precedes(theirs, ours) for ours, theirs in pairs],
     }
     for exemption, counted in steps.items():
         hit = whole.counting(counted)
@@ -125,7 +125,7 @@ def _reduce(query: Query, ages: Ages, candidate: Candidate) -> tuple[Hit, Exempt
 def _explained_by(query: Query, candidate: Candidate) -> NDArray[np.bool_]:
     """The query's notes that this source has too, or that sound while it is matched."""
     source, onsets = candidate.source, query.notes.onsets_beats
-    explained = query.notes.inherit(candidate.hit, source.notes, source.ages) <= source.number
+    explained = query.notes.inherit(candidate.hit, source.notes, source.ages) != NEVER
     for start, end in (edge.query.range_beats for edge in candidate.hit.edges):
         explained |= (onsets >= start) & (onsets <= end)
     return explained

@@ -15,7 +15,7 @@ PATTERN_NOTES = 8
 NEVER = np.iinfo(np.int64).max
 
 Ages = NDArray[np.int64]
-"""For each note, the number since which it has been its publisher's. Lower is earlier."""
+"""For each note, the priority with which it is its publisher's. Lower is earlier."""
 
 
 class Notes:

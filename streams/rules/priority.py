@@ -13,9 +13,10 @@ from melstream.melody import Melody
 from melstream.search import Hit
 from streams.records import Range, WorkInfo
 from streams.rules.notes import NEVER, Ages, Notes
-from streams.store.entries import PUBLIC_PRIORITY, REFERENCE_PRIORITY, Claim, Work
+from streams.store.entries import NUMBERS_A_SECOND, PUBLIC_PRIORITY, REFERENCE_PRIORITY, Claim, Work
 
 SLACK_BEATS = 1e-3
+SIMULTANEOUS_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Version:
 
     @property
     def since(self) -> int:
-        return REFERENCE_PRIORITY if self.info.reference else self.number
+        return REFERENCE_PRIORITY if self.info.reference else self.work.arrival_second * NUMBERS_A_SECOND + self.number
 
     @property
     def has_public_domain(self) -> bool:
@@ -60,6 +61,16 @@ class Version:
         for start, end in self.work.public_domain:
             ages[(onsets >= start) & (onsets < end)] = PUBLIC_PRIORITY
         return np.minimum(ages, self.notes.echo(self.notes, ages))
+
+
+def precedes(ours: Ages | int, theirs: Ages | int) -> NDArray[np.bool_]:
+    """By time of arrival, since partitions are read in any order.
+
+    Of two that arrive together the first registered is the earlier, so that each one's first verdict stands.
+    """
+    (our_second, our_number), (their_second, their_number) = (np.divmod(it, NUMBERS_A_SECOND) for it in (ours, theirs))
+    together = (np.abs(our_second - their_second) <= SIMULTANEOUS_SECONDS) & (np.minimum(ours, theirs) > 0)
+    return np.where(together, our_number < their_number, our_second < their_second)
 
 
 def kept_claims(hit: Hit, successor: Notes, previous: Version) -> tuple[Claim, ...]:

@@ -12,6 +12,8 @@ from streams.records import Alert, Decision, Metadata, Range, Status, WorkInfo
 WHOLE_WORK: Range = (0.0, 1e15)
 REFERENCE_PRIORITY = 0
 PUBLIC_PRIORITY = -1
+NUMBERS_A_SECOND = 2**30
+"""An upload's priority is its second of arrival times this, plus its number. Lower is earlier."""
 
 
 class Position(msgspec.Struct, frozen=True, array_like=True):
@@ -23,7 +25,7 @@ class Position(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Claim(msgspec.Struct, frozen=True, array_like=True):
-    """Notes, counted through a work's lines, that have been its publisher's since the given number was registered."""
+    """Notes, counted through a work's lines, that keep the priority of an earlier version."""
 
     first_note: int
     stop_note: int
@@ -47,6 +49,9 @@ class Work(msgspec.Struct, frozen=True, omit_defaults=True):
     public_domain: tuple[Range, ...] = ()
     retired_revision: int = 0
     """The last verdict's revision, once the verdict itself is gone."""
+    arrival_second: int = 0
+    overtaken: bool = False
+    """It came first, but waited in its partition while a copy was registered."""
 
 
 class Rank(msgspec.Struct, frozen=True, array_like=True):

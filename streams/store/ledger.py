@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from streams.events import AlertChange, CloudEvent, alert_event, verdict_event
 from streams.records import Alert, Standing, WorkInfo, alert_id, now
 from streams.store import keys, signals
-from streams.store.entries import REFERENCE_PRIORITY, AlertRow, Change, Job, Rank, RecheckCopies, Work
+from streams.store.entries import NUMBERS_A_SECOND, REFERENCE_PRIORITY, AlertRow, Change, Job, Rank, RecheckCopies, Work
 from streams.store.transaction import Transaction
 
 RECEIPT_SECONDS = 60
@@ -209,7 +209,10 @@ def _rank(work: Work) -> Rank | None:
     reference = work.info is not None and work.info.reference
     if reference or work.public_domain:
         return Rank(REFERENCE_PRIORITY, reference, pinned=bool(work.public_domain))
+    if work.overtaken:
+        return Rank(REFERENCE_PRIORITY, reference, pinned=True)
     if work.kept:
         # Pinned, or an author's new version would be crowded out by the copies of the old one.
-        return Rank(max(REFERENCE_PRIORITY, min(claim.since for claim in work.kept)), reference, pinned=True)
+        oldest = max(REFERENCE_PRIORITY, min(claim.since for claim in work.kept))
+        return Rank(oldest % NUMBERS_A_SECOND, reference, pinned=True)
     return None

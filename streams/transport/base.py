@@ -24,6 +24,8 @@ class Upload:
     refusal: str = ""
     ticket: str = ""
     position: Position = field(default=Position(0, 0, 0))
+    timed_by_sender: bool = False
+    """The topic keeps producers' timestamps, which prove nothing about who came first."""
 
     @property
     def is_withdrawal(self) -> bool:

@@ -1,8 +1,11 @@
 """Uploads, featurized works and events over Kafka."""
 
 import asyncio
+import heapq
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 import faust
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
@@ -23,6 +26,7 @@ from streams.transport.messages import headers_of, read_message
 from streams.transport.offsets import PEEK_MS, GroupOffsets
 from streams.transport.provisioning import create_topics, inspect_uploads_topic
 
+LOG_APPEND_TIME = 1
 REQUEST_SECONDS = 10
 COMMIT_SECONDS = 0.5
 BUFFERED_MESSAGES = 32
@@ -127,7 +131,7 @@ class KafkaTransport:
 
     async def read(self, events: Sequence[faust.EventT]) -> list[Upload]:
         """Faust drops what it has buffered in a rebalance. If it ever went on past those, they would be lost."""
-        next_offsets, uploads = dict(self._next_offsets), []
+        next_offsets, uploads = dict(self._next_offsets), defaultdict(list)
         for message in (event.message for event in events):
             partition = TopicPartition(message.topic, message.partition)
             if gap := range(next_offsets.get(partition, 0), message.offset):
@@ -137,9 +141,10 @@ class KafkaTransport:
             next_offsets[partition] = message.offset + 1
             position = Position(message.partition, message.offset, round(message.timestamp * 1000))
             headers = message.headers.items() if isinstance(message.headers, Mapping) else message.headers
-            uploads.append(read_message(message.key, message.value, headers or (), position))
+            upload = read_message(message.key, message.value, headers or (), position)
+            uploads[partition].append(replace(upload, timed_by_sender=message.timestamp_type != LOG_APPEND_TIME))
         self._next_offsets = next_offsets
-        return uploads
+        return list(heapq.merge(*uploads.values(), key=lambda upload: upload.position.time_ms))
 
     async def hand_on(self, uploads: Sequence[Upload], work_ids: Sequence[str]) -> None:
         await self._produce((self._topics.featurized, work_id.encode(), _FEATURIZED, []) for work_id in work_ids)

@@ -1,17 +1,19 @@
 """What a platform may put on the uploads topic, well formed or not."""
 
 import asyncio
+import time
 from dataclasses import replace
 
 import faust
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from melstream.melody import read_melody
 from melstream.midi import MAX_FILE_BYTES
 from streams.errors import NotFound
+from streams.rules.priority import SIMULTANEOUS_SECONDS
 from tests import music
 from tests.midi import forms
 from tests.service.scenes import flagged, platform_on, staged, until
@@ -148,6 +150,46 @@ async def test_two_workers_with_folders_of_their_own_raise_one_alert_for_simulta
             verdicts = [(await platform.verdicts(f"{seed}-{partition}"))[0]["verdict"] for partition in (0, 1)]
             assert sorted(verdicts) == ["clear", "flagged"]
         assert len(await scene.alerts()) == 12
+
+
+async def test_an_original_that_waits_in_its_partition_still_comes_before_its_copies(cluster_settings):
+    copies = [f"copy-{semitones}" for semitones in range(8)]
+    async with staged(replace(cluster_settings, agents=False)) as web, platform_on(cluster_settings) as platform:
+        sent = await platform.send("original", music.song(1), 0)
+        await until(lambda: time.time() > sent.timestamp / 1000 + SIMULTANEOUS_SECONDS + 1, "a later arrival")
+        for semitones, work_id in enumerate(copies):
+            await platform.send(work_id, music.song(1, semitones=semitones), 1)
+        await commit_offsets(cluster_settings, {0: 1})
+        async with staged(cluster_settings):
+            await platform.verdicts(copies[-1])
+        await commit_offsets(cluster_settings, {0: 0})
+        async with staged(cluster_settings):
+            assert (await platform.verdicts("original"))[0]["verdict"] == "clear"
+            assert [each["verdict"] for each in await platform.verdicts(copies[0], 2)] == ["clear", "flagged"]
+            await web.put("newcomer", music.song(1, semitones=-1))
+            for work_id in (*copies, "newcomer"):
+                assert (await web.flagged_against(work_id))[0] == "original"
+            assert await web.flagged_against("original") == []
+
+
+async def test_a_sender_cannot_backdate_an_upload_on_a_topic_that_keeps_its_timestamps(cluster_settings):
+    topic, admin = cluster_settings.topics.uploads, AIOKafkaAdminClient(bootstrap_servers=cluster_settings.kafka)
+    await admin.start()
+    try:
+        await admin.create_topics([NewTopic(topic, cluster_settings.partitions, 1)])
+    finally:
+        await admin.close()
+    async with staged(cluster_settings) as scene, platform_on(cluster_settings) as platform:
+        await scene.put("original", music.song(1))
+        await platform.producer.send_and_wait(topic, music.song(1), b"copy", timestamp_ms=int(time.time() - 600) * 1000)
+        assert (await platform.verdicts("copy"))[0]["verdict"] == "flagged"
+
+
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+async def test_a_producer_may_compress_its_uploads(cluster, platform, codec):
+    async with AIOKafkaProducer(bootstrap_servers=cluster.settings.kafka, compression_type=codec) as producer:
+        await producer.send_and_wait(cluster.settings.topics.uploads, music.song(1), b"song")
+    assert (await platform.verdicts("song"))[0]["verdict"] == "clear"
 
 
 async def test_a_workers_alerts_link_to_the_web_services_dashboard(cluster_settings):
