@@ -15,6 +15,7 @@ from streams.store import keys, signals
 from streams.store.entries import Position
 from streams.store.store import Store
 from streams.transport.base import Backlog, Upload
+from streams.transport.tableless import TablelessApp
 
 MAX_WAITING_BYTES = 256 * 1024 * 1024
 PAGE = 32
@@ -72,7 +73,7 @@ class InboxTransport:
             raise Busy("the queue of uploads is full; try again shortly")
 
     def build_app(self) -> tuple[faust.App, faust.ChannelT, faust.ChannelT]:
-        class App(faust.App):
+        class App(TablelessApp):
             BootStrategy = _WithoutKafka
 
         app = App("melstream", web_enabled=False, store="memory://", loop=asyncio.get_running_loop())

@@ -25,6 +25,7 @@ from streams.transport.base import Backlog, Upload
 from streams.transport.messages import headers_of, read_message
 from streams.transport.offsets import PEEK_MS, GroupOffsets
 from streams.transport.provisioning import create_topics, inspect_uploads_topic
+from streams.transport.tableless import TablelessApp
 
 LOG_APPEND_TIME = 1
 REQUEST_SECONDS = 10
@@ -98,7 +99,7 @@ class KafkaTransport:
 
     def build_app(self) -> tuple[faust.App, faust.ChannelT, faust.ChannelT]:
         session_seconds, self._next_offsets = self._settings.session_timeout, {}
-        app = faust.App(
+        app = TablelessApp(
             self._topics.prefix,
             broker=[f"kafka://{host}" for host in self._hosts],
             broker_credentials=self._settings.kafka_security.faust_credentials(),
