@@ -13,6 +13,8 @@ from streams.topics import DEFAULT_PREFIX, Topics
 if TYPE_CHECKING:
     from melstream.search import Routing
 
+_BROKER = re.compile(r"([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -47,6 +49,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.redis and not self.redis.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("--redis must be a URL that begins with redis://, rediss:// or unix://.")
+        if self.kafka and not all(_BROKER.fullmatch(host.strip()) for host in self.kafka.split(",")):
+            raise ValueError("--kafka must be HOST:PORT, or several of them separated by commas.")
         if not re.fullmatch(r"[\w.-]{1,200}", self.topic_prefix, re.ASCII):
             raise ValueError("--topic-prefix may hold only letters, digits, dots, hyphens and underscores.")
 

@@ -41,9 +41,7 @@ class Manifest(msgspec.Struct, frozen=True):
 
 async def back_up(settings: Settings, path: Path) -> Manifest:
     """Safe while the monitor runs. The file appears whole or not at all, readable by its owner alone."""
-    database = settings.data / originals.FILE_NAME
-    if not database.exists():
-        raise NotFound(f"{settings.data} is not a monitor's data folder. Name the right one with --data.")
+    database = originals.existing_database(settings.data)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".melstream-backup-") as name:
         staging = Path(name)
         async with _redis(settings, attach=True) as redis:

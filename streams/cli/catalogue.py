@@ -82,7 +82,7 @@ async def _import(settings: Settings, references: "list[Reference]", may_replace
     from streams.store.generations import request_refit
 
     counts: Counter[str] = Counter()
-    async with _opened(settings) as parts:
+    async with _opened(settings, may_be_new=True) as parts:
         with tqdm(total=len(references), unit=" works", disable=None) as progress:
             async for outcomes in Importer(parts.store, parts.originals, may_replace).run(references):
                 for outcome in outcomes:
@@ -162,10 +162,13 @@ def retry(ids: tuple[str, ...], only_list: bool, settings: Settings) -> None:
 
 
 @asynccontextmanager
-async def _opened(settings: Settings) -> AsyncIterator["Parts"]:
+async def _opened(settings: Settings, *, may_be_new: bool = False) -> AsyncIterator["Parts"]:
     from streams.parts import open_parts
     from streams.store.generations import ensure_model
+    from streams.store.originals import existing_database
 
+    if not (may_be_new or settings.redis):
+        existing_database(settings.data)
     async with open_parts(settings, attach=True) as parts:
         await parts.store.check_format()
         await parts.store.adopt_public_url()

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from melstream.errors import UnknownFormat
+from streams.errors import NotFound
 from streams.records import FORMAT_VERSION
 
 FILE_NAME = "originals.sqlite3"
@@ -91,3 +92,10 @@ class Originals:
 
     async def _run(self, call: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, call)
+
+
+def existing_database(data: Path) -> Path:
+    """Keeps a mistyped folder from being taken for an empty monitor."""
+    if not (data / FILE_NAME).exists():
+        raise NotFound(f"{data} is not a monitor's data folder. Name the right one with --data.")
+    return data / FILE_NAME
