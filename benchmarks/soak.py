@@ -64,7 +64,7 @@ def disturb(deployment: Deployment, uploads: dict[str, bytes], kills: int, rng: 
         victims[victim] += 1
         sending.result()
         deployment.wait_ready()
-        click.echo(f"kill {round_ + 1} of {kills}: {victim}; {deployment.operations()['lag']} waiting", err=True)
+        click.echo(f"kill {round_ + 1} of {kills}: {victim}", err=True)
     return victims
 
 

@@ -4,7 +4,7 @@ import asyncio
 import json
 import signal
 import threading
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, suppress
 
 import psutil
 import redis
@@ -71,11 +71,15 @@ class Deployment(ExitStack):
         """Until no refit is asked for, and every process is on one generation, later than this."""
 
         def refitted():
-            figures = self.operations()
-            with redis.Redis.from_url(self.redis_url) as client:
+            # Redis is asked first, because asking the monitor would add to the latency that a benchmark is timing.
+            request = True
+            with suppress(redis.ConnectionError), redis.Redis.from_url(self.redis_url) as client:
                 request, stored = client.hmget(keys.META, ["refit_request", "generation"])
+            if request:
+                return False
+            figures = self.operations()
             in_use = {figures["generation"], *(report["generation"] for report in self._reports(figures))}
-            return not request and in_use == {json.loads(stored)["number"]} and min(in_use) > generation_before
+            return in_use == {json.loads(stored)["number"]} and min(in_use) > generation_before
 
         wait_until(refitted, "the refit to end", pause_seconds=0.3)
 
