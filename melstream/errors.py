@@ -7,3 +7,9 @@ class RefusedFile(ValueError):
 
 class UnknownFormat(ValueError):
     """Stored data in a format version that this release cannot read."""
+
+
+def check_format(what: object, version: int, supported: int) -> None:
+    """Raise `UnknownFormat` unless the stored thing's version is the supported one."""
+    if version != supported:
+        raise UnknownFormat(f"{what} is in format {version}; this release reads {supported}.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.errors import UnknownFormat
+from melstream.errors import check_format
 from melstream.midi import Timeline
 
 FORMAT_VERSION = 1
@@ -69,8 +69,7 @@ class Melody:
     def from_bytes(cls, data: bytes) -> "Melody":
         """The inverse of `to_bytes`. Raises `UnknownFormat` for another version's data."""
         version, line_count, tempo_count, metre_count = _MELODY_HEADER.unpack_from(data)
-        if version != FORMAT_VERSION:
-            raise UnknownFormat(f"the melody is stored in format {version}; this release reads {FORMAT_VERSION}")
+        check_format("The melody", version, FORMAT_VERSION)
         # Writable and aligned like a freshly read melody's arrays, or numba would compile each kernel twice.
         buffer = bytearray(data)
         changes: NDArray[np.float64] = np.ndarray((tempo_count + metre_count, 2), "<f8", buffer, _MELODY_HEADER.size)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.errors import UnknownFormat
+from melstream.errors import check_format
 from melstream.matching.chance import rivals
 from melstream.matching.commonplace import Commonplace, count_patterns
 from melstream.matching.hit import Hit
@@ -143,8 +143,7 @@ class Catalogue:
     def load(cls, path: Path) -> "Catalogue":
         """The inverse of `save`. Raises `UnknownFormat` for another version's file."""
         with np.load(path) as arrays:
-            if (version := arrays["format_version"]) != FORMAT_VERSION:
-                raise UnknownFormat(f"the snapshot is in format {version}; this release reads {FORMAT_VERSION}")
+            check_format(path, arrays["format_version"], FORMAT_VERSION)
             catalogue = cls(Model.from_bytes(arrays["model"].tobytes()), Works.from_arrays(arrays))
         catalogue.cluster_sizes()
         return catalogue

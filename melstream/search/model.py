@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.errors import UnknownFormat
+from melstream.errors import check_format
 from melstream.matching.commonplace import Commonplace
 from melstream.matching.lines import SYMBOL_COUNT, Symbols, flatten, symbols_of
 from melstream.melody import Melody
@@ -92,8 +92,7 @@ class Model:
     def from_bytes(cls, data: bytes) -> "Model":
         """The inverse of `to_bytes`. Raises `UnknownFormat` for another version's data."""
         arrays = np.load(io.BytesIO(data))
-        if (version := arrays["format_version"]) != FORMAT_VERSION:
-            raise UnknownFormat(f"the model is stored in format {version}; this release reads {FORMAT_VERSION}")
+        check_format("The model", arrays["format_version"], FORMAT_VERSION)
         pitch_codebook = Codebook(arrays["pitch_centroids"], INTERVAL_COORDINATES)
         return cls(
             arrays["routing"].item(),

@@ -14,7 +14,7 @@ from typing import Any
 
 import msgspec
 
-from melstream.errors import UnknownFormat
+from melstream.errors import check_format
 from streams.backup.redis_copy import KEY_PATTERN, save_keys, saved_commands
 from streams.backup.rewind import rewind_uploads
 from streams.connections import connect_redis
@@ -104,8 +104,7 @@ def _check(path: Path) -> Manifest:
                 raise zipfile.BadZipFile
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, msgspec.DecodeError) as error:
         raise Invalid(f"{path} is not a melstream backup, or is damaged.") from error
-    if manifest.format != FORMAT_VERSION:
-        raise UnknownFormat(f"{path} is in format {manifest.format}; this release reads {FORMAT_VERSION}.")
+    check_format(path, manifest.format, FORMAT_VERSION)
     return manifest
 
 

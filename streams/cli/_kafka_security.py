@@ -3,22 +3,21 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
+from streams.cli._files import EXISTING_FILE
 from streams.connections import SASL_MECHANISMS, KafkaSecurity
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPTIONS: dict[str, dict[str, Any]] = {
     "username": {"help": "Sign in to Kafka with SASL as this user."},
     "password": {"help": "That user's password. Other users can read a flag: prefer the variable."},
     "mechanism": {"type": click.Choice(SASL_MECHANISMS), "default": "PLAIN", "help": "The SASL mechanism."},
     "tls": {"is_flag": True, "help": "Reach Kafka over TLS, trusting the system's authorities."},
-    "ca-file": {"type": _FILE, "help": "Reach Kafka over TLS, trusting this authority (PEM)."},
-    "cert-file": {"type": _FILE, "help": "A client certificate for Kafka (PEM)."},
-    "key-file": {"type": _FILE, "help": "That certificate's key, if it is in a file of its own."},
+    "ca-file": {"type": EXISTING_FILE, "help": "Reach Kafka over TLS, trusting this authority (PEM)."},
+    "cert-file": {"type": EXISTING_FILE, "help": "A client certificate for Kafka (PEM)."},
+    "key-file": {"type": EXISTING_FILE, "help": "That certificate's key, if it is in a file of its own."},
 }
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from streams.cli._files import EXISTING_FILE
 from streams.cli._settings import KAFKA, STORE, run, settings_options
 from streams.settings import Settings
 
@@ -27,7 +28,7 @@ def backup(file: Path, settings: Settings) -> None:
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 @settings_options(*STORE, "tokens_file", *KAFKA)
 def restore(file: Path, settings: Settings) -> None:
     """Load a backup FILE into a monitor that is stopped and holds no works.

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER, warn_skipped
+
 if TYPE_CHECKING:
     from melstream.matching.results import Match, Span
     from melstream.melody import Melody
     from melstream.scan import Method, Report
     from melstream.search import Routing
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -20,7 +20,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option(
     "--catalogue",
     required=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     help="The folder of works to search.",
 )
 @click.option("--top", default=10, type=click.IntRange(min=0), help="Fill the list with near misses up to this many.")
@@ -50,7 +50,7 @@ def scan(
             for query in queries
             for name in (find_midi_files(Path(query)) if Path(query).is_dir() else [query])
         ]
-        works = read_folder(catalogue, lambda path, reason: click.echo(f"Skipped {path}: {reason}", err=True))
+        works = read_folder(catalogue, warn_skipped)
     except OSError as error:
         raise click.ClickException(str(error)) from error
     if not works:
@@ -63,8 +63,8 @@ def scan(
 
 
 @click.command()
-@click.argument("query", type=_FILE)
-@click.argument("source", type=_FILE)
+@click.argument("query", type=EXISTING_FILE)
+@click.argument("source", type=EXISTING_FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print the match as JSON.")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write the evidence to this file.")
 def compare(query: Path, source: Path, as_json: bool, html: Path | None) -> None:

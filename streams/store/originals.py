@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from melstream.errors import UnknownFormat
+from melstream.errors import check_format
 from streams.errors import NotFound
 from streams.records import FORMAT_VERSION
 
@@ -43,8 +43,7 @@ class Originals:
         self._thread = ThreadPoolExecutor(1, "originals")
         self._database = sqlite3.connect(path, LOCK_PATIENCE_SECONDS, check_same_thread=False)
         (version,) = self._database.execute("PRAGMA user_version").fetchone()
-        if version not in (0, FORMAT_VERSION):
-            raise UnknownFormat(f"{path} is in format {version}; this release reads {FORMAT_VERSION}.")
+        check_format(path, version or FORMAT_VERSION, FORMAT_VERSION)  # a new database has version 0
         if version == 0:
             self._database.executescript(_SCHEMA)
         self._database.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from redis.asyncio import Redis
 from redis.exceptions import ResponseError
 
-from melstream.errors import UnknownFormat
+from melstream.errors import check_format
 from streams.records import FORMAT_VERSION, Alert, Standing, WorkPage
 from streams.store import keys
 from streams.store.entries import Work
@@ -44,8 +44,8 @@ class Store:
         stored = await self.redis.hget(keys.META, "format")
         if stored is None:
             await self.redis.hsetnx(keys.META, "format", FORMAT_VERSION)
-        elif int(stored) != FORMAT_VERSION:
-            raise UnknownFormat(f"Redis holds data in format {int(stored)}; this release reads {FORMAT_VERSION}.")
+        else:
+            check_format("The data in Redis", int(stored), FORMAT_VERSION)
 
     async def share_public_url(self) -> None:
         await self.redis.hset(keys.META, "public_url", self._public_url)
