@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.faults.saboteur import traps_of
 from tests.faults.stories import Story
 from tests.harness.deployments import Cluster, OneMachine
 from tests.harness.servers import Kafka
@@ -15,14 +16,9 @@ REFIT_ON_REQUEST = {"MELSTREAM_REFIT_SECONDS": "1e9"}
 
 
 @pytest.fixture(scope="package")
-def traps(tmp_path_factory):
-    return tmp_path_factory.mktemp("traps")
-
-
-@pytest.fixture(scope="package")
-def trapped(traps):
+def trapped():
     """The arguments that launch a deployment's processes with the traps set."""
-    return {"program": SABOTEUR, "env": {"TRAPS": str(traps), "MELSTREAM_SESSION_TIMEOUT": "3"} | REFIT_ON_REQUEST}
+    return {"program": SABOTEUR, "env": {"MELSTREAM_SESSION_TIMEOUT": "3"} | REFIT_ON_REQUEST}
 
 
 @pytest.fixture(scope="package")
@@ -46,13 +42,17 @@ def cluster(tmp_path_factory, trapped):
 
 
 @pytest.fixture(params=["one_machine", "cluster"])
-def deployment(request, traps):
+def deployment(request):
     deployment = request.getfixturevalue(request.param)
     deployment.wait_ready()
     yield deployment
-    for trap in traps.iterdir():
-        trap.unlink()
     deployment.revive()
+
+
+@pytest.fixture
+def traps(deployment):
+    with traps_of(deployment) as folder:
+        yield folder
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""`melstream` with traps set in it, which a test springs by creating files in the folder that $TRAPS names.
+"""`melstream` with traps set in it, which a test springs by creating files in `traps`, beside its data folder.
 
 | File | Effect |
 |---|---|
@@ -13,7 +13,10 @@ import asyncio
 import functools
 import inspect
 import os
+import shutil
 import signal
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
@@ -46,8 +49,19 @@ CRASH_POINTS = {
 }
 
 
+@contextmanager
+def traps_of(deployment):
+    """For a test: the folder to set its traps in, which is removed afterwards."""
+    folder = deployment.folder / "traps"
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder)
+
+
 def trap(name):
-    return Path(os.environ["TRAPS"]) / name
+    return Path(sys.argv[sys.argv.index("--data") + 1]).with_name("traps") / name
 
 
 def claim(name):

@@ -4,6 +4,7 @@ import asyncio
 import json
 from contextlib import contextmanager
 
+from streams.records import alert_id
 from tests import music
 from tests.faults import tunes
 from tests.harness.processes import wait_until
@@ -49,33 +50,44 @@ class Story:
         """Verdicts and alerts, both as stored and as heard, are those of a monitor that was left in peace."""
         deployment, platform = self._deployment, self._deployment.platform
         expected = self._undisturbed.judge(self.sources) | self._undisturbed.judge(self.flow)
-        flagged = {work_id: list(outcome(standing)[2]) for work_id, standing in expected.items()}
+        flagged = {work_id: list(self._outcome(standing)[2]) for work_id, standing in expected.items()}
         assert {work_id: found for work_id, found in flagged.items() if found} == {
             copy_id: [source_id] for copy_id, source_id in self._copied.items()
         }
         heard = deployment.run(platform.verdicts(expected))
-        wait_until(lambda: all(platform.alert_events[copy_id] for copy_id in self._copied), "every alert's event")
+        wait_until(lambda: all(map(self._was_heard, self._copied.items())), "every alert's event")
         deployment.wait_ready()
         for work_id, standing in expected.items():
-            assert outcome(heard[work_id]) == outcome(deployment.work(work_id)) == outcome(standing), work_id
-            alert_ids = outcome(standing)[2].values()
-            assert distinct(platform.alert_events[work_id]) == {f"{each}@1" for each in alert_ids}, work_id
+            assert (
+                self._outcome(heard[work_id]) == self._outcome(deployment.work(work_id)) == self._outcome(standing)
+            ), work_id
+            alert_ids = self._outcome(standing)[2].values()
+            events = [each for each in platform.alert_events[work_id] if self._is_own(each["data"]["source"]["id"])]
+            assert distinct(events) == {f"{each}@1" for each in alert_ids}, work_id
             assert distinct(platform.verdict_events[work_id]) <= {f"{work_id}@1"}, work_id
         stored = deployment.web.get("/v1/alerts", text=f"{self.name}/", limit=1000).json()["alerts"]
-        assert sorted((alert["upload"]["id"], alert["source"]["id"]) for alert in stored) == sorted(
-            self._copied.items()
-        )
+        pairs = [(alert["upload"]["id"], alert["source"]["id"]) for alert in stored]
+        assert sorted(pair for pair in pairs if all(map(self._is_own, pair))) == sorted(self._copied.items())
+
+    def _outcome(self, standing):
+        """All of a verdict that no fault may change.
+
+        A refit moves scores, and with them any chance likeness to the hundreds of tunes that other tests have left.
+        """
+        matches = [match for match in standing["matches"] if match["flagged"] and self._is_own(match["work"])]
+        verdict = "clear" if standing["verdict"] == "flagged" and not matches else standing["verdict"]
+        return verdict, standing["revision"], {match["work"]: match["alert"] for match in matches}
+
+    def _was_heard(self, pair):
+        return any(event["subject"] == alert_id(*pair) for event in self._deployment.platform.alert_events[pair[0]])
+
+    def _is_own(self, work_id):
+        return work_id in self.sources or work_id in self.flow
 
     async def _send(self, uploads):
         for work_id, data in uploads:
             await self._deployment.platform.send(work_id, data)
             await asyncio.sleep(PACE_SECONDS)
-
-
-def outcome(standing):
-    """All of a verdict that no fault may change. Scores are left out, since a refit moves them."""
-    alerts = {match["work"]: match["alert"] for match in standing["matches"] if match["flagged"]}
-    return standing["verdict"], standing["revision"], alerts
 
 
 def distinct(events):

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from tests.faults import tunes
+from tests.faults.saboteur import traps_of
 from tests.harness.deployments import Cluster, OneMachine
 from tests.harness.processes import wait_until
 
@@ -27,9 +28,9 @@ def small_queue(tmp_path_factory, trapped):
 
 
 @pytest.fixture
-def stall(traps):
-    yield traps / "stall"
-    (traps / "stall").unlink(missing_ok=True)
+def stall(small_queue):
+    with traps_of(small_queue) as traps:
+        yield traps / "stall"
 
 
 def test_a_stalled_agent_shows_in_readyz_and_the_metrics_until_it_moves(small_queue, tell, stall):
@@ -49,12 +50,15 @@ def test_a_burst_past_the_limit_gets_429_and_what_was_accepted_gets_its_verdict(
     assert statuses == [202] * QUEUE_LIMIT + [429] * QUEUE_LIMIT
     stall.unlink()
     verdicts = small_queue.run(small_queue.platform.verdicts(ids[:QUEUE_LIMIT]))
-    assert {standing["verdict"] for standing in verdicts.values()} == {"clear"}
+    assert {standing["verdict"] for standing in verdicts.values()} <= {"clear", "flagged"}
     assert not any(map(small_queue.web.work, ids[QUEUE_LIMIT:]))
 
 
-def test_a_consumer_that_stops_fetching_is_reported_and_replaced(tmp_path, kafka, topic_prefix, trapped, traps, tell):
-    with Cluster(tmp_path, kafka, *IMPATIENT, prefix=topic_prefix, workers=1, **trapped) as cluster:
+def test_a_consumer_that_stops_fetching_is_reported_and_replaced(tmp_path, kafka, topic_prefix, trapped, tell):
+    with (
+        Cluster(tmp_path, kafka, *IMPATIENT, prefix=topic_prefix, workers=1, **trapped) as cluster,
+        traps_of(cluster) as traps,
+    ):
         story = tell(cluster)
         (traps / "deaf").touch()
         wait_until(lambda: not (traps / "deaf").exists(), "the consumer to go deaf")
@@ -62,16 +66,16 @@ def test_a_consumer_that_stops_fetching_is_reported_and_replaced(tmp_path, kafka
             wait_until(lambda: "the queue is stalled" in cluster.workers[0].log, "the stall to be reported")
 
 
-def test_a_burst_waits_in_kafka_and_not_in_the_workers_memory(tmp_path, kafka, topic_prefix, trapped, stall):
-    with Cluster(tmp_path, kafka, prefix=topic_prefix, workers=1, **trapped) as cluster:
+def test_a_burst_waits_in_kafka_and_not_in_the_workers_memory(tmp_path, kafka, topic_prefix, trapped):
+    with Cluster(tmp_path, kafka, prefix=topic_prefix, workers=1, **trapped) as cluster, traps_of(cluster) as traps:
         worker = psutil.Process(cluster.workers[0].pid)
         cluster.judge({"warm-up": tunes.song("warm up")})
         before = peak = worker.memory_info().rss
         ids = [f"burst-{number}" for number in range(BURST_FILES)]
-        stall.touch()
+        (traps / "stall").touch()
         for work_id in ids:
             cluster.run(cluster.platform.send(work_id, bytes(FILE_BYTES)))
-        stall.unlink()
+        (traps / "stall").unlink()
         verdicts = cluster.begin(cluster.platform.verdicts(ids))
         while not verdicts.done():
             peak = max(peak, worker.memory_info().rss)

@@ -32,9 +32,10 @@ def test_a_kill_at_any_step_changes_no_verdict(deployment, story, traps, step):
 def test_a_kill_in_mid_refit_changes_no_verdict_and_the_refit_ends(deployment, story, traps, step):
     before = deployment.generation()
     (traps / step).touch()
+    reviving = deployment.in_background(outlive_a_crash, deployment)
     with story.flowing():
         deployment.request_refit()
-        outlive_a_crash(deployment)
+        reviving.result()
         deployment.wait_refitted(before)
 
 
@@ -58,6 +59,6 @@ def test_a_poisonous_upload_is_set_aside_after_three_crashes_and_can_be_retried(
 
     (traps / f"poison-{step}").unlink()
     melstream("retry", *deployment.server_options, "--data", deployment.web.data)
-    wait_until(lambda: deployment.run(deployment.platform.verdicts([work_id]))[work_id]["verdict"] == "clear")
+    wait_until(lambda: deployment.run(deployment.platform.verdicts([work_id]))[work_id]["verdict"] != "rejected")
     copy = deployment.judge({f"{work_id}-copy": tunes.song(work_id, POISON_NOTES, semitones=2)})
     assert copy[f"{work_id}-copy"]["verdict"] == "flagged"

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from collections import Counter
 
 import pytest
 
@@ -65,7 +66,8 @@ def test_of_two_leaders_one_switches_the_generation(deployment, story, traps):
 
 @on_kafka
 def test_replaying_the_whole_topic_changes_nothing(deployment, story):
-    before = deployment.operations()["alert_counts"]["open"]
+    before = sum(deployment.operations()["verdict_counts"].values())
+    earlier_alerts = deployment.web.get("/v1/alerts.json").json()
     with story.flowing():
         for worker in deployment.workers:
             worker.stop()
@@ -74,7 +76,9 @@ def test_replaying_the_whole_topic_changes_nothing(deployment, story):
         wait_until(lambda: deployment.operations()["lag"] > len(story.sources), "the offsets to go back")
         deployment.revive()
     wait_until(lambda: deployment.operations()["lag"] == 0, "the replay to end")
-    assert deployment.operations()["alert_counts"]["open"] == before + len(story.sources)
+    assert sum(deployment.operations()["verdict_counts"].values()) == before + len(story.flow)
+    alerts = deployment.web.get("/v1/alerts.json").json()
+    assert [alert for alert in alerts if alert["upload"]["id"] not in story.flow] == earlier_alerts
 
 
 @on_kafka
@@ -91,9 +95,11 @@ def test_two_copies_sent_to_two_workers_at_one_instant_raise_exactly_one_alert(d
 
     for pair in pairs:
         verdicts = deployment.run(send_together(pair))
-        assert sorted(standing["verdict"] for standing in verdicts.values()) == ["clear", "flagged"]
+        flagged = [match for each in verdicts.values() for match in each["matches"] if match["flagged"]]
+        assert sum(match["work"] in pair for match in flagged) == 1
     alerts = deployment.web.get("/v1/alerts", text="twin-", limit=1000).json()["alerts"]
-    assert sorted(tuple(sorted((alert["upload"]["id"], alert["source"]["id"]))) for alert in alerts) == sorted(pairs)
+    found = Counter(tuple(sorted((alert["upload"]["id"], alert["source"]["id"]))) for alert in alerts)
+    assert {found[pair] for pair in pairs} == {1}
 
 
 @pytest.mark.parametrize("deployment", ["one_machine"], indirect=True)

@@ -1,7 +1,4 @@
-"""Tunes so unlike one another that no order of arrival and no refit makes one look like a copy of another.
-
-Among a thousand merely random tunes a few do, and a fault would get the blame.
-"""
+"""Tunes picked for being unlike one another. Random ones may be alike by chance, and a fault would get the blame."""
 
 import functools
 import itertools

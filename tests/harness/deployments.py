@@ -65,7 +65,11 @@ class Deployment(ExitStack):
         return self.operations()["generation"]
 
     def request_refit(self):
-        assert self.web.post("/v1/refit", {}).status == 204
+        def accepted():
+            with suppress(ConnectionError):
+                return self.web.post("/v1/refit", {}).status == 204
+
+        wait_until(accepted, "the request for a refit to be taken")
 
     def wait_refitted(self, generation_before):
         """Until no refit is asked for, and every process is on one generation, later than this."""
