@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
 
 import click
@@ -25,6 +26,7 @@ from tests.harness.servers import Kafka
 NOTES = 64
 COPY_EVERY = 10
 BAD_EVERY = 100
+SIMULTANEOUS_SECONDS = 2
 OPTIONS = ("--refit-seconds", "30")
 
 
@@ -68,22 +70,32 @@ def disturb(deployment: Deployment, uploads: dict[str, bytes], kills: int, rng: 
     return victims
 
 
+def blames_the_earlier(alert: dict) -> bool:
+    upload_at, source_at = (datetime.fromisoformat(alert[side]["received_at"]) for side in ("upload", "source"))
+    return (source_at - upload_at).total_seconds() > SIMULTANEOUS_SECONDS
+
+
 def audit(deployment: Deployment, uploads: dict[str, bytes], pairs: list[frozenset[str]]) -> dict[str, int]:
     """Counts of faults, each of which must be 0."""
     platform = deployment.platform
-    wait_until(lambda: deployment.operations()["lag"] == 0, "the queue to empty", seconds=3600, pause_seconds=1)
-    heard = deployment.run(platform.verdicts(uploads))
+
+    def is_idle() -> bool:
+        figures = deployment.operations()
+        return figures["lag"] == figures["background_jobs"] == 0
+
+    wait_until(is_idle, "the queue to empty", seconds=3600, pause_seconds=1)
+    deployment.run(platform.verdicts(uploads))
+    wait_until(is_idle, "the rechecks to end", pause_seconds=1)
     stored = {work_id: deployment.web.work(work_id) for work_id in uploads}
-    alerts = {
-        alert["id"]: frozenset((alert["upload"]["id"], alert["source"]["id"]))
-        for alert in deployment.web.get("/v1/alerts.json").json()
-    }
+    alerts = {alert["id"]: alert for alert in deployment.web.get("/v1/alerts.json").json()}
 
     def unheard() -> set[str]:
         return set(alerts) - {event["subject"] for events in list(platform.alert_events.values()) for event in events}
 
     wait_until(lambda: not unheard(), "every stored alert to be heard")
-    alerts_by_pair = Counter(alerts.values())
+    heard = deployment.run(platform.verdicts(uploads))
+    standing_alerts = [alert for alert in alerts.values() if alert["status"] == "open"]
+    alerts_by_pair = Counter(frozenset((alert["upload"]["id"], alert["source"]["id"])) for alert in standing_alerts)
     return {
         "Uploads lost": sum(standing is None or standing["verdict"] == "pending" for standing in stored.values()),
         "Uploads judged twice": sum(deployment.operations()["verdict_counts"].values()) - len(uploads),
@@ -92,6 +104,7 @@ def audit(deployment: Deployment, uploads: dict[str, bytes], pairs: list[frozens
             (heard[work_id]["verdict"] == "rejected") != work_id.startswith("bad") for work_id in uploads
         ),
         "Copies with no alert": sum(alerts_by_pair[pair] == 0 for pair in pairs),
+        "Alerts against the earlier of two uploads": sum(map(blames_the_earlier, standing_alerts)),
         "Pairs with two alerts": sum(count > 1 for count in alerts_by_pair.values()),
     }
 

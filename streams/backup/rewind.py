@@ -1,10 +1,17 @@
 """Has the workers read the topic of uploads again, from its start."""
 
+import asyncio
+import time
+from contextlib import suppress
+
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import CommitFailedError, UnknownMemberIdError
 
 from streams.errors import Conflict
 from streams.settings import Settings
+
+SPARE_SECONDS = 10
+PAUSE_SECONDS = 0.5
 
 
 async def rewind_uploads(settings: Settings) -> None:
@@ -22,7 +29,11 @@ async def rewind_uploads(settings: Settings) -> None:
         await consumer.beginning_offsets(consumer.assignment())
         partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
         consumer.assign(partitions)
-        try:
-            await consumer.commit(await consumer.beginning_offsets(partitions))
-        except (CommitFailedError, UnknownMemberIdError) as error:
-            raise Conflict("Workers are still reading from Kafka. Stop them first.") from error
+        starts = await consumer.beginning_offsets(partitions)
+        # A worker that was killed stays in the group until its session lapses.
+        deadline = time.monotonic() + settings.session_timeout + SPARE_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(CommitFailedError, UnknownMemberIdError):
+                return await consumer.commit(starts)
+            await asyncio.sleep(PAUSE_SECONDS)
+        raise Conflict("Workers are still reading from Kafka. Stop them first.")

@@ -92,7 +92,7 @@ def test_on_kafka_a_lost_redis_is_restored_and_catches_up_from_the_topic(tmp_pat
         cluster.judge(story.flow)
         assert "Stop all its processes" in refusal("restore", file, *store, *cluster.server_options)
         for process in (cluster.web, *cluster.workers):
-            process.stop()
+            process.kill()
         with cluster.redis.client() as client:
             client.flushall()
 
