@@ -67,7 +67,7 @@ services:
     command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction, --save, ""]
     volumes:
       - redis:/data
-      - ./streams/start_redis.sh:/start_redis.sh:ro
+      - ./streams/runtime/start_redis.sh:/start_redis.sh:ro
     healthcheck:
       test: [CMD, sh, -c, "redis-cli -p 6379 ping | grep -q PONG"]
       interval: 5s

@@ -20,8 +20,8 @@ import click
 from msgspec.structs import replace
 
 from streams.client import Client
-from streams.connections import connect_redis
-from streams.records import Alert, HistoryEntry, WorkInfo, alert_id, now
+from streams.contract.records import Alert, HistoryEntry, WorkInfo, alert_id, now
+from streams.runtime.connections import connect_redis
 from streams.store.store import Store
 from tests import music
 from tests.harness.monitors import Monitor

@@ -16,9 +16,9 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from streams.events import CloudEvent, LinkedAlert
-from streams.records import Decision, Standing
-from streams.wire import LinkedPage, Problem, WebhookReport
+from streams.contract.events import CloudEvent, LinkedAlert
+from streams.contract.records import Decision, Standing
+from streams.contract.wire import LinkedPage, Problem, WebhookReport
 
 Reply = TypeVar("Reply")
 

@@ -65,4 +65,4 @@ def test_no_two_packages_import_each_other():
 
     order = list(sorter.static_order())  # raises CycleError, which names the cycle
 
-    assert order.index("melstream.midi") < order.index("melstream.search") < order.index("streams.app")
+    assert order.index("melstream.midi") < order.index("melstream.search") < order.index("streams.monitor")

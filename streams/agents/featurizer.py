@@ -15,7 +15,7 @@ from melstream.errors import RefusedFile
 from melstream.melody import Melody, read_melody
 from streams.agents.matcher import Matcher
 from streams.agents.poison import SET_ASIDE_REASON, isolating, set_aside
-from streams.records import Range, WorkInfo
+from streams.contract.records import Range, WorkInfo
 from streams.replica.library import MAX_CRASHES, Library, reading
 from streams.replica.replica import Replica
 from streams.rules import arrivals

@@ -14,14 +14,14 @@ from msgspec.structs import replace
 from melstream.melody import Melody
 from melstream.search import Hit, is_too_short
 from streams.agents.poison import SET_ASIDE_REASON, isolating, set_aside
-from streams.metrics import Meters
-from streams.records import Metadata, Standing, alert_id
+from streams.contract.records import Metadata, Standing, alert_id
 from streams.replica.library import MAX_CRASHES, Library, matching
 from streams.replica.replica import Replica
 from streams.rules import cases
 from streams.rules.findings import Candidate, Finding, Query, assess
 from streams.rules.notes import NEVER, Notes
 from streams.rules.priority import Version, precedes
+from streams.runtime.metrics import Meters
 from streams.store import keys
 from streams.store.entries import Recheck, Sweep
 from streams.store.ledger import Ledger

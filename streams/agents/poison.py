@@ -7,9 +7,9 @@ from typing import TypeVar
 import structlog
 from msgspec.json import encode
 
-from streams.outages import patiently
-from streams.records import Metadata
+from streams.contract.records import Metadata
 from streams.replica.library import MAX_CRASHES
+from streams.runtime.outages import patiently
 from streams.store import keys
 from streams.store.entries import SetAside
 from streams.store.ledger import Ledger

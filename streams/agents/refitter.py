@@ -7,9 +7,9 @@ import time
 
 import structlog
 
-from streams.background import in_background
-from streams.records import now
+from streams.contract.records import now
 from streams.replica.replica import Replica
+from streams.runtime.background import in_background
 from streams.store import keys
 from streams.store.generations import read_generation, switch_generation
 from streams.store.ledger import Ledger

@@ -16,7 +16,7 @@ import structlog
 from streams.agents.featurizer import Featurizer
 from streams.agents.matcher import Matcher
 from streams.agents.refitter import Refitter
-from streams.outages import describe, forever, patiently
+from streams.runtime.outages import describe, forever, patiently
 from streams.store.lease import Lease
 from streams.transport.base import Transport
 

@@ -17,11 +17,11 @@ import msgspec
 from melstream.errors import check_format
 from streams.backup.redis_copy import KEY_PATTERN, save_keys, saved_commands
 from streams.backup.rewind import rewind_uploads
-from streams.connections import connect_redis
-from streams.errors import Conflict, Invalid, NotFound
-from streams.private_redis import private_redis
-from streams.records import FORMAT_VERSION, now
-from streams.settings import Settings
+from streams.contract.errors import Conflict, Invalid, NotFound
+from streams.contract.records import FORMAT_VERSION, now
+from streams.runtime.connections import connect_redis
+from streams.runtime.private_redis import private_redis
+from streams.runtime.settings import Settings
 from streams.store import keys, originals
 
 MANIFEST = "manifest.json"

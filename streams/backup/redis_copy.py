@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from msgspec import msgpack
 
-from streams.errors import Unavailable
+from streams.contract.errors import Unavailable
 
 KEY_PATTERN = "melstream:*"
 STEP = 1000

@@ -7,8 +7,8 @@ from contextlib import suppress
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import CommitFailedError, UnknownMemberIdError
 
-from streams.errors import Conflict
-from streams.settings import Settings
+from streams.contract.errors import Conflict
+from streams.runtime.settings import Settings
 
 SPARE_SECONDS = 10
 PAUSE_SECONDS = 0.5

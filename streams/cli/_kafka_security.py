@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from streams.cli._files import EXISTING_FILE
-from streams.connections import SASL_MECHANISMS, KafkaSecurity
+from streams.runtime.connections import SASL_MECHANISMS, KafkaSecurity
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "username": {"help": "Sign in to Kafka with SASL as this user."},

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from streams.settings import Settings
+from streams.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from streams.client import Client
-    from streams.records import Standing
+    from streams.contract.records import Standing
 
 Result = TypeVar("Result")
 Remote = Callable[[Callable[["Client"], Awaitable[Any]]], Any]

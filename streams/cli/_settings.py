@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from streams.cli._kafka_security import kafka_security_options
-from streams.settings import Settings
+from streams.runtime.settings import Settings
 
 Result = TypeVar("Result")
 
@@ -84,10 +84,10 @@ def run(main: Coroutine[None, None, Result], log_level: str = "warning") -> Resu
     import uvloop
 
     from melstream.errors import UnknownFormat
-    from streams.errors import MonitorError
-    from streams.logs import configure_logging
-    from streams.outages import OUTAGES, describe
-    from streams.private_redis import PrivateRedisError
+    from streams.contract.errors import MonitorError
+    from streams.runtime.logs import configure_logging
+    from streams.runtime.outages import OUTAGES, describe
+    from streams.runtime.private_redis import PrivateRedisError
 
     configure_logging(log_level)
     try:

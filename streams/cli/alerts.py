@@ -8,8 +8,8 @@ from streams.cli._remote import Remote, echo_json, plain, remote_options
 
 if TYPE_CHECKING:
     from streams.client import Client
-    from streams.events import LinkedAlert
-    from streams.wire import WebhookReport
+    from streams.contract.events import LinkedAlert
+    from streams.contract.wire import WebhookReport
 
 PAGE = 500
 
@@ -55,7 +55,7 @@ async def _list(client: "Client", filters: dict[str, Any], limit: int, as_json: 
 async def _follow(client: "Client", after: str, as_json: bool) -> None:
     import msgspec
 
-    from streams.events import ALERT_TYPE_PREFIX
+    from streams.contract.events import ALERT_TYPE_PREFIX
 
     async for position, event in client.follow(after):
         if as_json:

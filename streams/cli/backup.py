@@ -6,7 +6,7 @@ import click
 
 from streams.cli._files import EXISTING_FILE
 from streams.cli._settings import KAFKA, STORE, run, settings_options
-from streams.settings import Settings
+from streams.runtime.settings import Settings
 
 
 @click.command()

@@ -11,13 +11,13 @@ import click
 from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER
 from streams.cli._remote import plain
 from streams.cli._settings import KAFKA, STORE, run, settings_options
-from streams.errors import Invalid
-from streams.settings import Settings
+from streams.contract.errors import Invalid
+from streams.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from streams.importing.dates import DateOrder
     from streams.importing.listing import Reference
-    from streams.parts import Parts
+    from streams.monitor.parts import Parts
 
 ROWS_NAMED = 5
 
@@ -100,7 +100,7 @@ async def _import(settings: Settings, references: "list[Reference]", may_replace
 @settings_options(*STORE, "routing", *KAFKA)
 def refit(settings: Settings) -> None:
     """Choose K by the elbow and fit new centroids now. Running monitors switch to them without pausing."""
-    from streams import maintenance
+    from streams.monitor import maintenance
 
     async def main() -> None:
         async with _opened(settings) as parts:
@@ -116,7 +116,7 @@ def rebuild(settings: Settings) -> None:
     """Read every work's melody and clusters again from its original file. Priorities and verdicts stay."""
     from tqdm import tqdm
 
-    from streams import maintenance
+    from streams.monitor import maintenance
     from streams.store import keys
 
     async def main() -> Counter[bool]:
@@ -142,7 +142,7 @@ def rebuild(settings: Settings) -> None:
 @settings_options(*STORE, *KAFKA)
 def retry(ids: tuple[str, ...], only_list: bool, settings: Settings) -> None:
     """Queue again the uploads that were set aside for crashing a worker: these, or all of them."""
-    from streams import maintenance
+    from streams.monitor import maintenance
 
     async def main() -> bool:
         all_queued = True
@@ -163,7 +163,7 @@ def retry(ids: tuple[str, ...], only_list: bool, settings: Settings) -> None:
 
 @asynccontextmanager
 async def _opened(settings: Settings, *, may_be_new: bool = False) -> AsyncIterator["Parts"]:
-    from streams.parts import open_parts
+    from streams.monitor.parts import open_parts
     from streams.store.generations import ensure_model
     from streams.store.originals import existing_database
 

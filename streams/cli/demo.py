@@ -7,7 +7,7 @@ import click
 
 from streams.cli._remote import describe_verdict
 from streams.cli._settings import run
-from streams.settings import Settings
+from streams.runtime.settings import Settings
 
 VERDICT_SECONDS = 300
 
@@ -48,8 +48,8 @@ async def _until_interrupted(settings: Settings, pause_seconds: float) -> None:
 async def _show(settings: Settings, pause_seconds: float) -> None:
     import asyncio
 
-    from streams.app import running_monitor
-    from streams.tour import tour
+    from streams.cli._tour import tour
+    from streams.monitor.app import running_monitor
     from streams.web import serve_http
 
     async with running_monitor(settings) as monitor, serve_http(monitor, settings):

@@ -9,13 +9,13 @@ import click
 from streams.cli._kafka_security import kafka_security_options
 from streams.cli._remote import Remote, describe_verdict, echo_json, plain, remote_options
 from streams.cli._settings import run
-from streams.connections import KafkaSecurity
-from streams.errors import Conflict, Invalid, MonitorError
-from streams.topics import DEFAULT_PREFIX, Topics
+from streams.contract.errors import Conflict, Invalid, MonitorError
+from streams.contract.topics import DEFAULT_PREFIX, Topics
+from streams.runtime.connections import KafkaSecurity
 
 if TYPE_CHECKING:
     from streams.client import Client
-    from streams.records import Standing
+    from streams.contract.records import Standing
 
 Send = Callable[[str, bytes], Awaitable["Standing"]]
 
@@ -53,8 +53,8 @@ def publish(
 
     The exit status is 1 if a file was not sent, was rejected, or with --wait is still pending.
     """
-    from streams.publishing import is_same_file, kafka_publisher, name_files
-    from streams.records import Metadata
+    from streams.cli._publishing import is_same_file, kafka_publisher, name_files
+    from streams.contract.records import Metadata
 
     if given_id is not None and (len(paths) > 1 or paths[0].is_dir()):
         raise click.UsageError("--id names one file.")
@@ -87,7 +87,7 @@ def publish(
 async def _send_all(files: dict[str, Path], send: Send, wait: bool, as_json: bool) -> bool:
     """A file that cannot be sent does not stop the rest."""
     from melstream.files import read_bounded
-    from streams.records import check_id
+    from streams.contract.records import check_id
 
     all_went_well = True
     for work_id, path in files.items():

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import click
 
 from streams.cli._settings import EVERYTHING, WORKER, run, settings_options
-from streams.settings import Settings
+from streams.runtime.settings import Settings
 
 if TYPE_CHECKING:
-    from streams.monitor import Monitor
+    from streams.monitor.facade import Monitor
 
 EXIT_PATIENCE_SECONDS = 2
 
@@ -50,7 +50,7 @@ async def _until_stopped(
 
     import structlog
 
-    from streams.app import running_monitor
+    from streams.monitor.app import running_monitor
     from streams.web import check_access
 
     try:

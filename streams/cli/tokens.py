@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from streams.cli._settings import settings_options
-from streams.settings import Settings
-from streams.tokens import RIGHTS, Right, TokenError, TokenFile
+from streams.runtime.settings import Settings
+from streams.runtime.tokens import RIGHTS, Right, TokenError, TokenFile
 
 FIRST_SECRETS = "first-tokens.env"
 

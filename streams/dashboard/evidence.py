@@ -9,8 +9,8 @@ import jinja2
 from melstream.matching.results import Match
 from melstream.melody import Melody
 from melstream.methods.hook import find_hook, lies_in_hook
+from streams.contract.records import Alert, WorkInfo, now
 from streams.dashboard import STATIC_DIR, figures
-from streams.records import Alert, WorkInfo, now
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Literal
 
-from streams.errors import Invalid
+from streams.contract.errors import Invalid
 
 DateOrder = Literal["day-first", "month-first"]
 

@@ -16,9 +16,9 @@ from melstream.errors import RefusedFile
 from melstream.files import read_data
 from melstream.melody import read_melody
 from melstream.search import Model
-from streams.errors import Invalid
+from streams.contract.errors import Invalid
+from streams.contract.records import Metadata, Standing, WorkInfo, check_id, now
 from streams.importing.listing import Reference
-from streams.records import Metadata, Standing, WorkInfo, check_id, now
 from streams.rules.cases import resolve
 from streams.store import keys
 from streams.store.entries import RecheckCopies, Sweep, Work, pack_memberships

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from melstream.folders import find_midi_files
-from streams.errors import Invalid
+from streams.contract.errors import Invalid
+from streams.contract.records import Metadata
 from streams.importing.sheet import Row
-from streams.records import Metadata
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from streams.errors import Invalid
+from streams.contract.errors import Invalid
+from streams.contract.records import Metadata, check_id
 from streams.importing.dates import DateOrder, infer_order, iso_date
-from streams.records import Metadata, check_id
 
 DELIMITERS = ",;\t|"
 # For each field, the headings that name it, best first.

@@ -10,11 +10,11 @@ from msgspec.json import Decoder
 
 from melstream.melody import Melody
 from melstream.search import Catalogue
-from streams.background import in_background
 from streams.replica.library import MAX_CRASHES, Library, matching
 from streams.replica.snapshots import Snapshots
 from streams.replica.view import View
 from streams.replica.warming import warm_up
+from streams.runtime.background import in_background
 from streams.store import keys, signals
 from streams.store.alert_index import last_position
 from streams.store.entries import Change, Rank

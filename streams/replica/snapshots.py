@@ -9,8 +9,8 @@ from pathlib import Path
 
 import structlog
 
-from streams.outages import describe
 from streams.replica.view import View
+from streams.runtime.outages import describe
 
 log = structlog.get_logger()
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec.structs import asdict, replace
 
-from streams.records import Standing, now
+from streams.contract.records import Standing, now
 from streams.rules.cases import resolve
 from streams.store import keys
 from streams.store.entries import Work

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from streams.records import Alert, HistoryEntry, Resolution, SourceMatch, Standing, WorkInfo, alert_id, now
+from streams.contract.records import Alert, HistoryEntry, Resolution, SourceMatch, Standing, WorkInfo, alert_id, now
 from streams.rules.findings import Finding
 from streams.store.ledger import Ledger
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from melstream.matching.results import Match
 from melstream.search import Hit
-from streams.records import Alert, Exemption, WorkInfo
+from streams.contract.records import Alert, Exemption, WorkInfo
 from streams.rules.notes import NEVER, Ages, Notes
 from streams.rules.priority import Version, precedes
 from streams.store.entries import PUBLIC_PRIORITY

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from melstream.melody import Melody
 from melstream.search import Hit
-from streams.records import Range, WorkInfo
+from streams.contract.records import Range, WorkInfo
 from streams.rules.notes import NEVER, Ages, Notes
 from streams.store.entries import NUMBERS_A_SECOND, PUBLIC_PRIORITY, REFERENCE_PRIORITY, Claim, Work
 

@@ -4,9 +4,9 @@ import math
 
 from msgspec.structs import replace
 
-from streams.errors import Conflict, Invalid, NotFound
-from streams.events import AlertChange
-from streams.records import MAX_NOTE_CHARACTERS, Alert, Decision, HistoryEntry, Range, Status, now
+from streams.contract.errors import Conflict, Invalid, NotFound
+from streams.contract.events import AlertChange
+from streams.contract.records import MAX_NOTE_CHARACTERS, Alert, Decision, HistoryEntry, Range, Status, now
 from streams.rules.cases import advanced, revise, source_match, with_matches
 from streams.rules.findings import Finding
 from streams.store.entries import PUBLIC_PRIORITY, WHOLE_WORK, Job, Recheck, RecheckCopies, Sweep

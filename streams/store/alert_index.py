@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.json import Decoder
 from numpy.typing import NDArray
 
-from streams.records import AlertPage, AlertQuery, Decision, Status
+from streams.contract.records import AlertPage, AlertQuery, Decision, Status
 from streams.store import keys
 from streams.store.entries import AlertRow
 from streams.store.ledger import searchable

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streams.records import Alert, Decision, Metadata, Range, Status, WorkInfo
+from streams.contract.records import Alert, Decision, Metadata, Range, Status, WorkInfo
 
 WHOLE_WORK: Range = (0.0, 1e15)
 REFERENCE_PRIORITY = 0

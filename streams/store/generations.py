@@ -5,7 +5,7 @@ import asyncio
 from msgspec.json import decode, encode
 
 from melstream.search import Model, Routing
-from streams.records import now
+from streams.contract.records import now
 from streams.store import keys
 from streams.store.entries import Change, Generation
 from streams.store.ledger import Ledger

@@ -9,8 +9,8 @@ from typing import TypeVar
 from msgspec.json import decode, encode
 from msgspec.structs import replace
 
-from streams.events import AlertChange, CloudEvent, alert_event, verdict_event
-from streams.records import Alert, Standing, WorkInfo, alert_id, now
+from streams.contract.events import AlertChange, CloudEvent, alert_event, verdict_event
+from streams.contract.records import Alert, Standing, WorkInfo, alert_id, now
 from streams.store import keys, signals
 from streams.store.entries import NUMBERS_A_SECOND, REFERENCE_PRIORITY, AlertRow, Change, Job, Rank, RecheckCopies, Work
 from streams.store.transaction import Transaction

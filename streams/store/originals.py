@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from melstream.errors import check_format
-from streams.errors import NotFound
-from streams.records import FORMAT_VERSION
+from streams.contract.errors import NotFound
+from streams.contract.records import FORMAT_VERSION
 
 FILE_NAME = "originals.sqlite3"
 LOCK_PATIENCE_SECONDS = 30

@@ -10,7 +10,7 @@ from redis.asyncio import Redis
 from redis.exceptions import ResponseError
 
 from melstream.errors import check_format
-from streams.records import FORMAT_VERSION, Alert, Standing, WorkPage
+from streams.contract.records import FORMAT_VERSION, Alert, Standing, WorkPage
 from streams.store import keys
 from streams.store.entries import Work
 from streams.store.ledger import Ledger, searchable

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
-from streams.records import Metadata, Standing
+from streams.contract.records import Metadata, Standing
 from streams.store.entries import Position
 
 if TYPE_CHECKING:

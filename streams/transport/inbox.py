@@ -9,8 +9,8 @@ import faust
 from faust.app.base import BootStrategy
 from msgspec.json import decode, encode
 
-from streams.errors import Busy
-from streams.records import Metadata, Standing
+from streams.contract.errors import Busy
+from streams.contract.records import Metadata, Standing
 from streams.store import keys, signals
 from streams.store.entries import Position
 from streams.store.store import Store

@@ -13,14 +13,14 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaConnectionError, MessageSizeTooLargeError
 from msgspec.json import encode
 
-from streams.errors import Busy, Invalid
-from streams.events import CONTENT_TYPE
-from streams.records import FORMAT_VERSION, Standing
-from streams.settings import Settings
+from streams.contract.errors import Busy, Invalid
+from streams.contract.events import CONTENT_TYPE
+from streams.contract.records import FORMAT_VERSION, Standing
+from streams.contract.topics import MAX_MESSAGE_BYTES
+from streams.runtime.settings import Settings
 from streams.store import keys
 from streams.store.entries import Position
 from streams.store.store import Store
-from streams.topics import MAX_MESSAGE_BYTES
 from streams.transport.base import Backlog, Upload
 from streams.transport.messages import headers_of, read_message
 from streams.transport.offsets import PEEK_MS, GroupOffsets

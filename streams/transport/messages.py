@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
-from streams.errors import Invalid
-from streams.records import MAX_TEXT_CHARACTERS, Metadata, check_id
+from streams.contract.errors import Invalid
+from streams.contract.records import MAX_TEXT_CHARACTERS, Metadata, check_id
+from streams.contract.topics import METADATA_HEADERS, REFUSAL_HEADER, TICKET_HEADER
 from streams.store.entries import Position
-from streams.topics import METADATA_HEADERS, REFUSAL_HEADER, TICKET_HEADER
 from streams.transport.base import Upload
 
 Headers = Iterable[tuple[str, bytes | None]]

@@ -6,8 +6,8 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
 
 from melstream.midi import MAX_FILE_BYTES
-from streams.settings import Settings
-from streams.topics import MAX_MESSAGE_BYTES
+from streams.contract.topics import MAX_MESSAGE_BYTES
+from streams.runtime.settings import Settings
 
 log = structlog.get_logger()
 

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from streams.settings import Settings
-from streams.tokens import RIGHTS, Right, Token, TokenError, TokenFile, digest_of
+from streams.runtime.settings import Settings
+from streams.runtime.tokens import RIGHTS, Right, Token, TokenError, TokenFile, digest_of
 from streams.web.replies import Refusal
 from streams.web.sessions import COOKIE, Sessions
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from melstream.midi.limits import MAX_FILE_BYTES, too_large_reason
-from streams.errors import Busy, Invalid
+from streams.contract.errors import Busy, Invalid
 from streams.web.replies import Refusal
 
 MAX_JSON_BYTES = 64 * 1024

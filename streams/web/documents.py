@@ -8,11 +8,11 @@ from typing import Any, get_args
 import msgspec
 
 from melstream.midi import MAX_FILE_BYTES
-from streams.events import ALERT_TYPE_PREFIX, CONTENT_TYPE, VERDICT_TYPE, AlertChange, CloudEvent, LinkedAlert
-from streams.records import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS, Standing
-from streams.topics import METADATA_HEADERS, Topics
+from streams.contract.events import ALERT_TYPE_PREFIX, CONTENT_TYPE, VERDICT_TYPE, AlertChange, CloudEvent, LinkedAlert
+from streams.contract.records import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS, Standing
+from streams.contract.topics import METADATA_HEADERS, Topics
+from streams.contract.wire import Problem
 from streams.web.endpoints import Endpoint
-from streams.wire import Problem
 
 Json = dict[str, Any]
 

@@ -15,12 +15,12 @@ from urllib.parse import parse_qsl, unquote
 import msgspec
 from aiohttp import web
 
-from streams.errors import Invalid
-from streams.events import LinkedAlert, linked
-from streams.monitor import Monitor
-from streams.records import MAX_TEXT_CHARACTERS, Alert
-from streams.settings import Settings
-from streams.tokens import RIGHTS, Right
+from streams.contract.errors import Invalid
+from streams.contract.events import LinkedAlert, linked
+from streams.contract.records import MAX_TEXT_CHARACTERS, Alert
+from streams.monitor.facade import Monitor
+from streams.runtime.settings import Settings
+from streams.runtime.tokens import RIGHTS, Right
 from streams.web.access import Access, Caller
 from streams.web.bodies import FileBudget, read_json
 from streams.web.replies import json_response

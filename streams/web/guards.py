@@ -7,8 +7,8 @@ from aiohttp import web
 from aiohttp.typedefs import Middleware
 from redis.exceptions import RedisError
 
-from streams.errors import Busy, Conflict, Invalid, NotFound, Unavailable
-from streams.tokens import TokenError
+from streams.contract.errors import Busy, Conflict, Invalid, NotFound, Unavailable
+from streams.runtime.tokens import TokenError
 from streams.web.access import Access
 from streams.web.replies import RETRY_AFTER, Refusal
 from streams.web.routes.operations import PROBES

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import msgspec
 from aiohttp import web
 
-from streams.wire import Code, Problem
+from streams.contract.wire import Code, Problem
 
 RETRY_AFTER = {"Retry-After": "1"}
 

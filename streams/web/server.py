@@ -10,8 +10,8 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from streams.dashboard import STATIC_DIR
-from streams.monitor import Monitor
-from streams.settings import Settings
+from streams.monitor.facade import Monitor
+from streams.runtime.settings import Settings
 from streams.web.access import Access, check_tokens
 from streams.web.bodies import FileBudget
 from streams.web.documents import asyncapi, openapi
@@ -21,7 +21,7 @@ from streams.web.replies import json_response
 from streams.web.routes import ENDPOINTS
 from streams.web.routes.operations import WORKER_PATHS
 from streams.web.sessions import Sessions
-from streams.webhooks import check_webhooks, sending_webhooks
+from streams.web.webhooks import check_webhooks, sending_webhooks
 
 # Room for the longest id, owner and title in any script, percent-encoded.
 MAX_REQUEST_LINE_BYTES = 64 * 1024

@@ -4,7 +4,7 @@ import secrets
 
 from redis.asyncio import Redis
 
-from streams.tokens import Token, digest_of
+from streams.runtime.tokens import Token, digest_of
 
 COOKIE = "melstream_session"
 LIFETIME_SECONDS = 12 * 3600

@@ -6,8 +6,8 @@ import io
 import re
 from collections.abc import Callable, Iterable
 
-from streams.events import LinkedAlert
-from streams.records import HistoryEntry
+from streams.contract.events import LinkedAlert
+from streams.contract.records import HistoryEntry
 
 # Where the list separator is a semicolon, a spreadsheet also starts a cell after one, or after a tab or line break.
 _FORMULA_START = re.compile(r"""[;\t\r\n](?=[ \xa0\u3000"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from streams.tokens import TokenFile
+from streams.runtime.tokens import TokenFile
 from tests.dashboard.actions import button, region, rows, wait_until_live
 from tests.harness.monitors import Monitor
 

@@ -4,7 +4,7 @@ import asyncio
 import json
 from contextlib import contextmanager
 
-from streams.records import alert_id
+from streams.contract.records import alert_id
 from tests import music
 from tests.faults import tunes
 from tests.harness.processes import wait_until

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from streams.backup.redis_copy import save_keys, saved_commands
-from streams.connections import connect_redis
+from streams.runtime.connections import connect_redis
 from streams.store import keys
 from tests import music
 from tests.harness.deployments import Cluster, OneMachine

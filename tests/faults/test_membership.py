@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from streams.backup.rewind import rewind_uploads
-from streams.settings import Settings
+from streams.runtime.settings import Settings
 from tests.faults import tunes
 from tests.harness.monitors import Monitor
 from tests.harness.processes import wait_until

@@ -10,13 +10,13 @@ import psutil
 import pytest
 import redis
 
-from streams import private_redis as module
-from streams.private_redis import PrivateRedisError, private_redis
+from streams.runtime import private_redis as module
+from streams.runtime.private_redis import PrivateRedisError, private_redis
 from tests.harness.processes import Process, wait_until
 
 OWNER = """
 import pathlib, signal, sys, redis
-from streams.private_redis import private_redis
+from streams.runtime.private_redis import private_redis
 with private_redis(pathlib.Path(sys.argv[1])) as url:
     redis.Redis.from_url(url).set("kept", "yes")
     print("running", flush=True)

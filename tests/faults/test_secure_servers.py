@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
-from streams.connections import KafkaSecurity
-from streams.topics import Topics
+from streams.contract.topics import Topics
+from streams.runtime.connections import KafkaSecurity
 from tests import music
 from tests.harness.monitors import Monitor, cluster_options, melstream
 from tests.harness.platforms import KafkaPlatform

@@ -9,9 +9,9 @@ from contextlib import AsyncExitStack, ExitStack, suppress
 import psutil
 import redis
 
-from streams.private_redis import private_redis
+from streams.contract.topics import DEFAULT_PREFIX, Topics
+from streams.runtime.private_redis import private_redis
 from streams.store import keys
-from streams.topics import DEFAULT_PREFIX, Topics
 from tests.harness.monitors import Monitor, cluster_options
 from tests.harness.platforms import HttpPlatform, KafkaPlatform
 from tests.harness.processes import wait_until

@@ -15,7 +15,7 @@ import aiohttp
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
-from streams.topics import MAX_MESSAGE_BYTES
+from streams.contract.topics import MAX_MESSAGE_BYTES
 from tests.harness.processes import PATIENCE_SECONDS
 
 RETRY_SECONDS = 0.1

@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 import redis
 
-from streams.private_redis import DURABILITY, START, find_server
+from streams.runtime.private_redis import DURABILITY, START, find_server
 from tests.harness.processes import Process, free_port, is_listening
 
 POM = Path(__file__).with_name("pom.xml")

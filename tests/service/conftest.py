@@ -1,6 +1,6 @@
 import pytest
 
-from streams.settings import Settings
+from streams.runtime.settings import Settings
 from tests.service.scenes import platform_on, staged
 
 

@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from streams.app import running_monitor
-from streams.records import AlertQuery, Metadata
+from streams.contract.records import AlertQuery, Metadata
+from streams.contract.topics import MAX_MESSAGE_BYTES
+from streams.monitor.app import running_monitor
 from streams.store import keys
-from streams.topics import MAX_MESSAGE_BYTES
 from tests.harness.processes import PATIENCE_SECONDS
 
 

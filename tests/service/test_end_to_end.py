@@ -1,6 +1,6 @@
 """The real command judges three uploads, of which one copies another."""
 
-from streams.settings import Settings
+from streams.runtime.settings import Settings
 from tests import music
 from tests.harness.monitors import Monitor, cluster_options, melstream
 from tests.harness.processes import wait_until

@@ -5,11 +5,11 @@ import asyncio
 import pytest
 
 from melstream.melody import read_melody
-from streams import maintenance
 from streams.importing import importer
 from streams.importing.importer import Importer
 from streams.importing.listing import list_references
-from streams.parts import open_parts
+from streams.monitor import maintenance
+from streams.monitor.parts import open_parts
 from streams.store import keys
 from streams.store.generations import ensure_model
 from tests import music

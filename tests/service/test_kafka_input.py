@@ -12,7 +12,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from melstream.melody import read_melody
 from melstream.midi import MAX_FILE_BYTES
-from streams.errors import NotFound
+from streams.contract.errors import NotFound
 from streams.rules.priority import SIMULTANEOUS_SECONDS
 from tests import music
 from tests.midi import forms

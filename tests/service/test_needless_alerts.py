@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from melstream.tunes import Track, end_beats, write_midi
-from streams.errors import Invalid, NotFound
+from streams.contract.errors import Invalid, NotFound
 from streams.rules.findings import MAX_SOURCES_OF_A_PASSAGE
 from tests import music
 from tests.service.scenes import exemptions, flagged

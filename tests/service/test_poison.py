@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from streams import maintenance
-from streams.parts import open_parts
+from streams.monitor import maintenance
+from streams.monitor.parts import open_parts
 from streams.store import keys
 from tests import music
 from tests.harness.monitors import Monitor, melstream

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from streams.errors import NotFound
+from streams.contract.errors import NotFound
 from tests import music
 from tests.service.scenes import exemptions, flagged
 

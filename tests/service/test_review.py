@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from streams.errors import Conflict, Invalid, NotFound
-from streams.records import AlertQuery, alert_id
+from streams.contract.errors import Conflict, Invalid, NotFound
+from streams.contract.records import AlertQuery, alert_id
 from tests import music
 from tests.service.scenes import exemptions, flagged, staged
 

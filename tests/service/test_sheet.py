@@ -2,10 +2,10 @@
 
 import pytest
 
-from streams.errors import Invalid
+from streams.contract.errors import Invalid
+from streams.contract.records import Metadata
 from streams.importing.listing import list_references
 from streams.importing.sheet import read_sheet
-from streams.records import Metadata
 
 EXPECTED = [("a.mid", Metadata("Zoë", "One, two", "2024-05-31")), ("b.mid", Metadata("", "", "2001-02-03"))]
 

@@ -10,10 +10,10 @@ import pytest
 from melstream.errors import UnknownFormat
 from melstream.melody import read_melody
 from melstream.search import Model
-from streams.app import running_monitor
-from streams.errors import Busy, Unavailable
-from streams.events import MAX_DATA_BYTES, verdict_event
-from streams.parts import open_parts
+from streams.contract.errors import Busy, Unavailable
+from streams.contract.events import MAX_DATA_BYTES, verdict_event
+from streams.monitor.app import running_monitor
+from streams.monitor.parts import open_parts
 from streams.store import keys
 from streams.store.generations import ensure_model, read_generation, switch_generation
 from tests import music

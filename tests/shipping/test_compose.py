@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 import yaml
 
-from streams.private_redis import DURABILITY
+from streams.runtime.private_redis import DURABILITY
 from tests import music
 from tests.harness.monitors import Monitor
 from tests.harness.pages import ROOT

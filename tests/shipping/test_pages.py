@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from streams.settings import Settings
+from streams.runtime.settings import Settings
 from tests import music
 from tests.harness.monitors import Monitor
 from tests.harness.pages import run_script, script_of

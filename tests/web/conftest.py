@@ -2,7 +2,7 @@
 
 import pytest
 
-from streams.tokens import RIGHTS, TokenFile
+from streams.runtime.tokens import RIGHTS, TokenFile
 from tests.harness.monitors import Monitor, cluster_options
 from tests.harness.servers import Redis
 from tests.web.api import Api, work_path

@@ -3,8 +3,8 @@ import stat
 
 import pytest
 
-from streams.settings import Settings
-from streams.tokens import RIGHTS, TokenFile
+from streams.runtime.settings import Settings
+from streams.runtime.tokens import RIGHTS, TokenFile
 from streams.web import check_access
 from tests import music
 from tests.harness.monitors import Monitor, melstream

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 from standardwebhooks import Webhook
 
-from streams.settings import Settings
+from streams.runtime.settings import Settings
 from streams.web import check_access
 from tests.harness.monitors import Monitor, cluster_options, melstream
 from tests.harness.processes import wait_until

@@ -9,13 +9,13 @@ import msgspec
 from aiohttp import web
 from msgspec import Meta
 
-from streams.errors import Invalid
-from streams.events import LinkedAlert
-from streams.records import AlertQuery, Decision, Status
+from streams.contract.errors import Invalid
+from streams.contract.events import LinkedAlert
+from streams.contract.records import AlertQuery, Decision, Status
+from streams.contract.wire import LinkedPage
 from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters, Text
 from streams.web.replies import attachment
 from streams.web.spreadsheet import csv_header, csv_rows
-from streams.wire import LinkedPage
 
 MAX_PAGE = 1000
 EXPORT_PAGE = 250

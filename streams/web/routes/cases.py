@@ -6,12 +6,12 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta
 
+from streams.contract.errors import NotFound
+from streams.contract.events import LinkedAlert
+from streams.contract.records import MAX_NOTE_CHARACTERS, Decision, WorkInfo
 from streams.dashboard.evidence import Exhibit
 from streams.dashboard.rolls import SideBySide, side_by_side
-from streams.errors import NotFound
-from streams.events import LinkedAlert
-from streams.records import MAX_NOTE_CHARACTERS, Decision, WorkInfo
-from streams.tokens import MAX_NAME_CHARACTERS
+from streams.runtime.tokens import MAX_NAME_CHARACTERS
 from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints, Parameters
 from streams.web.routes.comparisons import evidence_response
 

@@ -8,10 +8,10 @@ from aiohttp import web
 from melstream.errors import RefusedFile
 from melstream.matching.results import Match
 from melstream.melody import read_melody
+from streams.contract.errors import Invalid
+from streams.contract.records import Alert, Standing, WorkInfo
 from streams.dashboard.evidence import Exhibit, render_evidence
 from streams.dashboard.rolls import Roll, SideBySide, roll_of, side_by_side
-from streams.errors import Invalid
-from streams.records import Alert, Standing, WorkInfo
 from streams.web.endpoints import REVIEW, Call, Endpoints, Parameters, Text
 from streams.web.replies import attachment
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 
 from melstream.methods.spectral import split_families
-from streams.records import WorkInfo, alert_id
+from streams.contract.records import WorkInfo, alert_id
 from streams.store.alert_index import Edge
 from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters
 

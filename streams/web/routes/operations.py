@@ -3,10 +3,10 @@
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from streams.records import Operations, Readiness
+from streams.contract.records import Operations, Readiness
 from streams.web.endpoints import ANY_TOKEN, OPEN, REVIEW, Call, Endpoints
 from streams.web.replies import json_response
-from streams.webhooks import webhook_metrics
+from streams.web.webhooks import webhook_metrics
 
 PROBES = ("/healthz", "/readyz")
 WORKER_PATHS = (*PROBES, "/metrics")

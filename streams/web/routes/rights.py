@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from streams.errors import Invalid
-from streams.records import Standing, check_id
+from streams.contract.errors import Invalid
+from streams.contract.records import Standing, check_id
 from streams.web.endpoints import REVIEW, Call, Endpoints, Parameters
 from streams.web.routes.works import ByWork
 

@@ -3,7 +3,7 @@
 import msgspec
 from aiohttp import web
 
-from streams.tokens import Right
+from streams.runtime.tokens import Right
 from streams.web.access import Caller
 from streams.web.endpoints import OPEN, Call, Endpoints, Parameters
 from streams.web.replies import Refusal, json_response

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import msgspec
 
-from streams.errors import NotFound
+from streams.contract.errors import NotFound
+from streams.contract.wire import WebhookReport
 from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints, Parameters, Text
-from streams.webhooks import Target, progress_of, replay, targets_of
-from streams.wire import WebhookReport
+from streams.web.webhooks import Target, progress_of, replay, targets_of
 
 route = Endpoints()
 

@@ -7,8 +7,8 @@ from aiohttp import web
 from msgspec import Meta
 from msgspec.structs import asdict, replace
 
+from streams.contract.records import Metadata, Standing, WorkPage, check_id, now
 from streams.dashboard.rolls import Roll, roll_of
-from streams.records import Metadata, Standing, WorkPage, check_id, now
 from streams.web.bodies import TooLarge
 from streams.web.endpoints import ANY_TOKEN, PUBLISH, REVIEW, Call, Endpoints, Offset, Parameters, Text
 from streams.web.replies import json_response

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import structlog
 
-from streams.outages import OUTAGES, describe
-from streams.records import FORMAT_VERSION
+from streams.contract.records import FORMAT_VERSION
+from streams.runtime.outages import OUTAGES, describe
 from streams.store import keys
 from streams.store.store import Store
 from streams.transport.base import Backlog, Transport

@@ -10,7 +10,7 @@ from typing import Generic, Literal, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from streams.records import FORMAT_VERSION, Alert, Standing, now
+from streams.contract.records import FORMAT_VERSION, Alert, Standing, now
 
 CONTENT_TYPE = "application/cloudevents+json"
 VERDICT_TYPE = "melstream.verdict"

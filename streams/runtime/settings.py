@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
-from streams.connections import KafkaSecurity
-from streams.topics import DEFAULT_PREFIX, Topics
+from streams.contract.topics import DEFAULT_PREFIX, Topics
+from streams.runtime.connections import KafkaSecurity
 
 if TYPE_CHECKING:
     from melstream.search import Routing

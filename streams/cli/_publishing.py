@@ -11,11 +11,11 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaConnectionError
 
 from melstream.folders import find_midi_files
-from streams.connections import KafkaSecurity
-from streams.errors import Invalid, NotFound, Unavailable
-from streams.events import CloudEvent
-from streams.records import Metadata, Standing, now
-from streams.topics import MAX_MESSAGE_BYTES, Topics
+from streams.contract.errors import Invalid, NotFound, Unavailable
+from streams.contract.events import CloudEvent
+from streams.contract.records import Metadata, Standing, now
+from streams.contract.topics import MAX_MESSAGE_BYTES, Topics
+from streams.runtime.connections import KafkaSecurity
 
 
 def name_files(paths: Iterable[Path], prefix: str = "") -> dict[str, Path]:

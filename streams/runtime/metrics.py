@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import structlog
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from streams.records import Operations, Standing
+from streams.contract.records import Operations, Standing
 
 log = structlog.get_logger()
 

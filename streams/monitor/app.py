@@ -12,17 +12,17 @@ from typing import Any
 
 import structlog
 
-from streams import operations
 from streams.agents.eraser import erase_originals, rewrite_redis_log
 from streams.agents.relay import relay_events
 from streams.agents.topology import Topology
-from streams.health import Health
-from streams.monitor import Monitor
-from streams.outages import OUTAGES, forever, patiently
-from streams.parts import Parts, open_parts
-from streams.records import WorkerReport, now
+from streams.contract.records import WorkerReport, now
+from streams.monitor import operations
+from streams.monitor.facade import Monitor
+from streams.monitor.health import Health
+from streams.monitor.parts import Parts, open_parts
 from streams.replica.warming import warm_up
-from streams.settings import Settings
+from streams.runtime.outages import OUTAGES, forever, patiently
+from streams.runtime.settings import Settings
 from streams.store import keys
 from streams.store.generations import ensure_model
 from streams.store.lease import Lease

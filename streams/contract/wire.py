@@ -5,8 +5,8 @@ from typing import Literal
 
 import msgspec
 
-from streams.events import LinkedAlert
-from streams.records import FORMAT_VERSION, AlertPage
+from streams.contract.events import LinkedAlert
+from streams.contract.records import FORMAT_VERSION, AlertPage
 
 Code = Literal[
     "invalid",

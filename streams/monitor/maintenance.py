@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from melstream.errors import RefusedFile
 from melstream.melody import Melody, read_melody
 from melstream.search import Catalogue, Model
-from streams.app import open_transport
-from streams.errors import Invalid
-from streams.parts import Parts
+from streams.contract.errors import Invalid
+from streams.monitor.app import open_transport
+from streams.monitor.parts import Parts
 from streams.rules.notes import Notes
 from streams.rules.priority import Version, kept_claims
 from streams.store import keys

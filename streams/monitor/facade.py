@@ -1,4 +1,4 @@
-"""Everything that the HTTP layer can ask of the monitor. Refusals are the errors of `streams.errors`."""
+"""Everything that the HTTP layer can ask of the monitor. Refusals are the errors of `streams.contract.errors`."""
 
 import asyncio
 import functools
@@ -16,13 +16,9 @@ from msgspec.structs import replace
 from melstream.errors import RefusedFile
 from melstream.matching.results import Match
 from melstream.melody import Melody, read_melody
-from streams import operations
 from streams.agents.matcher import TOO_SHORT_REASON
-from streams.errors import Invalid, NotFound, Unavailable
-from streams.health import Health
-from streams.outages import OUTAGES, describe
-from streams.parts import Parts
-from streams.records import (
+from streams.contract.errors import Invalid, NotFound, Unavailable
+from streams.contract.records import (
     Alert,
     AlertPage,
     AlertQuery,
@@ -37,8 +33,12 @@ from streams.records import (
     check_id,
     now,
 )
+from streams.monitor import operations
+from streams.monitor.health import Health
+from streams.monitor.parts import Parts
 from streams.rules import cases, review
 from streams.rules.arrivals import standing_of
+from streams.runtime.outages import OUTAGES, describe
 from streams.store import keys, signals
 from streams.store.alert_index import Edge, last_position
 from streams.store.entries import WHOLE_WORK, Job, Position, RecheckCopies

@@ -24,13 +24,13 @@ from redis.exceptions import RedisError
 from standardwebhooks import Webhook
 from yarl import URL
 
-from streams.errors import MonitorError
-from streams.events import CONTENT_TYPE
-from streams.monitor import Monitor
-from streams.records import now
-from streams.settings import Settings
+from streams.contract.errors import MonitorError
+from streams.contract.events import CONTENT_TYPE
+from streams.contract.records import now
+from streams.contract.wire import Progress
+from streams.monitor.facade import Monitor
+from streams.runtime.settings import Settings
 from streams.store.lease import release_lease, take_lease
-from streams.wire import Progress
 
 log = structlog.get_logger(__name__)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from streams.errors import Invalid
+from streams.contract.errors import Invalid
 
 if TYPE_CHECKING:
     import faust.types.auth

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.json import decode, encode
 
 from melstream.matching.results import Verdict
-from streams.records import Operations, RatePoint, Status, WorkerReport, now
+from streams.contract.records import Operations, RatePoint, Status, WorkerReport, now
 from streams.replica.view import View
 from streams.store import keys
 from streams.store.entries import Generation

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from melstream.matching.results import Match, Passage, Verdict
-from streams.errors import Invalid
+from streams.contract.errors import Invalid
 
 FORMAT_VERSION = 1
 MAX_ID_CHARACTERS = 512

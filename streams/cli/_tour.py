@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from melstream.tunes import TUNES, Note, Track, joined, retimed, transposed, write_midi
-from streams.records import Metadata
+from streams.contract.records import Metadata
 
 _ORIGINALS = ("greensleeves", "auld-lang-syne", "minuet-in-g", "korobeiniki", "londonderry-air", "fur-elise")
 

@@ -1,0 +1,1 @@
+"""What callers see: records, events, topics and refusals."""

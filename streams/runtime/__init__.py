@@ -1,0 +1,1 @@
+"""What any process needs to run: settings, servers, logs and metrics."""
