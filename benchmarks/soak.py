@@ -70,6 +70,12 @@ def disturb(deployment: Deployment, uploads: dict[str, bytes], kills: int, rng: 
     return victims
 
 
+def outcome(standing: dict) -> tuple:
+    """A recheck that only moves scores or near misses is stored without an event, so those are left out."""
+    flagged = {match["work"] for match in standing["matches"] if match["flagged"]}
+    return standing["verdict"], standing["revision"], flagged
+
+
 def blames_the_earlier(alert: dict) -> bool:
     upload_at, source_at = (datetime.fromisoformat(alert[side]["received_at"]) for side in ("upload", "source"))
     return (source_at - upload_at).total_seconds() > SIMULTANEOUS_SECONDS
@@ -99,7 +105,7 @@ def audit(deployment: Deployment, uploads: dict[str, bytes], pairs: list[frozens
     return {
         "Uploads lost": sum(standing is None or standing["verdict"] == "pending" for standing in stored.values()),
         "Uploads judged twice": sum(deployment.operations()["verdict_counts"].values()) - len(uploads),
-        "Verdicts heard unlike those stored": sum(heard[work_id] != stored[work_id] for work_id in uploads),
+        "Verdicts heard unlike those stored": sum(outcome(heard[work_id]) != outcome(stored[work_id]) for work_id in uploads),
         "Good files rejected, or bad ones not": sum(
             (heard[work_id]["verdict"] == "rejected") != work_id.startswith("bad") for work_id in uploads
         ),
