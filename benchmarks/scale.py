@@ -11,12 +11,12 @@ import itertools
 import statistics
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 import click
+import psutil
 
 from benchmarks.quality import labelled_queries
 from benchmarks.synthetic import Composer
@@ -55,18 +55,20 @@ def _build(size: int, placed: dict[int, Melody], composer: Composer) -> Catalogu
     catalogue, refit_seconds = _timed(lambda old: old.with_model(old.refit()), catalogue)
     with tempfile.TemporaryDirectory() as folder:
         catalogue.save(snapshot := Path(folder) / "snapshot")
-        load_seconds = _timed(Catalogue.load, snapshot)[1]
-        tracemalloc.start()
-        catalogue = Catalogue.load(snapshot)
-        gc.collect()
-        held_bytes = tracemalloc.get_traced_memory()[0]
-        tracemalloc.stop()
+        before_bytes = _resident_bytes()
+        loaded, load_seconds = _timed(Catalogue.load, snapshot)
+        held_bytes = _resident_bytes() - before_bytes
     print(
         f"{size:,} works, {notes:,} lead-line notes: K = {catalogue.model.elbow.chosen_k}, "
         f"{held_bytes / notes:.1f} bytes a note, {size / add_seconds:,.0f} adds a second, "
         f"refit {refit_seconds:.1f} s, snapshot load {load_seconds:.1f} s"
     )
-    return catalogue
+    return loaded
+
+
+def _resident_bytes() -> int:
+    gc.collect()
+    return psutil.Process().memory_info().rss
 
 
 def _search(catalogue: Catalogue, cases: dict[Path, set[int]]) -> str:

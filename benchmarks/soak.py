@@ -105,7 +105,9 @@ def audit(deployment: Deployment, uploads: dict[str, bytes], pairs: list[frozens
     return {
         "Uploads lost": sum(standing is None or standing["verdict"] == "pending" for standing in stored.values()),
         "Uploads judged twice": sum(deployment.operations()["verdict_counts"].values()) - len(uploads),
-        "Verdicts heard unlike those stored": sum(outcome(heard[work_id]) != outcome(stored[work_id]) for work_id in uploads),
+        "Verdicts heard unlike those stored": sum(
+            outcome(heard[work_id]) != outcome(stored[work_id]) for work_id in uploads
+        ),
         "Good files rejected, or bad ones not": sum(
             (heard[work_id]["verdict"] == "rejected") != work_id.startswith("bad") for work_id in uploads
         ),

@@ -51,6 +51,7 @@ def fit_codebooks(
     The commonest patterns are the starting centroids, which keeps the clusters that searches visit most small.
     """
     from sklearn.cluster import KMeans
+    from threadpoolctl import threadpool_limits
 
     patterns = np.argwhere(counts)
     weights = counts[tuple(patterns.T)].astype(np.float32)
@@ -59,7 +60,8 @@ def fit_codebooks(
     fits = []
     for k in k_values:
         start = points[:k]
-        fitted = KMeans(len(start), init=start, n_init=1, max_iter=_LLOYD_STEPS).fit(points, sample_weight=weights)
+        with threadpool_limits(1):  # a refit must leave the other cores to matching
+            fitted = KMeans(len(start), init=start, n_init=1, max_iter=_LLOYD_STEPS).fit(points, sample_weight=weights)
         centroids = np.ascontiguousarray(fitted.cluster_centers_.T, np.float32)
         fits.append((Codebook(centroids, coordinates), float(fitted.inertia_ / weights.sum())))
     return fits

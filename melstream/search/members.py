@@ -31,12 +31,10 @@ class MemberLists:
 
     def reserve(self, sizes: NDArray[np.uint32]) -> None:
         """Pack the lists, with room for these sizes and a little more."""
-        heads = self.arrays.heads.copy()
-        heads[:, CAPACITY] = sizes + sizes // 8
-        ends = heads[:, CAPACITY].cumsum(dtype=np.int64)
-        heads[:, START] = ends - heads[:, CAPACITY]
-        self._pool_used = int(ends[-1])
-        spare = max(self._pool_used // 3, 2 * int(sizes.max()), len(heads))
+        heads = np.empty_like(self.arrays.heads)
+        self._pool_used = _lay_out(sizes, heads)
+        # Packing pauses a matcher, and spare room costs no memory until a list moves into it.
+        spare = 2 * self._pool_used + len(heads)
         packed = _empty_pool(heads, self._pool_used + spare + _SMALLEST_POOL)
         _move_all(self.arrays, packed)
         self.arrays = packed
@@ -48,7 +46,7 @@ class MemberLists:
             done, self._pool_used = _append(self.arrays, self._pool_used, keys, pitches, first_note, done)
             if done == keys.size:
                 return
-            self.reserve(self.arrays.heads[:, SIZE])
+            self.reserve(self.arrays.heads[:, SIZE].copy())
 
     def remove(self, keys: NDArray[np.int32], first_note: int) -> None:
         """Undo the `add` that had these keys."""
@@ -66,8 +64,26 @@ def _empty_pool(heads: NDArray[np.uint32], size: int) -> ListArrays:
 
 
 @kernel
+def count_members(keys: NDArray[np.int32], sizes: NDArray[np.uint32]) -> None:
+    for key in keys.flat:
+        if key != UNLISTED:
+            sizes[key] += 1
+
+
+@kernel
+def _lay_out(sizes: NDArray[np.uint32], heads: NDArray[np.uint32]) -> int:
+    used = 0
+    for key in range(len(sizes)):
+        capacity = wide(sizes[key]) + wide(sizes[key]) // 8
+        heads[key, START], heads[key, CAPACITY] = used, capacity
+        used += capacity
+    return used
+
+
+@kernel
 def _move_all(old: ListArrays, new: ListArrays) -> None:
     for key in range(len(old.heads)):
+        new.heads[key, SIZE] = old.heads[key, SIZE]
         for member in range(old.heads[key, SIZE]):
             new.notes[new.heads[key, START] + member] = old.notes[old.heads[key, START] + member]
             new.pitches[new.heads[key, START] + member] = old.pitches[old.heads[key, START] + member]

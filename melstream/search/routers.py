@@ -11,7 +11,7 @@ from melstream.matching.lines import FlatLines, Symbols, symbols_of
 from melstream.matching.query import Query, Seeds
 from melstream.matching.screening import screen
 from melstream.methods.notes import Notes
-from melstream.search.members import SIZE, UNLISTED, MemberLists
+from melstream.search.members import SIZE, MemberLists, count_members
 from melstream.search.model import Model
 from melstream.search.views import list_keys
 from melstream.search.voting import Eligible, vote
@@ -80,8 +80,7 @@ class PassageRouter:
         if works.slots > 1:
             sizes = np.zeros(list_count, np.uint32)
             for _, lines in works.batches():
-                keys = self._keys(lines, symbols_of(lines), None)
-                np.add.at(sizes, keys[keys != UNLISTED], np.uint32(1))
+                count_members(self._keys(lines, symbols_of(lines), None), sizes)
             self._lists.reserve(sizes)
         for first_note, lines in works.batches():
             self._lists.add(self._keys(lines, symbols_of(lines), None), lines.pitches, first_note)

@@ -13,7 +13,6 @@ from melstream.search import Catalogue
 from streams.replica.library import MAX_CRASHES, Library, matching
 from streams.replica.snapshots import Snapshots
 from streams.replica.view import View
-from streams.replica.warming import warm_up
 from streams.runtime.background import in_background
 from streams.store import keys, signals
 from streams.store.alert_index import last_position
@@ -81,8 +80,6 @@ class Replica:
             view = await self.frozen()
             view.generation, model = await read_model(self._store)
             view.catalogue, view.needs_model = await in_background(view.catalogue.with_model, model), False
-            # The model builds its tables on first use.
-            await in_background(warm_up, model)
             await self._swap(view)
 
     async def frozen(self) -> View:

@@ -1,5 +1,9 @@
 """Runs the library's kernels once, so that no upload waits for the compiler, or is blamed for a kill during it."""
 
+import importlib
+
+from melstream.matching.commonplace import count_patterns
+from melstream.matching.lines import flatten
 from melstream.melody import read_melody
 from melstream.search import Catalogue, Model
 from melstream.tunes import TUNES, Note, Track, joined, transposed, write_midi
@@ -9,6 +13,8 @@ NOISE_NOTES = 256
 
 
 def warm_up(model: Model) -> None:
+    # A refit needs it, and importing it then would hold the GIL against matching for a second.
+    importlib.import_module("sklearn.cluster")
     tune = joined(*(TUNES[name].notes for name in ("greensleeves", "ode-to-joy", "silent-night")))
     turns = [[note for at, note in enumerate(tune) if at // TURN_NOTES % 2 == player] for player in (0, 1)]
     chords = [note for semitones in (-24, -20, -17) for note in transposed(tune[::3], semitones)]
@@ -20,6 +26,7 @@ def warm_up(model: Model) -> None:
     for number, melody in enumerate(melodies):
         catalogue.add(number, melody, model.assign(melody))
     catalogue = catalogue.with_model(model)
+    count_patterns([flatten(melodies[0].lines)])
     for melody in melodies:
         catalogue.search(melody)
         catalogue.compare(melody, melodies[0]).describe(melody, melodies[0])

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-NICENESS = 5
+NICENESS = 10
 
 Result = TypeVar("Result")
 
