@@ -12,6 +12,9 @@ UNLISTED = -1
 START, SIZE, CAPACITY = range(3)
 
 _SMALLEST_POOL = 1 << 16
+_LARGEST_POOL = (1 << 32) - 1
+MOST_MEMBERS = 3_000_000_000
+"""Places in the pool are 32-bit numbers, and lists need room to move."""
 
 
 class ListArrays(NamedTuple):
@@ -33,9 +36,11 @@ class MemberLists:
         """Pack the lists, with room for these sizes and a little more."""
         heads = np.empty_like(self.arrays.heads)
         self._pool_used = _lay_out(sizes, heads)
+        if self._pool_used > MOST_MEMBERS:
+            raise OverflowError(f"a catalogue holds at most {MOST_MEMBERS:,} members of clusters")
         # Packing pauses a matcher, and spare room costs no memory until a list moves into it.
         spare = 2 * self._pool_used + len(heads)
-        packed = _empty_pool(heads, self._pool_used + spare + _SMALLEST_POOL)
+        packed = _empty_pool(heads, min(self._pool_used + spare + _SMALLEST_POOL, _LARGEST_POOL))
         _move_all(self.arrays, packed)
         self.arrays = packed
 

@@ -1,6 +1,7 @@
 """Loads the view, follows the log, and builds each new generation beside the live one."""
 
 import asyncio
+import random
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ from streams.store.store import Music, Store
 log = structlog.get_logger()
 
 PAGE = 256
+STAGGER_SECONDS_PER_WORK = 0.0004
 _CHANGE = Decoder(Change)
 _RANK = Decoder(Rank)
 
@@ -68,6 +70,8 @@ class Replica:
             return self.view.needs_reload or self.view.needs_model
 
         await self._store.signals.wait_for(signals.CATALOGUE, is_outdated)
+        # If every process rebuilt at once, none would be left at full speed.
+        await asyncio.sleep(random.uniform(0, STAGGER_SECONDS_PER_WORK * len(self.view.catalogue)))
         await self.renew()
 
     async def renew(self) -> None:

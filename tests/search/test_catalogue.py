@@ -137,6 +137,11 @@ def test_member_lists_stay_whole_and_in_order_as_they_grow_and_shrink():
         assert lists.arrays.pitches[members].tolist() == (expected // 2000).tolist()
 
 
+def test_more_members_than_the_pool_can_number_are_refused():
+    with pytest.raises(OverflowError, match="at most"):
+        MemberLists(4).reserve(np.full(4, 1_000_000_000, np.uint32))
+
+
 def _line(notes, salience):
     pitches, gaps = np.array(notes).T
     count = len(notes)
