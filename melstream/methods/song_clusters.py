@@ -18,7 +18,7 @@ from melstream.methods.notes import SEGMENT_NOTES, STRIDE_NOTES, Notes
 MAX_K = 20
 PATTERNS = 256
 
-_MOST_FITTED_SONGS = 4_000
+MOST_FITTED_SONGS = 4_000
 _MOST_FITTED_SEGMENTS = 20_000
 _WIDEST_INTERVAL_SEMITONES = 12
 _WIDEST_RATIO_OCTAVES = 3
@@ -41,7 +41,7 @@ class SongClusters:
         """
         if k is not None and not 1 <= k <= MAX_K:
             raise ValueError(f"K must be between 1 and {MAX_K}")
-        described = [_describe_segments(songs[index]) for index in _spread(len(songs), _MOST_FITTED_SONGS)]
+        described = [_describe_segments(songs[index]) for index in _spread(len(songs), MOST_FITTED_SONGS)]
         described = [segments for segments in described if len(segments)]
         if not described:
             return cls(np.zeros((1, _PLAIN_WIDTH), np.float32), np.zeros((1, 1), np.float32), find_elbow([1], [0.0]))

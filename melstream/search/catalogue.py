@@ -18,7 +18,7 @@ from melstream.matching.outline import lead_outline
 from melstream.matching.query import Query, prepare_query
 from melstream.matching.surprise import levels_of
 from melstream.melody import Melody
-from melstream.methods.song_clusters import SongClusters
+from melstream.methods.song_clusters import MOST_FITTED_SONGS, SongClusters
 from melstream.search.model import Model
 from melstream.search.ranking import rank
 from melstream.search.routers import PassageRouter, Router, Scope, lead_notes, make_router
@@ -34,7 +34,6 @@ _NOTES_PER_CLUSTER = 1000
 _FEWEST_SIGHTINGS = 3
 _OWN_WEIGHT = 3
 """A catalogue's own patterns say more about its next upload than the prior's do."""
-_MOST_FITTED_SONGS = 4000
 
 
 def is_too_short(melody: Melody) -> bool:
@@ -170,7 +169,7 @@ class Catalogue:
 
     def _song_clusters(self) -> SongClusters:
         slots = np.flatnonzero(self._works["present"]) if self.model.routing == "song" else np.zeros(0, np.int64)
-        sample = slots[:: len(slots) // _MOST_FITTED_SONGS + 1].tolist()
+        sample = slots[:: len(slots) // MOST_FITTED_SONGS + 1].tolist()
         return SongClusters.fit([lead_notes(self._works.lines_of(slot)) for slot in sample])
 
 
