@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from melstream.matching.bipartite import FURTHER_PASSAGE_BITS, Edge
 from melstream.matching.chance import MOST_CHANCE_MATCHES, chance_matches
 from melstream.matching.describing import describe_match
-from melstream.matching.results import Match
+from melstream.matching.results import Kind, Match
 from melstream.melody import Melody
 
 
@@ -21,6 +22,7 @@ class Hit:
     """How many works could have matched by chance."""
     identical: bool = False
     """The lead lines are the same note for note, which is flagged however plain they are."""
+    kind: Kind = "passage"
     score: float = field(init=False)
     """The weight of the matching, in bits. Weak resemblances are negative."""
 
@@ -45,6 +47,7 @@ class Hit:
 
     def describe(self, query: Melody, source: Melody) -> Match:
         """The hit in bars, seconds and words."""
-        return describe_match(
+        match = describe_match(
             query, source, self.edges, self.score, self.flagged, self.chance_matches, identical=self.identical
         )
+        return msgspec.structs.replace(match, kind=self.kind)

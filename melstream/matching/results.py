@@ -5,6 +5,8 @@ from typing import Literal
 import msgspec
 
 Verdict = Literal["flagged", "clear", "too_short", "rejected"]
+Kind = Literal["same_sequence", "version", "passage"]
+"""The same sequence saved again, another version of the song, or a borrowed passage."""
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -48,3 +50,4 @@ class Match(msgspec.Struct, frozen=True):
     source_coverage: float
     reason: str
     passages: tuple[Passage, ...]
+    kind: Kind = "passage"

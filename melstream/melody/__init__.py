@@ -1,7 +1,7 @@
 """From a MIDI file to the lines that may carry its tune."""
 
 from melstream.melody.model import Line, Melody
-from melstream.melody.reading import read_melody
+from melstream.melody.reading import EXTRACTOR_VERSION, melody_of, read_melody
 from melstream.midi import Timeline
 
-__all__ = ["Line", "Melody", "Timeline", "read_melody"]
+__all__ = ["EXTRACTOR_VERSION", "Line", "Melody", "Timeline", "melody_of", "read_melody"]

@@ -15,6 +15,8 @@ from melstream.melody.voices import Voice, main_voice, other_voices, tuneful_str
 from melstream.midi import Score, read_score
 from melstream.midi.records import CHANNELS, Records
 
+EXTRACTOR_VERSION = 2
+"""Rises whenever the same file would give other lines, so that stored works are extracted again."""
 MAX_PARTS = 1024
 """Of more parts than this, those with the fewest notes are passed over."""
 
@@ -24,7 +26,11 @@ _MOST_TRACKS_NAMED = 4
 
 def read_melody(data: bytes) -> Melody:
     """The melody lines of a MIDI file, lead first. Raises `RefusedFile`, whose message names the cause."""
-    score = read_score(data)
+    return melody_of(read_score(data))
+
+
+def melody_of(score: Score) -> Melody:
+    """The melody lines of a score, lead first."""
     parts = _parts(score)
     voices = [main_voice(part) for part in parts]
     best = max(range(len(parts)), key=lambda index: voices[index].rank)

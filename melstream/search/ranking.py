@@ -11,6 +11,7 @@ from melstream.matching.hit import Hit
 from melstream.matching.lines import FlatLines
 from melstream.matching.outline import likeness_bits, outline_losses
 from melstream.matching.query import Query, Seeds
+from melstream.matching.results import Kind
 from melstream.search.works import Works
 
 
@@ -48,7 +49,10 @@ def rank(
         first_line = works["first_lines"].item(slot)
         edges = [_edge(query.lines, sources, first_line, alignments, evidence, leader, tune_bits.item(leader))]
         edges += (_edge(query.lines, sources, first_line, alignments, evidence, row, 0.0) for row in others)
-        hits.append(Hit(works["numbers"].item(slot), match_edges(edges), rival_works, slot in identical))
+        matched, same = match_edges(edges), slot in identical
+        most = 2 * sum(len(edge.note_bits) for edge in matched) > query.lines.line_starts[1]
+        kind: Kind = "same_sequence" if same else "version" if most else "passage"
+        hits.append(Hit(works["numbers"].item(slot), matched, rival_works, same, kind))
     return hits
 
 
