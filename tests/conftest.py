@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.harness.processes import Process
-from tests.harness.servers import Kafka, Redis
+from tests.harness.servers import S3, Kafka, Postgres, Redis
 
 LOG_TAIL_CHARACTERS = 3000
 
@@ -39,6 +39,36 @@ def redis_server(tmp_path_factory):
     """An empty Redis for this test alone."""
     with Redis(tmp_path_factory.mktemp("redis")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    """One PostgreSQL for the whole run. Tests keep apart by `database_url`, and never kill it."""
+    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(postgres):
+    """An empty PostgreSQL database for this test alone."""
+    return postgres.create_database()
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with S3(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3, monkeypatch):
+    """An empty bucket. The variables that reach it are set for this test and the processes that it starts."""
+    bucket = s3.create_bucket()
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in bucket.env.items():
+        monkeypatch.setenv(name, value)
+    return bucket
 
 
 @pytest.hookimpl(wrapper=True)

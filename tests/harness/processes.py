@@ -44,11 +44,12 @@ class Process:
 
     running = []  # noqa: RUF012  Every open one, so that a failed test can show their logs.
 
-    def __init__(self, command, log_path, env=None, cwd=None):
+    def __init__(self, command, log_path, env=None, cwd=None, user=None):
         self.command = [str(part) for part in command]
         self.log_path = Path(log_path)
         self.env = env or {}
         self.cwd = cwd
+        self.user = user
         self._popen = None
 
     def is_ready(self):
@@ -64,6 +65,7 @@ class Process:
                 stderr=subprocess.STDOUT,
                 env=os.environ | self.env,
                 cwd=self.cwd,
+                user=self.user,
             )
         if self not in Process.running:
             Process.running.append(self)

@@ -1,17 +1,23 @@
-"""Apache Kafka and Redis, each on free loopback ports with its data in a folder of its own."""
+"""Apache Kafka, Redis, PostgreSQL and an S3 server, each on free loopback ports with data of its own."""
 
 import fcntl
 import hashlib
+import os
 import shutil
+import signal
 import subprocess
 import tempfile
+import uuid
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import platformdirs
+import psutil
 import redis
 
 from streams.runtime.private_redis import DURABILITY, START, find_server
-from tests.harness.processes import Process, free_port, is_listening
+from tests.harness.processes import Process, free_port, is_listening, wait_until
 
 POM = Path(__file__).with_name("pom.xml")
 CLUSTER_ID = "bWVsc3RyZWFtLXRlc3RzLg"
@@ -96,3 +102,109 @@ class Redis(Process):
                 return client.ping()
         except redis.ConnectionError:
             return False
+
+
+def postgres_programs():
+    """The folder of PostgreSQL's server programs, which Debian keeps off the PATH."""
+    server = shutil.which("postgres") or max(Path("/usr/lib/postgresql").glob("*/bin/postgres"), default=None)
+    assert server, "PostgreSQL is not installed; scripts/test installs it."
+    return Path(server).resolve().parent
+
+
+class Postgres(Process):
+    """A PostgreSQL that trusts whoever reaches its port. `create_database()` gives the URL of an empty database."""
+
+    def __init__(self, folder, *options):
+        self.port = free_port()
+        self._programs = postgres_programs()
+        # PostgreSQL refuses to run as root, and no other user may enter pytest's folders.
+        user = "nobody" if os.geteuid() == 0 else None
+        self._data = tempfile.mkdtemp(prefix="melstream-postgres-")
+        if user:
+            shutil.chown(self._data, user)
+        initdb = [self._programs / "initdb", "--auth=trust", "--username=melstream", "--encoding=UTF8", "--no-locale"]
+        subprocess.run([*initdb, "--no-sync", self._data], check=True, stdout=subprocess.DEVNULL, user=user, cwd="/")
+        # Without fsync it still survives being killed; only the machine's own crash would lose data.
+        settings = [
+            "--listen_addresses=127.0.0.1",
+            "--unix_socket_directories=",
+            "--fsync=off",
+            "--max_connections=300",
+        ]
+        command = [self._programs / "postgres", "-D", self._data, "-p", self.port, *settings, *options]
+        super().__init__(command, folder / "postgres.log", cwd="/", user=user)
+
+    def create_database(self):
+        name = f"test_{uuid.uuid4().hex[:8]}"
+        self._run("createdb", name).check_returncode()
+        return f"postgresql://melstream@127.0.0.1:{self.port}/{name}"
+
+    def is_ready(self):
+        return self._run("pg_isready", "--quiet", "--dbname=postgres").returncode == 0
+
+    def stop(self):
+        """SIGINT, because after SIGTERM it waits for its clients to leave; returns the exit status."""
+        self.signal(signal.SIGINT)
+        return self.wait()
+
+    def kill(self):
+        """kill -9, of the server and of the process that it keeps for each connection."""
+        if not self.alive:
+            return self.wait()
+        self.signal(signal.SIGSTOP)
+        children = psutil.Process(self.pid).children()
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        # It cannot start again while one of them holds the shared memory.
+        wait_until(lambda: all(child.status() == psutil.STATUS_ZOMBIE for child in children), "PostgreSQL to end")
+        return super().kill()
+
+    def close(self):
+        if self.alive:
+            # Unlike kill -9, this gives back the shared memory.
+            self.signal(signal.SIGQUIT)
+            self.wait()
+        super().close()
+        shutil.rmtree(self._data, ignore_errors=True)
+
+    def _run(self, program, *arguments):
+        address = ["--host=127.0.0.1", f"--port={self.port}", "--username=melstream"]
+        return subprocess.run([self._programs / program, *address, *arguments], check=False)
+
+
+class Bucket(NamedTuple):
+    url: str
+    env: dict[str, str]
+    """The AWS_* variables with which a client reaches it."""
+    folder: Path
+    """Where the server keeps its objects, each as a file."""
+
+
+class S3(Process):
+    """rclone's S3 server, which checks each request's signature. `create_bucket()` gives an empty bucket."""
+
+    def __init__(self, folder):
+        self.port = free_port()
+        self._buckets = folder / "buckets"
+        self._buckets.mkdir(parents=True, exist_ok=True)
+        key, secret = "melstream-tests", "s3-secret-41c7"
+        self._client_env = {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ALLOW_HTTP": "true",
+            "AWS_ACCESS_KEY_ID": key,
+            "AWS_SECRET_ACCESS_KEY": secret,
+            "AWS_REGION": "us-east-1",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        options = [f"--addr=127.0.0.1:{self.port}", f"--auth-key={key},{secret}", "--config=", "--dir-cache-time=0"]
+        super().__init__(["rclone", "serve", "s3", *options, self._buckets], folder / "s3.log")
+
+    def create_bucket(self):
+        folder = self._buckets / f"test-{uuid.uuid4().hex[:8]}"
+        folder.mkdir()
+        return Bucket(f"s3://{folder.name}/originals", self._client_env, folder)
+
+    def is_ready(self):
+        return is_listening(self.port)
