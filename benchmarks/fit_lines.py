@@ -20,13 +20,13 @@ from sklearn.neural_network import MLPClassifier
 from benchmarks import arrangements
 from benchmarks.arrangements import Random, excerpt, on_one_channel, perform, pick
 from melstream.folders import find_midi_files
+from melstream.formats import read_score
 from melstream.melody.chords import group_chords
 from melstream.melody.cues import describe_notes
 from melstream.melody.network import WEIGHTS_FOLDER, shipped_network
 from melstream.melody.shape import describe_shape
 from melstream.melody.tracing import trace_voice
 from melstream.melody.voices import MOST_LAYERED_SHARE, side_lines
-from melstream.midi import read_score
 from melstream.midi.records import Records
 
 # The parts of a POP909 song, in the order of its tracks.

@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 
 from benchmarks.fit_lines import MELODY, read_parts
 from melstream.folders import find_midi_files
+from melstream.formats import read_score
 from melstream.melody import Melody, read_melody
 from melstream.melody.chords import group_chords
-from melstream.midi import MAX_NOTES, read_score
+from melstream.midi import MAX_NOTES
 from melstream.tunes import Note, Track, write_midi
 from tests.midi.extremes import EXTREMES
 

@@ -16,5 +16,10 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
+def borrowing_kernel(function: Function) -> Function:
+    """A kernel that allocates no array, and so need not count references, which is slow in loops that make calls."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
 wide = cast(Callable[[Any], int], np.int64)
 """In a kernel, a plain 64-bit integer: differences cannot wrap, and a literal compiles no extra callee."""

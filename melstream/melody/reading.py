@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel
+from melstream.formats import read_score
 from melstream.melody.choosing import choose_voices
 from melstream.melody.chords import group_chords
 from melstream.melody.joining import joined_voices
 from melstream.melody.model import Line, Melody
 from melstream.melody.voices import Voice, main_voice, other_voices, tuneful_stretch
-from melstream.midi import Score, read_score
+from melstream.midi import Score
 from melstream.midi.records import CHANNELS, Records
 
 EXTRACTOR_VERSION = 2

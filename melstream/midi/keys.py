@@ -6,7 +6,7 @@ Where they do not, that would lengthen every later note, so each note-off ends t
 
 import numpy as np
 
-from melstream.compiling import kernel
+from melstream.compiling import borrowing_kernel
 from melstream.midi.records import CHANNELS, UNSET, Records
 
 KEY_COUNT = CHANNELS * 128
@@ -15,7 +15,7 @@ QUEUED = np.dtype([("end", np.float64), ("next", np.int32), ("owed_releases", np
 """One for each note: its place in the queue of its key's sounding notes."""
 
 
-@kernel
+@borrowing_kernel
 def strike(key: np.void, notes: Records, queue: Records, index: int, tick: float, velocity: int) -> bool:
     """Start note `index` on the key. Returns False, starting nothing, if the key was struck in the same instant."""
     key["owed_releases"] += 1
@@ -33,7 +33,7 @@ def strike(key: np.void, notes: Records, queue: Records, index: int, tick: float
     return True
 
 
-@kernel
+@borrowing_kernel
 def release(key: np.void, notes: Records, queue: Records, tick: float) -> None:
     if key["owed_releases"] > 0:
         key["owed_releases"] -= 1
@@ -45,7 +45,7 @@ def release(key: np.void, notes: Records, queue: Records, tick: float) -> None:
             key["oldest"] = oldest["next"] if key["owed_releases"] else UNSET
 
 
-@kernel
+@borrowing_kernel
 def settle(keys: Records, notes: Records, queue: Records, last_tick: float) -> None:
     """At the end of a track, give each of its notes its end. One that was never released runs to `last_tick`."""
     for index in range(len(notes)):

@@ -12,6 +12,7 @@ UNSET = -1
 CHANNELS = 16
 PORTS = 16
 DRUM_CHANNEL = 9
+DEFAULT_LEVEL = 100
 
 NOTE = np.dtype(
     [
@@ -26,20 +27,44 @@ NOTE = np.dtype(
         ("bank", np.int8),
         ("released", np.bool_),  # it has a note-off of its own
         ("rotating", np.bool_),  # its instrument takes a new channel for each note, as in MPE
+        ("level", np.int8),  # volume times expression, from 0 to 127, at its loudest during the note
+        ("drum", np.bool_),
     ],
     align=True,
 )
 
 CHANGE = np.dtype([("tick", np.float64), ("value", np.float64), ("kind", np.int32), ("channel", np.int32)])
 
-# The kinds of change, each with the meaning of its value.
+# The kinds of change, each with the meaning of its value. `MAX_CHANGES` counts those up to RESET.
 TEMPO = 0  # seconds per beat
 METRE = 1  # beats per bar
 PROGRAM = 2  # program number
 BANK = 3  # the bank's most significant byte
 DRUM_MODE = 4  # 1 for drums, 0 for pitched
 RESET = 5  # one of the standards below
+BEND = 6  # from -1 to 1
+BEND_RANGE = 7  # semitones
+KEY_SHIFT = 8  # semitones
+VOLUME = 9  # from 0 to 127
+EXPRESSION = 10  # from 0 to 127
+RESET_CONTROLLERS = 11
+PARAMETER_HIGH = 12  # the two halves of the number of the registered parameter that DATA_ENTRY sets
+PARAMETER_LOW = 13
+OTHER_PARAMETER = 14  # DATA_ENTRY now sets a maker's own parameter
+DATA_ENTRY = 15
+MASTER_VOLUME = 16  # from 0 to 127
+MASTER_SHIFT = 17  # semitones
+MASTER_FINE_TUNING = 18  # semitones
+KEY_TUNING = 19  # the pitch that one key now sounds; the key's number stands in place of the channel
 
 GENERAL_MIDI = 0
 ROLAND_GS = 1
 YAMAHA_XG = 2
+
+POINT = np.dtype(
+    [("beats", np.float64), ("semitones", np.float32), ("level", np.int32), ("next", np.int32)], align=True
+)
+"""A channel's detuning and level from one moment on. `next` is the index of the channel's next point, or 0."""
+
+ONSET = np.dtype([("point", np.int32), ("seconds_per_beat", np.float32)])
+"""One for each note: its channel's point and the tempo when it starts."""

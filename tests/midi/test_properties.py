@@ -10,8 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from melstream.formats import read_score
 from melstream.melody import read_melody
-from melstream.midi import read_score
 from melstream.tunes import TICKS_PER_BEAT, Note, Track, write_midi
 from tests.midi.forms import FORMS
 from tests.midi.invariants import check_bytes

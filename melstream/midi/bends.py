@@ -1,0 +1,128 @@
+"""Gives each note the pitch and level at which it sounds, by following its channel's bend, tuning and volume.
+
+A bend makes a note only where it comes to rest on a semitone. Vibrato, scoops, falls and slides keep moving, so they
+make none.
+"""
+
+import math
+
+import numpy as np
+
+from melstream.compiling import borrowing_kernel, wide
+from melstream.midi.limits import MAX_NOTES
+from melstream.midi.records import NOTE, Records
+
+_STILL_SECONDS = 0.1  # a bend that does not move for this long is at rest
+_WAVERING_SECONDS = 0.2  # and so is one that goes to and fro near one semitone for this long
+_MOST_OF_A_NOTE = 0.7  # and so is one that stays near one semitone for this share of a note, however short
+_LONGEST_SCOOP_SECONDS = 0.3
+_UNRELEASED_BEATS = 0.125  # how far a note with no note-off is followed
+_STEPS_PER_RECORD = 64  # bounds the work where thousands of notes are held through thousands of bends
+_NOTES_PER_POINT = 4
+_NO_SHIFT = -1000
+
+
+def follow_channels(notes: Records, points: Records, onsets: Records) -> Records:
+    """Set the notes' pitches and levels. Returns the further notes that bends make out of held keys."""
+    further = np.empty(min(_NOTES_PER_POINT * len(points), MAX_NOTES - len(notes)), NOTE)
+    return further[: _follow(notes, points, onsets, further)]
+
+
+@borrowing_kernel
+def _follow(notes: Records, points: Records, onsets: Records, further: Records) -> int:
+    steps_left = _STEPS_PER_RECORD * (len(points) + len(notes))
+    count = wide(0)
+    for index in range(len(notes)):
+        note, first = notes[index], wide(onsets[index]["point"])
+        end = note["end"] if note["released"] else min(note["end"], note["start"] + _UNRELEASED_BEATS)
+        point = points[first]
+        shift, level, bent = _nearest(point["semitones"]), point["level"], False
+        while point["next"] and points[point["next"]]["beats"] < end and steps_left > 0:
+            point = points[point["next"]]
+            level = max(level, point["level"])
+            bent |= _nearest(point["semitones"]) != shift
+            steps_left -= 1
+        note["level"] = level
+        if note["drum"]:
+            continue
+        if bent:
+            count = _split(note, end, points, first, onsets[index]["seconds_per_beat"], further, count)
+        elif shift:
+            note["pitch"] = _shifted(note["pitch"], shift)
+    return count
+
+
+@borrowing_kernel
+def _split(
+    note: np.void, end: float, points: Records, first: int, seconds_per_beat: float, further: Records, count: int
+) -> int:
+    """Cut the note wherever its bend comes to rest on another semitone. Returns the new count of `further`."""
+    key, start, release = note["pitch"], note["start"], note["end"]
+    piece, sounding = note, wide(_NO_SHIFT)
+    index, run_start = first, start
+    while run_start < end:
+        shift = _nearest(points[index]["semitones"])
+        index, run_end, still_beats, wavers = _run(points, index, run_start, end)
+        beats = run_end - run_start
+        rests = still_beats * seconds_per_beat >= _STILL_SECONDS or beats >= _MOST_OF_A_NOTE * (end - start)
+        if rests or (wavers and beats * seconds_per_beat >= _WAVERING_SECONDS):
+            if sounding == _NO_SHIFT:
+                scooped = (run_start - start) * seconds_per_beat <= _LONGEST_SCOOP_SECONDS
+                sounding = shift if scooped else _centre(points, first, start, run_start)
+                piece["pitch"] = _shifted(key, sounding)
+            if shift != sounding and note["released"] and count < len(further):
+                further[count] = note
+                piece["end"] = run_start
+                piece, sounding = further[count], shift
+                piece["start"], piece["end"], piece["pitch"] = run_start, release, _shifted(key, shift)
+                count += 1
+        run_start = run_end
+    if sounding == _NO_SHIFT:
+        note["pitch"] = _shifted(key, _centre(points, first, start, end))
+    return count
+
+
+@borrowing_kernel
+def _run(points: Records, index: int, start: float, end: float) -> tuple[int, float, float, bool]:
+    """Follow the bend from `start` for as long as it stays nearest to one semitone.
+
+    Returns the point after that, its beat, the longest time without a move, and whether it moved both up and down.
+    """
+    semitones = points[index]["semitones"]
+    shift, moved, still_beats, rose, fell = _nearest(semitones), start, 0.0, False, False
+    while True:
+        index = wide(points[index]["next"])
+        beats = min(points[index]["beats"], end) if index else end
+        still_beats = max(still_beats, beats - moved)
+        following = points[index]["semitones"]
+        if beats == end or _nearest(following) != shift:
+            return index, beats, still_beats, rose and fell
+        if following != semitones:
+            rose, fell = rose or following > semitones, fell or following < semitones
+            semitones, moved = following, beats
+
+
+@borrowing_kernel
+def _centre(points: Records, index: int, start: float, end: float) -> int:
+    """The shift that is heard in a bend that never rests: none if it touches the key's own pitch, or else its mean."""
+    total, beats = 0.0, start
+    while beats < end:
+        point = points[index]
+        if _nearest(point["semitones"]) == 0:
+            return 0
+        index = wide(point["next"])
+        until = min(points[index]["beats"], end) if index else end
+        total += point["semitones"] * (until - beats)
+        beats = until
+    return _nearest(np.float32(total / (end - start)))
+
+
+@borrowing_kernel
+def _nearest(semitones: float | np.float32) -> int:
+    # A little off the middle, so that every note of a part that is tuned a quarter tone away goes the same way.
+    return math.floor(semitones + 0.45)
+
+
+@borrowing_kernel
+def _shifted(key: int, shift: int) -> int:
+    return min(max(key + shift, 0), 127)

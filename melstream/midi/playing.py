@@ -1,0 +1,133 @@
+"""Plays the file through once, to learn each note's time in beats and instrument, and how each channel sounds."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.compiling import borrowing_kernel, wide
+from melstream.midi import records
+from melstream.midi.channels import CHANNEL, apply, detuning_semitones, level, plays_drums, reset
+from melstream.midi.container import Header
+from melstream.midi.records import CHANNELS, DEFAULT_LEVEL, ONSET, POINT, PORTS, UNSET, Records
+from melstream.midi.timeline import DEFAULT_BEATS_PER_BAR, DEFAULT_SECONDS_PER_BEAT, Timeline
+
+_SPARE_POINTS = 1024  # for the changes that reach every channel
+
+
+def play(
+    notes: Records, order: NDArray[np.intp], changes: Records, header: Header
+) -> tuple[Timeline, Records, Records]:
+    """Retime the notes in beats, and fill in their sound. `order` sorts them by onset.
+
+    Returns the timeline, the channels' `POINT` records, and each note's `ONSET`.
+    """
+    tempos, metres = np.empty((len(changes) + 1, 2)), np.empty((len(changes) + 1, 2))
+    points, onsets = np.empty(len(changes) + _SPARE_POINTS, POINT), np.empty(len(notes), ONSET)
+    tempo_count, metre_count, point_count = _play(
+        notes,
+        order,
+        changes,
+        changes["tick"].argsort(kind="stable"),
+        header.ticks_per_beat,
+        header.ticks_per_second,
+        np.zeros(PORTS * CHANNELS, CHANNEL),
+        np.arange(128),
+        tempos,
+        metres,
+        points,
+        onsets,
+    )
+    return Timeline(tempos[:tempo_count].copy(), metres[:metre_count].copy()), points[:point_count], onsets
+
+
+@borrowing_kernel
+def _play(
+    notes: Records,
+    note_order: NDArray[np.intp],
+    changes: Records,
+    change_order: NDArray[np.intp],
+    ticks_per_beat: float,
+    ticks_per_second: float,
+    channels: Records,
+    key_pitches: NDArray[np.int64],
+    tempos: NDArray[np.float64],
+    metres: NDArray[np.float64],
+    points: Records,
+    onsets: Records,
+) -> tuple[int, int, int]:
+    """Returns the rows written to `tempos`, `metres` and `points`."""
+    for number in range(len(channels)):
+        reset(channels[number], wide(UNSET))
+        point, channels[number]["point"] = points[number], number
+        point["beats"], point["semitones"], point["level"], point["next"] = 0.0, 0.0, DEFAULT_LEVEL, 0
+    tempos[0, 0], tempos[0, 1] = 0.0, DEFAULT_SECONDS_PER_BEAT
+    metres[0, 0], metres[0, 1] = 0.0, DEFAULT_BEATS_PER_BAR
+    tempo_count = metre_count = wide(1)
+    point_count = len(channels)
+    # With SMPTE time a tick is a part of a second, so each tempo change starts a new scale of beats.
+    scale = ticks_per_beat + ticks_per_second * DEFAULT_SECONDS_PER_BEAT
+    origin_tick = origin_beats = last_end = 0.0
+    applied = 0
+    for step in range(len(notes) + 1):
+        until = notes[note_order[step]]["start"] if step < len(notes) else last_end
+        while applied < len(changes) and changes[change_order[applied]]["tick"] <= until:
+            change = changes[change_order[applied]]
+            applied += 1
+            kind, number, value = wide(change["kind"]), wide(change["channel"]), change["value"]
+            beats = origin_beats + (change["tick"] - origin_tick) / scale
+            if kind == records.TEMPO:
+                tempo_count = _append_row(tempos, tempo_count, beats, value)
+                if ticks_per_second:
+                    origin_tick, origin_beats, scale = change["tick"], beats, ticks_per_second * value
+            elif kind == records.METRE:
+                metre_count = _append_row(metres, metre_count, beats, value)
+            elif kind == records.KEY_TUNING:
+                key_pitches[number] = min(int(value + 0.5), 127)
+            else:
+                whole_port = kind == records.RESET or kind >= records.MASTER_VOLUME
+                first = number - number % CHANNELS if whole_port else number
+                for reached in range(first, first + (CHANNELS if whole_port else 1)):
+                    apply(channels, reached, kind, value)
+                    point_count = _append_point(points, point_count, channels[reached], beats)
+        if step == len(notes):
+            break
+        note, onset = notes[note_order[step]], onsets[note_order[step]]
+        channel = channels[note["channel"]]
+        last_end = max(last_end, note["end"])
+        note["start"] = origin_beats + (note["start"] - origin_tick) / scale
+        note["end"] = origin_beats + (note["end"] - origin_tick) / scale
+        onset["point"], onset["seconds_per_beat"] = channel["point"], tempos[tempo_count - 1, 1]
+        # A track's own choice of sound wins, since exports put many instruments on one channel.
+        if note["program"] == UNSET:
+            note["program"], note["bank"] = channel["program"], channel["bank"]
+        elif not channel["program_chosen"] or channel["selected_bank"] == UNSET:  # a reset has come between
+            note["bank"] = UNSET
+        note["drum"] = not note["rotating"] and plays_drums(channel, note["channel"], note["bank"])
+        if not note["drum"]:
+            note["pitch"] = key_pitches[note["pitch"]]
+    return tempo_count, metre_count, point_count
+
+
+@borrowing_kernel
+def _append_row(rows: NDArray[np.float64], count: int, beats: float, value: float) -> int:
+    if rows[count - 1, 0] >= beats:
+        count -= 1
+    if count > 0 and rows[count - 1, 1] == value:
+        return count
+    rows[count, 0], rows[count, 1] = beats, value
+    return count + 1
+
+
+@borrowing_kernel
+def _append_point(points: Records, count: int, channel: np.void, beats: float) -> int:
+    point, semitones, loudness = points[channel["point"]], np.float32(detuning_semitones(channel)), level(channel)
+    if point["semitones"] == semitones and point["level"] == loudness:
+        return count
+    if point["beats"] < beats:
+        if count == len(points):
+            return count
+        point["next"] = channel["point"] = count
+        point = points[count]
+        point["beats"], point["next"] = beats, 0
+        count += 1
+    point["semitones"], point["level"] = semitones, loudness
+    return count
