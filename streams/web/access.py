@@ -8,7 +8,7 @@ check stops it from writing.
 import ipaddress
 from collections.abc import Collection
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
 
@@ -69,6 +69,9 @@ class Access:
         if caller is None:
             reason = "send a valid token as `Authorization: Bearer TOKEN`, or sign in"
             raise Refusal(401, "unauthorized", reason, _CHALLENGE)
+        # A browser's tabs share one sign-in, so the dashboard says whose name it is showing.
+        if unquote(request.headers.get("Melstream-Reviewer", "")) not in ("", caller.name):
+            raise Refusal(401, "unauthorized", f"this browser is now signed in as {caller.name}", _CHALLENGE)
         if not any(right in caller.rights for right in any_of):
             raise Refusal(403, "forbidden", f"this needs the right to {' or '.join(any_of)}, which the token lacks")
         return caller

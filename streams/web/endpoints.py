@@ -6,6 +6,7 @@ sent as JSON, or None for 204, or a response of its own, which `replies` then de
 
 import asyncio
 import inspect
+import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -119,8 +120,18 @@ class Endpoint:
         except UnicodeError as error:
             raise Invalid("ids, parameters and JSON must be UTF-8") from error
         except msgspec.DecodeError as error:
-            raise Invalid(str(error).replace("`$.", "`").replace("Object", "the request")) from error
+            raise Invalid(_in_plain_words(error)) from error
         return arguments
+
+
+def _in_plain_words(error: msgspec.DecodeError) -> str:
+    """A limit can be passed by anyone who types into the dashboard, so it is worded for them."""
+    text = str(error).replace("`$.", "`").replace("Object", "the request")
+    if limit := re.fullmatch(r"Expected `\w+`( of length)? ([<>])= (\S+) - at `(\w+)`", text):
+        is_length, side, bound, name = limit.groups()
+        wanted = f"{'at most' if side == '<' else 'at least'} {float(bound):,.12g}"
+        return f"the {name} field must be {wanted}{' characters long' if is_length else ''}"
+    return text
 
 
 class Parameters(msgspec.Struct, forbid_unknown_fields=True):

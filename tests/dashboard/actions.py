@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.harness.processes import wait_until
+
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
@@ -39,3 +41,20 @@ def downloaded(page, control):
 
 def overflows_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def hold(page, pattern):
+    """Holds back the page's next request to such an address. Gives a function that waits for it and gives its route."""
+    held = []
+    page.route(pattern, lambda route: route.continue_() if held else held.append(route))
+
+    def route():
+        wait_until(lambda: page.wait_for_timeout(10) or held, f"a request to {pattern}")
+        return held[0]
+
+    return route
+
+
+def sign_in(page, token):
+    page.get_by_label("Review token").fill(token)
+    button(page, "Sign in").click()

@@ -49,7 +49,7 @@ class Platform:
         source = source or self.tune()
         earlier = self.publish(f"{name}-source", source, **(source_metadata or {}))
         later = self.publish(name, upload or source, **metadata)
-        (alert,) = [match["alert"] for match in later["matches"] if match["flagged"]]
+        (alert,) = [match["alert"] for match in later["matches"] if match["flagged"] and match["work"] == earlier["id"]]
         return Case(alert, later["id"], earlier["id"])
 
 

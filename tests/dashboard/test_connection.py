@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from streams.runtime.tokens import TokenFile
-from tests.dashboard.actions import button, region, rows, wait_until_live
+from tests.dashboard.actions import button, hold, region, rows, sign_in, wait_until_live
 from tests.harness.monitors import Monitor
 
 
@@ -21,11 +21,6 @@ def guarded(tmp_path_factory):
 
 def tokens_of(monitor):
     return TokenFile(monitor.data / "tokens.json")
-
-
-def sign_in(page, token):
-    page.get_by_label("Review token").fill(token)
-    button(page, "Sign in").click()
 
 
 def signed_in(windows, monitor, name, address=""):
@@ -79,6 +74,47 @@ def test_revoking_a_token_clears_its_open_page(windows, guarded):
     tokens_of(guarded).revoke("leaver")
 
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_an_unsaved_note_outlasts_the_sign_in(windows, guarded, platform_on):
+    windows.expect_failed_requests("401")
+    page = signed_in(windows, guarded, "writer", f"cases/{platform_on(guarded).flag().id}")
+    expect(button(page, "Record decision")).to_be_visible()
+    page.get_by_label("Note", exact=True).fill("Half a thought")
+
+    tokens_of(guarded).revoke("writer")
+    sign_in(page, tokens_of(guarded).add("writer", ["review"]))
+
+    expect(page.get_by_label("Note", exact=True)).to_have_value("Half a thought")
+
+
+def test_a_sign_out_that_fails_says_so(windows, guarded):
+    windows.expect_failed_requests("net::ERR_")
+    page = signed_in(windows, guarded, "unlucky")
+    page.route("**/v1/session", lambda route: route.abort())
+
+    button(page, "Sign out").click()
+
+    expect(page.get_by_role("alert")).to_contain_text("You are still signed in. The monitor cannot be reached.")
+
+
+def test_a_tab_never_signs_with_a_name_that_it_does_not_show(windows, guarded, platform_on):
+    windows.expect_failed_requests("401")
+    case = platform_on(guarded).flag()
+    page = signed_in(windows, guarded, "morning", f"cases/{case.id}")
+    page.get_by_role("radio", name="Confirmed").check()
+    saving = hold(page, "**/decision")
+    button(page, "Record decision").click()
+
+    # Another tab signs in, which changes the cookie of them all, just as the decision leaves.
+    page.request.post(f"{guarded.url}/v1/session", data={"token": tokens_of(guarded).add("evening", ["review"])})
+    request = saving().request
+    headers = {name: value for name, value in request.headers.items() if name != "cookie"}
+    saving().fulfill(response=page.request.post(request.url, headers=headers, data=request.post_data_buffer))
+
+    expect(page.get_by_role("banner")).to_contain_text("evening")
+    expect(page.get_by_role("alert")).to_contain_text("not saved. This browser is now signed in as evening.")
+    assert guarded.get(f"/v1/alerts/{case.id}").json()["status"] == "open"
 
 
 def test_a_lost_connection_is_shown_and_the_queue_catches_up_on_what_it_missed(windows, guarded, platform_on):

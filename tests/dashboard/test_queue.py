@@ -39,6 +39,29 @@ def test_a_paused_queue_holds_still_and_catches_up_when_resumed(visit, platform)
     expect(rows(paused)).to_have_count(2)
 
 
+def test_the_pause_is_remembered_after_a_case_and_a_reload(visit, platform):
+    platform.flag()
+    page = visit(f"queue?text={platform.tag}")
+    button(page, "Pause").click()
+
+    rows(page).click()
+    page.reload()
+    page.get_by_role("main").get_by_role("link", name="Queue").click()
+
+    expect(button(page, "Resume")).to_be_visible()
+
+
+def test_escape_leaves_the_search_box_showing_the_filter_that_holds(visit, platform):
+    page = visit()
+    page.get_by_role("searchbox").fill(platform.tag)
+
+    page.keyboard.press("Escape")
+
+    expect(page.get_by_role("searchbox")).not_to_be_focused()
+    expect(page.get_by_role("searchbox")).to_have_value(platform.tag)
+    assert platform.tag in page.get_by_role("link", name="Export as CSV").get_attribute("href")
+
+
 def test_a_medleys_alerts_are_grouped_under_one_upload(visit, platform):
     tunes = [platform.tune(48), platform.tune(48)]
     for number, tune in enumerate(tunes):
@@ -90,6 +113,28 @@ def test_the_queue_is_paged_and_its_exports_hold_every_page(visit, platform):
     table = csv.DictReader(io.StringIO(downloaded(page, page.get_by_role("link", name="Export as CSV"))))
     listed = json.loads(downloaded(page, page.get_by_role("link", name="Export as JSON")))
     assert {row["alert"] for row in table} == {alert["id"] for alert in listed} == {case.id for case in cases}
+
+
+def test_j_and_k_cross_pages_in_the_list_and_among_cases_even_after_a_decision_and_a_reload(visit, platform):
+    # Among so many invented tunes two may be alike, but far less so than a copy.
+    cases = [platform.flag(f"walk{number}", source=platform.tune(100)) for number in range(27)][::-1]
+    page = visit(f"queue?text={platform.tag}&min_score=100")
+    expect(rows(page)).to_have_count(25)
+
+    page.keyboard.type("j" * 26)
+    expect(page.locator(f"[data-row='{cases[25].id}']")).to_be_focused()
+    page.keyboard.press("k")
+    expect(page.locator(f"[data-row='{cases[24].id}']")).to_be_focused()
+
+    page.keyboard.press("Enter")
+    decide(page, "Licensed", "Reviewer one")
+    page.reload()
+    for before, after in [(24, 25), (25, 26)]:
+        expect(page.get_by_role("heading", level=1)).to_contain_text(f"{cases[before].upload} is")
+        page.keyboard.press("j")
+        expect(page).to_have_url(re.compile(cases[after].id))
+    page.keyboard.press("u")
+    expect(page.get_by_role("searchbox")).to_have_value(platform.tag)
 
 
 def test_a_decided_case_moves_to_its_tab_in_a_colleagues_queue(visit, platform):

@@ -145,6 +145,8 @@ def test_operations_shows_the_monitors_figures_and_the_chosen_k(visit, platform,
     platform.publish("junk", b"not music")
 
     state = monitor.get("/v1/operations").json()
+    expect(region(page, "Verdicts")).to_contain_text("first verdict")
+    expect(page.locator(".tiles")).to_contain_text("mean of the last minute")
     expect(region(page, "Verdicts")).to_contain_text(f"Rejected{state['verdict_counts']['rejected']}")
     expect(region(page, "The elbow").locator(".chosen")).to_have_text(f"K = {state['chosen_k']:,}")
     expect(region(page, "Cluster sizes").locator(".column").first).to_be_attached()

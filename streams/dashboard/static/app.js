@@ -1,11 +1,12 @@
 // The dashboard's entry point: signs in if need be, then shows the view that the address names.
 
 import { html, render, useEffect, useErrorBoundary } from "./vendor/htm-preact.js";
-import { api, onSignedOut } from "./core/api.js";
+import { api, onSessionDoubted } from "./core/api.js";
 import { useLoad, useTitle } from "./core/hooks.js";
 import { address, useRoute } from "./core/route.js";
+import { Messages } from "./parts/messages.js";
 import { Shell } from "./parts/shell.js";
-import { Empty, Loaded } from "./parts/states.js";
+import { Empty, Loaded, report, reported } from "./parts/states.js";
 import { Case } from "./views/case.js";
 import { Check, useDroppedFiles } from "./views/check.js";
 import { Compare } from "./views/compare.js";
@@ -50,6 +51,7 @@ function Dashboard({ session, onSignOut }) {
   return html`
     <${Shell} section=${route.view === "cases" ? "queue" : route.view} ...${{ page, session, onSignOut }}>
       <${View} key=${page} ...${route} session=${session} />
+      <${Messages} openCase=${route.view === "cases" && route.id} />
       ${dragging && html`<div class="drop-cover">Drop the file to check it. It will not be stored.</div>`}
     <//>
   `;
@@ -57,11 +59,14 @@ function Dashboard({ session, onSignOut }) {
 
 function App() {
   const session = useLoad(api.session, []);
-  useEffect(() => onSignedOut(session.reload), []);
-  const signOut = () => api.signOut().then(session.reload, session.reload);
+  useEffect(() => onSessionDoubted(session.reload), []);
+  function signOut() {
+    reported.set("");
+    api.signOut().then(session.reload, (error) => report("You are still signed in.", error));
+  }
   const show = (data) =>
     data.rights.includes("review")
-      ? html`<${Dashboard} session=${data} onSignOut=${signOut} />`
+      ? html`<${Dashboard} key=${data.name} session=${data} onSignOut=${signOut} />`
       : html`<${SignIn} onSignedIn=${session.reload} />`;
   return html`<${Loaded} from=${session} show=${show} />`;
 }

@@ -4,8 +4,11 @@ import { sentence } from "./format.js";
 import { queryString } from "./route.js";
 
 const UNAUTHORIZED = 401;
-const signedOutListeners = new Set();
-const announceSignedOut = () => signedOutListeners.forEach((listener) => listener());
+const sessionListeners = new Set();
+let shownName = "";
+
+/** Asks who is signed in. Another tab may have changed that, since all of a browser's tabs share one sign-in. */
+export const doubtSession = () => sessionListeners.forEach((listener) => listener());
 
 /** A status of 0 means that no answer came. A `passing` failure is expected to end by itself. */
 class RequestFailed extends Error {
@@ -21,27 +24,41 @@ const casePath = (id, part) => `alerts/${encodeURIComponent(id)}${part ? `/${par
 
 async function send(method, address, { signal, json, file } = {}) {
   const body = json ? new Blob([JSON.stringify(json)], { type: "application/json" }) : file;
-  const response = await fetch(address, { method, signal, body }).catch(() => {
+  // The monitor refuses the request if it would be made under another name than the one that this tab shows.
+  const headers = shownName ? { "Melstream-Reviewer": encodeURIComponent(shownName) } : {};
+  const response = await fetch(address, { method, signal, body, headers }).catch(() => {
     throw new RequestFailed(0, `The monitor cannot be reached${file ? ", or the file cannot be read" : ""}.`);
   });
   if (response.ok) return response;
-  if (response.status === UNAUTHORIZED) announceSignedOut();
+  if (response.status === UNAUTHORIZED) doubtSession();
   const problem = await response.json().catch(() => ({}));
   throw new RequestFailed(response.status, problem.reason ?? `The server answered with status ${response.status}.`);
 }
 
+function cutShort() {
+  throw new RequestFailed(0, "The monitor’s answer was cut short.");
+}
+
 const request = (...details) =>
-  send(...details).then((response) => (response.status === 204 ? undefined : response.json()));
+  send(...details).then((response) => (response.status === 204 ? undefined : response.json().catch(cutShort)));
 const get = (path, params, signal) => request("GET", url(path, params), { signal });
 
-export function onSignedOut(listener) {
-  signedOutListeners.add(listener);
-  return () => signedOutListeners.delete(listener);
+export function onSessionDoubted(listener) {
+  sessionListeners.add(listener);
+  return () => sessionListeners.delete(listener);
 }
 
 export const api = {
-  session: (signal) => get("session", {}, signal),
-  confirmSession: () => get("session").then((session) => session.signed_in || announceSignedOut()),
+  async session(signal) {
+    const session = await get("session", {}, signal);
+    shownName = session.name;
+    return session;
+  },
+  async download(address, file) {
+    const response = await send(file ? "POST" : "GET", address, { file });
+    const [, name] = response.headers.get("Content-Disposition").match(/filename="(.*)"/);
+    return new File([await response.blob().catch(cutShort)], name);
+  },
   signIn: (token) => request("POST", url("session"), { json: { token } }),
   signOut: () => request("DELETE", url("session")),
 
@@ -67,8 +84,7 @@ export const api = {
   comparisonEvidenceUrl: (query, source) => url("compare/evidence", { query, source }),
   check: (file, signal) => request("POST", url("check"), { file, signal }),
   checkAgainst: (file, source, signal) => request("POST", url("check/compare", { source }), { file, signal }),
-  checkEvidence: (file, source) =>
-    send("POST", url("check/evidence", { source, name: file.name }), { file }).then((reply) => reply.blob()),
+  checkEvidenceUrl: (file, source) => url("check/evidence", { source, name: file.name }),
 
   families: (query, signal) => get("families", query, signal),
   operations: (signal) => get("operations", {}, signal),

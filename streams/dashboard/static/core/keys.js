@@ -30,7 +30,9 @@ addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (!shortcutsOn() || document.querySelector("dialog[open]")) return;
   if (event.target.matches(TEXT_FIELDS)) {
-    if (event.key === "Escape") event.target.blur();
+    if (event.key !== "Escape" || event.isComposing) return;
+    event.preventDefault(); // A search box would otherwise be emptied, unnoticed, while its filter stayed.
+    event.target.blur();
     return;
   }
   const key = event.key?.toLowerCase(); // Autofill sends events without one.

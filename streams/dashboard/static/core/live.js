@@ -2,7 +2,7 @@
 // so catching up after a gap of any length costs one request.
 
 import { useEffect, useLayoutEffect, useRef, useState } from "../vendor/htm-preact.js";
-import { api } from "./api.js";
+import { api, doubtSession } from "./api.js";
 
 const RETRY_MS = 1500;
 const HEARTBEAT_SECONDS = 5;
@@ -25,7 +25,7 @@ export function useConnection() {
     function lose() {
       close();
       setState("lost");
-      api.confirmSession().catch(() => {}); // A stream cannot tell an ended sign-in from a stopped server; a request can.
+      doubtSession(); // A stream cannot tell an ended sign-in from a stopped server; a request can.
       timer = setTimeout(connect, RETRY_MS);
     }
     function heard() {
@@ -41,6 +41,7 @@ export function useConnection() {
       stream.onerror = lose;
       stream.onopen = () => {
         setState("live");
+        doubtSession();
         announce();
       };
       stream.onmessage = (event) => {

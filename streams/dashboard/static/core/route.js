@@ -24,8 +24,10 @@ export function queryString(params) {
 export const address = (view, id = "", params = {}) =>
   `#/${view}${id && `/${encodeURIComponent(id)}`}${queryString(params)}`;
 
+/** The view changes at once, so that the next keystroke cannot reach the one that was left. */
 export function go(hash) {
   location.hash = hash;
+  dispatchEvent(new Event("hashchange"));
 }
 
 /** Changes parameters of the current view without adding a step to the browser's history. */

@@ -1,4 +1,4 @@
-import { html, useEffect, useRef, useState } from "../vendor/htm-preact.js";
+import { html, useLayoutEffect, useRef, useState } from "../vendor/htm-preact.js";
 import { number } from "../core/format.js";
 import { useShortcuts } from "../core/keys.js";
 import { Icon, IconButton } from "./icons.js";
@@ -19,18 +19,22 @@ export const PageHead = ({ title, about, children }) => html`
   </header>
 `;
 
-/** An input that reports its text once typing pauses. */
+/** An input that reports its text once typing pauses or the field is left. */
 export function PatientInput({ value = "", onSettled, field, ...rest }) {
   const [typed, setTyped] = useState();
-  useEffect(() => {
+  function settle() {
     if (typed === undefined) return;
-    const timer = setTimeout(() => {
-      onSettled(typed);
-      setTyped((latest) => (latest === typed ? undefined : latest));
-    }, TYPING_PAUSE_MS);
+    onSettled(typed);
+    setTyped(undefined);
+  }
+  useLayoutEffect(() => {
+    const timer = setTimeout(settle, TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
   }, [typed]);
-  return html`<input ref=${field} value=${typed ?? value} onInput=${(event) => setTyped(event.target.value)} ...${rest} />`;
+  // Leaving the field settles it too, unless the field is leaving with its view.
+  const onBlur = ({ target }) => queueMicrotask(() => target.isConnected && settle());
+  const onInput = ({ target }) => setTyped(target.value);
+  return html`<input ref=${field} value=${typed ?? value} ...${{ onInput, onBlur }} ...${rest} />`;
 }
 
 export function Search({ label, ...rest }) {
@@ -71,12 +75,33 @@ export function Pager({ page, pages, more = page < pages, onPage, children }) {
   `;
 }
 
-/** Lets J and K walk the links marked `data-row`, which Enter then follows. */
+const rowLinks = () => [...document.querySelectorAll("[data-row]")];
+
+/** Lets J and K walk the links marked `data-row`, which Enter then follows. Past either end they turn the page. */
 export function useRowKeys() {
-  function step(rows) {
-    const links = [...document.querySelectorAll("[data-row]")];
-    const next = links.indexOf(document.activeElement) + rows;
-    links[Math.min(Math.max(next, 0), links.length - 1)]?.focus();
+  const turning = useRef();
+  useLayoutEffect(() => () => turning.current?.disconnect(), []);
+
+  function turnPage(by) {
+    const button = document.querySelector(`.pager [aria-label="${by > 0 ? "Next" : "Previous"} page"]:enabled`);
+    if (!button) return;
+    const firstBefore = rowLinks()[0].href;
+    turning.current?.disconnect();
+    turning.current = new MutationObserver(() => {
+      const links = rowLinks();
+      if (links.length === 0 || links[0].href === firstBefore) return;
+      turning.current.disconnect();
+      links.at(by > 0 ? 0 : -1).focus();
+    });
+    turning.current.observe(document.body, { childList: true, subtree: true });
+    button.click();
+  }
+  function step(by) {
+    const links = rowLinks();
+    const place = links.indexOf(document.activeElement);
+    if (place < 0) links[0]?.focus();
+    else if (links[place + by]) links[place + by].focus();
+    else turnPage(by);
   }
   useShortcuts("Lists", { j: ["Next row", () => step(1)], k: ["Previous row", () => step(-1)] });
 }

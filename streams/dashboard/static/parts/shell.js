@@ -97,6 +97,7 @@ export function Shell({ section, page, session, onSignOut, children }) {
         />
         <${IconButton} icon="theme" label="Light or dark" onClick=${switchTheme} />
         ${session.name && html`
+          <bdi class="clip muted small signed-in wide-only">${session.name}</bdi>
           <button class="quiet" title="Signed in as ${session.name}" onClick=${onSignOut}>Sign out</button>
         `}
       </div>

@@ -1,6 +1,7 @@
 // What a view shows in place of its content, or above it.
 
 import { html } from "../vendor/htm-preact.js";
+import { shared } from "../core/stored.js";
 import { Icon } from "./icons.js";
 
 export const Empty = ({ icon = "inbox", title, children }) => html`
@@ -14,6 +15,10 @@ export const Empty = ({ icon = "inbox", title, children }) => html`
 export const Notice = ({ tone = "warn", children }) => html`
   <div class="notice ${tone}" role="alert"><${Icon} name="warning" /><div>${children}</div></div>
 `;
+
+/** The latest failure of an action that has no place of its own to show one. */
+export const reported = shared("");
+export const report = (what, error) => reported.set(`${what} ${error.message}`);
 
 export const Failure = ({ error }) => error && html`<${Notice} tone="bad">${error.message}<//>`;
 

@@ -1,58 +1,43 @@
 // One flagged pair: the evidence, and the decision on it.
 
-import { html, useLayoutEffect, useMemo, useRef } from "../vendor/htm-preact.js";
+import { html, useMemo, useRef } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
 import { nameOf, number } from "../core/format.js";
 import { useLoad, useTitle } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
 import { useChanges } from "../core/live.js";
 import { address, go } from "../core/route.js";
+import { useTrail } from "../core/trail.js";
 import { Comparison, selectedPassage } from "../music/comparison.js";
 import { Findings } from "../music/findings.js";
 import { Card } from "../parts/controls.js";
+import { Download } from "../parts/download.js";
 import { Icon, IconButton } from "../parts/icons.js";
 import { Name, Status, Verdict, WorkLink, wordsFor } from "../parts/labels.js";
 import { Precedence } from "../parts/precedence.js";
-import { Empty, Loaded } from "../parts/states.js";
-import { Decision, History } from "./decision.js";
-import { lastQueue } from "./queue.js";
+import { Empty, Loaded, report } from "../parts/states.js";
+import { Decision, History, Note } from "./decision.js";
 
 /** Once either work has been withdrawn or replaced, the match no longer describes music that is held. */
 const isMusicGone = (alert) => /withdrawn|replaced/.test(alert.resolution ?? "");
 
-function neighbour(id, step) {
-  const place = lastQueue.ids.indexOf(id);
-  const other = place >= 0 && lastQueue.ids[place + step];
-  return other ? address("cases", other) : undefined;
-}
-
-function Head({ alert, hasMusic }) {
-  const [previous, next] = [neighbour(alert.id, -1), neighbour(alert.id, 1)];
+function Head({ alert, trail, hasMusic }) {
   const evidence = useRef();
-  useShortcuts("Case", {
-    j: ["Next case", () => next && go(next)],
-    k: ["Previous case", () => previous && go(previous)],
-    u: ["Back to the queue", () => go(lastQueue.address)],
-    e: ["Export the evidence", () => evidence.current?.click()],
-  });
+  useShortcuts("Case", hasMusic ? { e: ["Export the evidence", () => evidence.current.click()] } : {});
   return html`
     <header class="case-head">
       <div class="row">
-        <a class="button quiet back" href=${lastQueue.address}><${Icon} name="left" />Queue</a>
+        <a class="button quiet back" href=${trail.back}><${Icon} name="left" />Queue</a>
         <${Status} alert=${alert} />
         <span class="push" />
-        ${(previous || next) && html`
+        ${(trail.can(-1) || trail.can(1)) && html`
           <span class="row muted small">
-            <${IconButton} icon="left" label="Previous case" disabled=${!previous} onClick=${() => go(previous)} />
-            <span class="wide-only">${lastQueue.ids.indexOf(alert.id) + 1} of ${number(lastQueue.ids.length)}</span>
-            <${IconButton} icon="right" label="Next case" disabled=${!next} onClick=${() => go(next)} />
+            <${IconButton} icon="left" label="Previous case" disabled=${!trail.can(-1)} onClick=${() => trail.step(-1)} />
+            <span class="wide-only">${trail.place + 1} of ${number(trail.length)}${trail.more && "+"}</span>
+            <${IconButton} icon="right" label="Next case" disabled=${!trail.can(1)} onClick=${() => trail.step(1)} />
           </span>
         `}
-        ${hasMusic && html`
-          <a class="button" ref=${evidence} download href=${api.evidenceUrl(alert.id)}>
-            <${Icon} name="download" />Evidence
-          </a>
-        `}
+        ${hasMusic && html`<${Download} link=${evidence} href=${api.evidenceUrl(alert.id)} what="The evidence">Evidence<//>`}
       </div>
       <h1>
         <${WorkLink} class="side-a" work=${alert.upload} /> is similar to an earlier work,${" "}
@@ -99,16 +84,15 @@ function Upload({ alert, passage }) {
   `;
 }
 
-function OpenedCase({ alert, params, session, onChange }) {
+function OpenedCase({ alert, params, session, trail, writing, onChange }) {
   // A decision leaves the match as it was, and must not reset the rolls or stop the music.
   const matchKey = JSON.stringify([alert.match, alert.upload.received_at, alert.source.received_at]);
   const match = useMemo(() => alert.match, [matchKey]);
   const gone = isMusicGone(alert);
   const sides = useLoad(async (signal) => (gone ? undefined : api.caseRolls(alert.id, signal)), [matchKey, gone]);
   const works = { a: alert.upload, b: alert.source };
-  const next = neighbour(alert.id, 1);
   return html`
-    <${Head} alert=${alert} hasMusic=${!gone && !sides.error} />
+    <${Head} alert=${alert} trail=${trail} hasMusic=${!gone && !sides.error} />
     <div class="with-aside">
       <div class="stack">
         <${Findings} match=${match} sides=${sides.data} />
@@ -128,8 +112,10 @@ function OpenedCase({ alert, params, session, onChange }) {
             `}
       </div>
       <aside class="stack">
-        <${Decision} ...${{ alert, session, onChange }}>
-          <a class="button primary" href=${next ?? lastQueue.address}>${next ? "Next case" : "Back to the queue"}</a>
+        <${Decision} ...${{ alert, session, gone, writing, onChange }}>
+          ${trail.can(1)
+            ? html`<button class="primary" onClick=${() => trail.step(1)}>Next case</button>`
+            : html`<a class="button primary" href=${trail.back}>Back to the queue</a>`}
         <//>
         <${Precedence} works=${works} />
         ${!gone && html`<${Upload} alert=${alert} passage=${match.passages[selectedPassage(match, params)]} />`}
@@ -143,7 +129,26 @@ export function Case({ id, params, session }) {
   const alert = useLoad((signal) => api.alert(id, signal), [id]);
   useChanges(alert.reload, id);
   useTitle(alert.data ? `${nameOf(alert.data.upload)} and ${nameOf(alert.data.source)}` : "Case");
-  useLayoutEffect(() => void (lastQueue.visited = id), [id]);
-  const show = (data) => html`<${OpenedCase} alert=${data} ...${{ params, session }} onChange=${alert.reload} />`;
-  return html`<${Loaded} from=${alert} missing="There is no such case" show=${show} />`;
+  const neighbours = useTrail(id);
+  const step = (by) => neighbours.step(by).catch((error) => report("The queue could not be read.", error));
+  const trail = { ...neighbours, step };
+  useShortcuts("Case", {
+    j: ["Next case", () => step(1)],
+    k: ["Previous case", () => step(-1)],
+    u: ["Back to the queue", () => go(trail.back)],
+  });
+  const writing = useRef(false);
+
+  if (alert.data) {
+    return html`<${OpenedCase} alert=${alert.data} ...${{ params, session, trail, writing }} onChange=${alert.reload} />`;
+  }
+  // The note is there before the case, or what is typed after N while it loads would be taken for shortcuts.
+  return html`
+    <div class="with-aside">
+      <${Loaded} from=${alert} missing="There is no such case" />
+      ${alert.error?.status !== 404 && html`
+        <aside class="awaited"><${Card} title="Your note"><${Note} caseId=${id} ...${{ session, writing }} /><//></aside>
+      `}
+    </div>
+  `;
 }

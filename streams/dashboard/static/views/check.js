@@ -3,15 +3,16 @@
 import { html, useEffect, useState } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
 import { sentence } from "../core/format.js";
-import { useAction, useLoad, useTitle } from "../core/hooks.js";
+import { useLoad, useTitle } from "../core/hooks.js";
 import { address, go } from "../core/route.js";
 import { Comparison } from "../music/comparison.js";
 import { Findings } from "../music/findings.js";
 import { Card, PageHead, useRowKeys } from "../parts/controls.js";
+import { Download } from "../parts/download.js";
 import { Icon } from "../parts/icons.js";
 import { Verdict } from "../parts/labels.js";
 import { MatchTable, sourceOf } from "../parts/matches.js";
-import { Empty, Failure, Loaded } from "../parts/states.js";
+import { Empty, Loaded } from "../parts/states.js";
 
 const VERDICT_SENTENCES = {
   flagged: "It is similar to an earlier work, and would be flagged.",
@@ -68,12 +69,6 @@ function Pair({ file, match, params }) {
   return html`<div class="stack"><${Loaded} from=${pair} show=${show} /></div>`;
 }
 
-async function downloadEvidence(file, source) {
-  const href = URL.createObjectURL(await api.checkEvidence(file, source));
-  Object.assign(document.createElement("a"), { href, download: "evidence.html" }).click();
-  URL.revokeObjectURL(href);
-}
-
 /** A file over the limit is refused unread, which to a reviewer is one more verdict. */
 function asRejection(error) {
   if (error.status !== TOO_LARGE) throw error;
@@ -82,7 +77,6 @@ function asRejection(error) {
 
 function Result({ file, params }) {
   const result = useLoad((signal) => api.check(file, signal).catch(asRejection), []);
-  const exporting = useAction();
   useRowKeys();
   const matches = result.data?.standing.matches ?? [];
   const strong = matches.filter((match) => match.flagged || match.exemption);
@@ -107,12 +101,9 @@ function Result({ file, params }) {
     <${PageHead} title=${html`<bdi>${file.name}</bdi>`} about="Checked against the catalogue, and not stored.">
       <${Chooser}>Check another file<//>
       ${selected && html`
-        <button disabled=${exporting.busy} onClick=${() => exporting.run(() => downloadEvidence(file, selected.work))}>
-          <${Icon} name="download" />Evidence
-        </button>
+        <${Download} href=${api.checkEvidenceUrl(file, selected.work)} file=${file} what="The evidence">Evidence<//>
       `}
     <//>
-    <${Failure} error=${exporting.error} />
     <${Loaded} from=${result} show=${show} />
   `;
 }

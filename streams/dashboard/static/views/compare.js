@@ -7,7 +7,8 @@ import { address, go } from "../core/route.js";
 import { Comparison } from "../music/comparison.js";
 import { Findings } from "../music/findings.js";
 import { PageHead } from "../parts/controls.js";
-import { Icon, IconButton } from "../parts/icons.js";
+import { Download } from "../parts/download.js";
+import { IconButton } from "../parts/icons.js";
 import { Chip } from "../parts/labels.js";
 import { WorkPicker } from "../parts/picker.js";
 import { Precedence } from "../parts/precedence.js";
@@ -37,7 +38,7 @@ export function Compare({ params }) {
         <${Chip} tone=${pair.data.match.flagged ? "warn" : ""}>
           ${pair.data.match.flagged ? "Strong enough" : "Too weak"} to flag
         <//>
-        <a class="button" download href=${api.comparisonEvidenceUrl(a, b)}><${Icon} name="download" />Evidence</a>
+        <${Download} href=${api.comparisonEvidenceUrl(a, b)} what="The evidence">Evidence<//>
       `}
     <//>
     <div class="card pickers">

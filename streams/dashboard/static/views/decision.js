@@ -1,15 +1,14 @@
 // Deciding and reopening a case. Each change names the revision that the reviewer was looking at.
 
 import { html, useLayoutEffect, useRef, useState } from "../vendor/htm-preact.js";
-import { api } from "../core/api.js";
-import { useAction } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
+import { forgetFailure, reconcile, records, saveChange, saves, useDraft } from "../core/saves.js";
 import { Card } from "../parts/controls.js";
 import { Age, DECISIONS, causeOf, wordsFor } from "../parts/labels.js";
-import { Failure, Notice } from "../parts/states.js";
+import { outcomeOf } from "../parts/messages.js";
+import { Notice } from "../parts/states.js";
 
 const REVIEWER_KEY = "melstream.reviewer";
-const CONFLICT = 409;
 
 const Author = ({ entry }) => html`<bdi>${entry.reviewer || "The monitor"}</bdi>`;
 
@@ -45,44 +44,68 @@ const Choices = ({ choice, onChoose }) => html`
   </p>
 `;
 
-/** `onChange` loads the case again. `children` are shown once it is no longer open. */
-export function Decision({ alert, session, onChange, children }) {
+/** `writing` is a ref that says whether the reviewer is in the note, so that a field that replaces it keeps the keys. */
+export function Note({ caseId, session, writing, placeholder = "Note (optional)" }) {
+  const [note, setNote] = useDraft(caseId, session);
+  const field = useRef();
+  useLayoutEffect(() => void (writing.current && field.current.focus()), []);
+  useShortcuts("Decision", { n: ["Write a note; Ctrl+Enter saves", () => field.current.focus()] });
+  const track = ({ target }) =>
+    queueMicrotask(() => target.isConnected && (writing.current = document.activeElement === target));
+  return html`
+    <textarea
+      ref=${field} aria-label="Note" aria-describedby="note-readers" placeholder=${placeholder} rows="2" dir="auto"
+      value=${note} onInput=${(event) => setNote(event.target.value)} onFocus=${track} onBlur=${track}
+    />
+    <p id="note-readers" class="muted small">Everyone who subscribes to alerts receives this note.</p>
+  `;
+}
+
+/** The entries of the history that appeared while the case was open, other than this tab's own, and their dismissal. */
+function useOthersChanges(alert, save) {
+  // After a failed save, the reviewer has seen the case only as it stood when they decided.
+  const [seen, setSeen] = useState(save?.error ? save.place : alert.history.length);
+  const isOwn = (entry, place) => place === save?.place && records(entry, save);
+  const unseen = alert.history.filter((entry, place) => place >= seen && !isOwn(entry, place));
+  function acknowledge() {
+    setSeen(alert.history.length);
+    forgetFailure(alert.id);
+  }
+  useLayoutEffect(() => {
+    reconcile(alert);
+    if (unseen.length === 0) setSeen(alert.history.length);
+  }, [alert]);
+  return [unseen, acknowledge];
+}
+
+/**
+ * `onChange` loads the case again. `children` are shown once it is no longer open.
+ * A case whose music is `gone` cannot be reopened.
+ */
+export function Decision({ alert, session, gone, writing, onChange, children }) {
   const [choice, setChoice] = useState();
-  const [note, setNote] = useState("");
-  const [reviewer, setReviewer] = useState(localStorage.getItem(REVIEWER_KEY) ?? "");
-  const [seenRevision, setSeenRevision] = useState(alert.revision);
-  const saving = useAction();
+  const [note] = useDraft(alert.id, session);
+  const [typedName, setTypedName] = useState(localStorage.getItem(REVIEWER_KEY) ?? "");
+  const save = saves.use()[alert.id];
+  const [othersChanges, acknowledge] = useOthersChanges(alert, save);
   const form = useRef();
-  const [open, reopenable] = [alert.status === "open", Boolean(alert.decision) && alert.status !== "resolved"];
-  const changedByOthers = alert.revision > seenRevision && !saving.busy;
+  const open = alert.status === "open";
+  const reopenable = Boolean(alert.decision) && alert.status !== "resolved" && !gone;
+  const latest = othersChanges.at(-1);
+  const saving = save && !save.error && (save.busy || alert.history.length <= save.place);
   // Until a colleague's change is acknowledged, a keystroke meant for the old form must not undo it.
-  const blocked = saving.busy || changedByOthers;
-  const latest = alert.history.at(-1);
+  const blocked = saving || Boolean(latest) || !(open || reopenable);
 
   // A half-made decision was about the case as it stood, so it must not ride on somebody else's change.
   useLayoutEffect(() => setChoice(undefined), [alert.revision]);
+  useLayoutEffect(() => void (save && !save.busy && onChange()), [save]);
 
-  function save(event) {
+  function submit(event) {
     event.preventDefault();
     if (blocked) return;
-    localStorage.setItem(REVIEWER_KEY, reviewer);
-    const change = { revision: alert.revision, reviewer, note };
-    saving.run(async () => {
-      try {
-        const saved = await (open
-          ? api.decide(alert.id, { ...change, decision: choice })
-          : api.reopen(alert.id, change));
-        setSeenRevision(saved.revision);
-        setNote("");
-        document.activeElement.blur();
-      } finally {
-        await onChange();
-      }
-    });
-  }
-  function acknowledge() {
-    setSeenRevision(alert.revision);
-    saving.reset();
+    if (!session.name) localStorage.setItem(REVIEWER_KEY, typedName);
+    document.activeElement.blur(); // Now, and not when the reply comes: by then they may be typing somewhere else.
+    saveChange(alert, { decision: open ? choice : undefined, reviewer: session.name ?? typedName.trim(), note }, session);
   }
   function choose(name) {
     setChoice(name);
@@ -94,19 +117,20 @@ export function Decision({ alert, session, onChange, children }) {
         Object.keys(DECISIONS).map((name, index) => [index + 1, [`${wordsFor(name)}, then Enter`, () => choose(name)]]),
       )),
     ...(reopenable && { r: ["Reopen, then Enter", () => form.current.elements.save.focus()] }),
-    ...((open || reopenable) && { n: ["Write a note; Ctrl+Enter saves", () => form.current.elements.note.focus()] }),
+    ...(latest && { i: ["I have seen the change", acknowledge] }),
   });
   const submitOnCtrlEnter = (event) =>
     event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.current.requestSubmit();
 
-  const refused = changedByOthers && saving.error?.status === CONFLICT;
   return html`
     <${Card} title="Decision">
-      ${changedByOthers && html`
+      ${latest && html`
         <${Notice}>
           <strong><${Author} entry=${latest} /></strong> changed this case while you had it open: ${wordsFor(latest.action)}.
-          ${refused && " Your change was not saved."}
-          <div><button onClick=${acknowledge}>I have seen it</button></div>
+          ${save?.error && " Your change was not saved."}
+          <div>
+            <button aria-keyshortcuts="I" onClick=${acknowledge}>I have seen it<kbd aria-hidden="true">I</kbd></button>
+          </div>
         <//>
       `}
       ${!open && html`
@@ -118,23 +142,25 @@ export function Decision({ alert, session, onChange, children }) {
         </div>
         ${children}
       `}
-      ${(open || reopenable) && html`
-        <form key="form" class="stack tight" ref=${form} onSubmit=${save} onKeyDown=${submitOnCtrlEnter}>
+      ${(open || reopenable || note || writing.current) && html`
+        <form key="form" class="stack tight" ref=${form} onSubmit=${submit} onKeyDown=${submitOnCtrlEnter}>
           ${open && html`<${Choices} choice=${choice} onChoose=${setChoice} />`}
-          <textarea
-            name="note" aria-label="Note" placeholder=${open ? "Note (optional)" : "Why reopen it? (optional)"}
-            rows="2" dir="auto" value=${note} onInput=${(event) => setNote(event.target.value)}
+          <${Note}
+            key="note" caseId=${alert.id} ...${{ session, writing }}
+            placeholder=${reopenable ? "Why reopen it? (optional)" : undefined}
           />
-          ${!session.name && html`
+          ${!session.name && (open || reopenable) && html`
             <input
               aria-label="Your name" placeholder="Your name" required pattern=".*\\S.*" autocomplete="name"
-              value=${reviewer} onInput=${(event) => setReviewer(event.target.value)}
+              value=${typedName} onInput=${(event) => setTypedName(event.target.value)}
             />
           `}
-          ${!refused && html`<${Failure} error=${saving.error} />`}
-          <button key=${alert.revision} name="save" class=${open ? "primary" : ""} disabled=${blocked}>
-            ${open ? "Record decision" : "Reopen"}
-          </button>
+          ${save?.error && !latest && html`<${Notice} tone="bad">Your change ${outcomeOf(save)}. ${save.error.message}<//>`}
+          ${(open || reopenable) && html`
+            <button key=${alert.revision} name="save" class=${open ? "primary" : ""} disabled=${blocked}>
+              ${open ? "Record decision" : "Reopen"}
+            </button>
+          `}
         </form>
       `}
     <//>

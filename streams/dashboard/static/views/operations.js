@@ -82,7 +82,7 @@ function Figures({ state }) {
       <//>
     `}
     <dl class="tiles">
-      <${Tile} label="Rate" figure=${brief(state.uploads_per_second)} detail="uploads a second" />
+      <${Tile} label="Rate" figure=${brief(state.uploads_per_second)} detail="uploads a second, mean of the last minute" />
       <${Tile} label="Lag" figure=${number(state.lag)} detail="uploads waiting" />
       <${Tile} label="Median latency" figure=${duration(state.latency_p50_seconds)} detail="to a verdict, last 5 min" />
       <${Tile} label="99th percentile" figure=${duration(state.latency_p99_seconds)} detail="to a verdict, last 5 min" />
@@ -99,7 +99,9 @@ function Figures({ state }) {
         />
       <//>
       <div class="stack">
-        <${Card} title="Verdicts">${tally(VERDICTS, state.verdict_counts)}<//>
+        <${Card} title="Verdicts" tools=${caption("each upload’s first verdict, not later revisions")}>
+          ${tally(VERDICTS, state.verdict_counts)}
+        <//>
         <${Card} title="Alerts">${tally(STATUSES, state.alert_counts)}<//>
       </div>
       <${Card} title="Cluster sizes" tools=${caption(`${counted(sizes.length, "cluster")}, by number of members`)}>

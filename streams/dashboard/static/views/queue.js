@@ -1,19 +1,21 @@
 // The live queue. Its filters, order and page are all in the address.
 
-import { html, useLayoutEffect, useState } from "../vendor/htm-preact.js";
+import { html, useLayoutEffect } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
 import { counted, number } from "../core/format.js";
 import { useInterval, useLoad, useTitle } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
 import { useChanges } from "../core/live.js";
 import { address, go, setParams } from "../core/route.js";
+import { stored } from "../core/stored.js";
+import { UPLOADS_PER_PAGE, queuePage, startTrail } from "../core/trail.js";
 import { AlertList } from "../parts/alert-list.js";
 import { PageHead, Pager, PatientInput, Search, Select, pageIn, useRowKeys } from "../parts/controls.js";
+import { Download } from "../parts/download.js";
 import { Icon } from "../parts/icons.js";
 import { DECISIONS, wordsFor } from "../parts/labels.js";
 import { Empty, Loaded } from "../parts/states.js";
 
-const UPLOADS_PER_PAGE = 25;
 const AGE_REFRESH_MS = 60_000;
 const STATUSES = ["open", "confirmed", "dismissed", "resolved", "all"];
 const SORTS = { "": "Newest first", oldest: "Oldest first", score: "Highest score", updated: "Latest change" };
@@ -23,15 +25,10 @@ const DECISION_OPTIONS = {
 };
 const FILTERS = ["text", "owner", "min_score", "decision"];
 
-/** The queue as it was last seen, so that a case can lead to its neighbours and back. */
-export const lastQueue = { address: address("queue"), ids: [], visited: "" };
+const pause = stored("paused", false);
 
 /** Focuses the case that the reviewer comes from or, if their decision took it off the list, the one after it. */
-function returnToPlace() {
-  const place = lastQueue.ids.indexOf(lastQueue.visited);
-  const rows = lastQueue.ids.slice(place).map((id) => document.querySelector(`[data-row="${id}"]`));
-  if (place >= 0) rows.find(Boolean)?.focus();
-}
+const returnTo = (ids) => ids.map((id) => document.querySelector(`[data-row="${id}"]`)).find(Boolean)?.focus();
 
 function Tabs({ status, counts, params }) {
   const count = (name) =>
@@ -97,17 +94,16 @@ export function Queue({ params }) {
   const page = pageIn(params);
   const filters = Object.fromEntries([...FILTERS, "sort"].map((name) => [name, params[name]]));
   const query = { ...filters, status: status === "all" ? "" : status };
-  const slice = { offset: (page - 1) * UPLOADS_PER_PAGE, limit: UPLOADS_PER_PAGE };
-  const queue = useLoad((signal) => api.alerts({ ...query, ...slice }, signal), [query, page], { keep: true });
+  const queue = useLoad((signal) => queuePage(query, page, signal), [query, page], { keep: true });
   const counts = queue.data?.status_counts;
   const pages = Math.ceil(queue.data?.total / UPLOADS_PER_PAGE);
   useTitle(counts?.open ? `Queue (${number(counts.open)})` : "Queue");
   useRowKeys();
 
-  const [paused, setPaused] = useState(false);
+  const paused = pause.use();
   const refresh = () => paused || queue.reload();
   function togglePause() {
-    setPaused(!paused);
+    pause.set(!paused);
     if (paused) queue.reload();
   }
   useChanges(refresh);
@@ -117,12 +113,7 @@ export function Queue({ params }) {
   useLayoutEffect(() => {
     if (!queue.data || queue.loading) return;
     if (page > Math.max(pages, 1)) setParams({ page: pages > 1 ? pages : "" });
-    returnToPlace();
-    Object.assign(lastQueue, {
-      address: location.hash || address("queue"),
-      ids: queue.data.alerts.map(({ id }) => id),
-      visited: "",
-    });
+    returnTo(startTrail(params, query, page, queue.data));
   }, [queue.data]);
 
   function turnTo(page) {
@@ -145,14 +136,15 @@ export function Queue({ params }) {
         <${Icon} name=${paused ? "play" : "pause"} />${paused ? "Resume" : "Pause"}
       </button>
       ${["CSV", "JSON"].map((format) => html`
-        <a class="button" download href=${api.exportUrl(format.toLowerCase(), query)} aria-label="Export as ${format}">
-          <${Icon} name="download" />${format}
-        </a>
+        <${Download} href=${api.exportUrl(format.toLowerCase(), query)} what="The export" aria-label="Export as ${format}">
+          ${format}
+        <//>
       `)}
     <//>
     <section class="card" aria-label="Cases" aria-busy=${queue.loading}>
       <${Tabs} ...${{ status, counts, params }} />
       <${Filters} ...${{ status, params }} />
+      ${paused && html`<p class="notice warn paused" role="status">The list is paused, so new alerts do not appear.</p>`}
       <${Loaded} from=${queue} show=${show} />
     </section>
   `;
