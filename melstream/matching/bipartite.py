@@ -72,6 +72,12 @@ class Edge:
         )
 
 
+def matching_bits(weights_bits: Iterable[float]) -> float:
+    """The score of a matching whose edges have these weights."""
+    strongest, *further = sorted(weights_bits, reverse=True) or [0.0]
+    return strongest + sum(max(bits - FURTHER_PASSAGE_BITS, 0.0) for bits in further)
+
+
 def match_edges(edges: Sequence[Edge]) -> tuple[Edge, ...]:
     """The matching, strongest first. No note of either work counts twice, even if two lines share it."""
     if len(edges) == 1:

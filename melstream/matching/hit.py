@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.matching.bipartite import FURTHER_PASSAGE_BITS, Edge
+from melstream.matching.bipartite import Edge, matching_bits
 from melstream.matching.chance import MOST_CHANCE_MATCHES, chance_matches
 from melstream.matching.describing import describe_match
 from melstream.matching.results import Kind, Match
@@ -27,8 +27,7 @@ class Hit:
     """The weight of the matching, in bits. Weak resemblances are negative."""
 
     def __post_init__(self) -> None:
-        strongest, *further = sorted([edge.weight_bits for edge in self.edges], reverse=True) or [0.0]
-        object.__setattr__(self, "score", strongest + sum(max(bits - FURTHER_PASSAGE_BITS, 0.0) for bits in further))
+        object.__setattr__(self, "score", matching_bits(edge.weight_bits for edge in self.edges))
 
     @property
     def chance_matches(self) -> float:
