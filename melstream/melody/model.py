@@ -1,21 +1,25 @@
-"""What is kept of a work: its melody lines, and the map from beats to seconds and bars.
+"""What is kept of a work: its melody lines, all its audible notes, and the map from beats to seconds and bars.
 
 A beat is a quarter note, counted from the start of the file. Bars count from 1.
 """
 
 import struct
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from melstream.errors import check_format
+from melstream.melody.ensemble import Ensemble, empty_ensemble
 from melstream.midi import Timeline
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 ends after the lines."""
 
 _MELODY_HEADER = struct.Struct("<IIII")  # version, lines, tempos, metres
 _LINE_HEADER = struct.Struct("<IId")  # notes, bytes in the part's name, salience
+_COUNT = struct.Struct("<I")
 _NOTE_BYTES = 14
 _ALIGNMENT_BYTES = 8
 
@@ -36,6 +40,10 @@ class Line:
     def __len__(self) -> int:
         return len(self.pitches)
 
+    def only(self, notes: NDArray[np.bool_]) -> "Line":
+        arrays = self.pitches[notes], self.onsets_beats[notes], self.durations_beats[notes], self.velocities[notes]
+        return Line(*arrays, self.part, self.salience)
+
 
 @dataclass(frozen=True, slots=True)
 class Melody:
@@ -43,9 +51,24 @@ class Melody:
 
     lines: tuple[Line, ...]
     timeline: Timeline
+    ensemble: Ensemble = field(default_factory=empty_ensemble)
+    """Empty for a work that plays one note at a time."""
+
+    def within(self, ranges_beats: Iterable[tuple[float, float]]) -> "Melody":
+        """Only the notes whose onsets lie in these ranges, both ends included. Lines left empty are dropped."""
+        starts, ends = (np.sort(bounds) for bounds in np.array([*ranges_beats], float).reshape(-1, 2).T)
+
+        def inside(onsets_beats: NDArray[np.floating]) -> NDArray[np.bool_]:
+            slack = 1e-3 + 1e-6 * onsets_beats  # absorbs the rounding of onsets to single precision
+            return starts.searchsorted(onsets_beats + slack) > ends.searchsorted(onsets_beats - slack)
+
+        lines = (line.only(inside(line.onsets_beats)) for line in self.lines)
+        kept = inside(self.ensemble.onsets_beats)
+        ensemble = Ensemble(*(array[kept] for array in self.ensemble))
+        return replace(self, lines=tuple(filter(len, lines)), ensemble=ensemble)
 
     def to_bytes(self) -> bytes:
-        """A versioned, lossless encoding of 14 bytes a note."""
+        """A versioned, lossless encoding of 14 bytes for a note of a line, and 6 for a note of the ensemble."""
         tempos, metres = self.timeline.tempos, self.timeline.metres
         pieces = [
             _MELODY_HEADER.pack(FORMAT_VERSION, len(self.lines), len(tempos), len(metres)),
@@ -63,13 +86,15 @@ class Melody:
                 part,
                 bytes(-(len(line) * _NOTE_BYTES + len(part)) % _ALIGNMENT_BYTES),
             )
+        pieces += (_COUNT.pack(len(self.ensemble.pitches)), *(array.tobytes() for array in self.ensemble))
         return b"".join(pieces)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Melody":
         """The inverse of `to_bytes`. Raises `UnknownFormat` for another version's data."""
         version, line_count, tempo_count, metre_count = _MELODY_HEADER.unpack_from(data)
-        check_format("The melody", version, FORMAT_VERSION)
+        if version != 1:
+            check_format("The melody", version, FORMAT_VERSION)
         # Writable and aligned like a freshly read melody's arrays, or numba would compile each kernel twice.
         buffer = bytearray(data)
         changes: NDArray[np.float64] = np.ndarray((tempo_count + metre_count, 2), "<f8", buffer, _MELODY_HEADER.size)
@@ -91,4 +116,13 @@ class Melody:
             )
             offset = part_offset + part_bytes
             offset += -offset % _ALIGNMENT_BYTES
-        return cls(tuple(lines), Timeline(changes[:tempo_count], changes[tempo_count:]))
+        ensemble = empty_ensemble()
+        if version > 1:
+            [count] = _COUNT.unpack_from(buffer, offset)
+            offset += _COUNT.size
+            ensemble = Ensemble(
+                np.frombuffer(buffer, "<f4", count, offset),
+                np.frombuffer(buffer, np.uint8, count, offset + 4 * count),
+                np.frombuffer(buffer, np.uint8, count, offset + 5 * count),
+            )
+        return cls(tuple(lines), Timeline(changes[:tempo_count], changes[tempo_count:]), ensemble)

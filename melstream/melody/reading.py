@@ -10,6 +10,7 @@ from melstream.compiling import kernel
 from melstream.formats import read_score
 from melstream.melody.choosing import choose_voices
 from melstream.melody.chords import group_chords
+from melstream.melody.ensemble import empty_ensemble, ensemble_of
 from melstream.melody.joining import joined_voices
 from melstream.melody.model import Line, Melody
 from melstream.melody.voices import Voice, main_voice, other_voices, tuneful_stretch
@@ -39,7 +40,9 @@ def melody_of(score: Score) -> Melody:
         voices += [*joined_voices(voices), *filter(None, map(tuneful_stretch, voices))]
     if voices[best].role:
         voices += other_voices(parts[best])
-    return Melody(tuple(_to_line(voice, salience) for voice, salience in choose_voices(voices)), score.timeline)
+    lines = tuple(_to_line(voice, salience) for voice, salience in choose_voices(voices))
+    alone = len(score.notes) == len(lines[0])
+    return Melody(lines, score.timeline, empty_ensemble() if alone else ensemble_of(score.notes))
 
 
 def _parts(score: Score) -> list[Records]:
