@@ -25,6 +25,7 @@ class Track:
     channel: int = 0
     """Counted from 0, so drums are on 9."""
     program: int = 0
+    name: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,24 +69,27 @@ def joined(*passages: Sequence[Note]) -> tuple[Note, ...]:
 
 
 def write_midi(tracks: Iterable[Track], beats_per_minute: float = 120, beats_per_bar: int = 4) -> bytes:
-    """A format 1 file: a track for tempo and metre, then the given ones, unnamed."""
+    """A format 1 file: a track for tempo and metre, then the given ones."""
     conductor = [
         mido.MetaMessage("set_tempo", tempo=mido.bpm2tempo(beats_per_minute)),
         mido.MetaMessage("time_signature", numerator=beats_per_bar, denominator=4),
     ]
     buffer = io.BytesIO()
-    midi_tracks = [mido.MidiTrack(conductor), *map(_write_track, tracks)]
+    midi_tracks = [mido.MidiTrack(conductor), *map(write_track, tracks)]
     mido.MidiFile(ticks_per_beat=TICKS_PER_BEAT, tracks=midi_tracks).save(file=buffer)
     return buffer.getvalue()
 
 
-def _write_track(track: Track) -> mido.MidiTrack:
+def write_track(track: Track) -> mido.MidiTrack:
     events = []
     for note in track.notes:
         start = round(note.onset_beats * TICKS_PER_BEAT)
         end = max(start + 1, round((note.onset_beats + note.duration_beats) * TICKS_PER_BEAT))
         events += [(start, "note_on", note.pitch, note.velocity), (end, "note_off", note.pitch, 0)]
     messages = mido.MidiTrack([mido.Message("program_change", channel=track.channel, program=track.program)])
+    if track.name:
+        # UTF-8 by way of mido's default, since its choice of charset is a global that threads would share.
+        messages.name = track.name.encode().decode("latin-1")
     previous = 0
     for tick, kind, pitch, velocity in sorted(events):
         messages.append(mido.Message(kind, channel=track.channel, note=pitch, velocity=velocity, time=tick - previous))

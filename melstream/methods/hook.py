@@ -66,14 +66,18 @@ def find_hook(melody: Melody) -> list[RangeBeats]:
     return []
 
 
-def lies_in_hook(hook: Iterable[Sequence[float]], start_beats: float, end_beats: float) -> bool:
+def beats_in_hook(hook: Iterable[Sequence[float]], start_beats: float, end_beats: float) -> float:
+    """How much of the range lies in any occurrence of the hook."""
+    return sum(max(0.0, min(last, end_beats) - max(first, start_beats)) for first, last in hook)
+
+
+def lies_in_hook(hook: Sequence[Sequence[float]], start_beats: float, end_beats: float) -> bool:
     """Whether the range and the hook largely coincide: they share half of the range, or of one occurrence."""
-    shared = 0.0
     for first, last in hook:
-        overlap = max(0.0, min(last, end_beats) - max(first, start_beats))
-        shared += overlap
-        if first <= start_beats <= end_beats < last or overlap >= (last - first) / 2:
+        holds_half = beats_in_hook([(first, last)], start_beats, end_beats) >= (last - first) / 2
+        if holds_half or first <= start_beats <= end_beats < last:
             return True
+    shared = beats_in_hook(hook, start_beats, end_beats)
     return shared > 0 and shared >= (end_beats - start_beats) / 2
 
 

@@ -77,7 +77,8 @@ def compare(query: Path, source: Path, as_json: bool, html: Path | None) -> None
     match = Catalogue(Model.initial()).compare(melody, source_melody).describe(melody, source_melody)
     verdict = "too_short" if is_too_short(melody) else "flagged" if match.flagged else "clear"
     if html is not None:
-        from streams.dashboard.evidence import Exhibit, render_evidence
+        from streams.dashboard.evidence import render_evidence
+        from streams.dashboard.exhibit import Exhibit
 
         exhibits = (
             Exhibit(melody, click.format_filename(query.name)),

@@ -2,6 +2,8 @@
 
 One steady stretch is not enough: a copy that was played live, or lost a note, soon drifts a beat from its source.
 So the source is pinned every few notes, and stretched evenly in between, where rhythms can still be seen to differ.
+No single note is trusted, least of all the first or last: the tempo and the first pin are those that most notes agree
+with, and further pins are sought outwards from there.
 """
 
 from bisect import bisect_left
@@ -16,73 +18,135 @@ from melstream.melody import Melody
 
 _FEWEST_NOTES_BETWEEN = 4
 _MOST_ANCHORS = 80
+_MOST_VOTERS = 128
+_MOST_SLIP_NOTES = 64
 _NOTES_COMPARED = 4
 _FEWEST_AGREEING = 3
-_TOLERANCE_GAPS = 0.5
+_TOLERANCE_GAPS = 0.4
 _SLIPS = (0, -1, 1, -2, 2, -3, 3, -4, 4)
 
 
 class Anchors(msgspec.Struct, frozen=True):
-    """The rising onsets of some notes of the source, and of the notes of the query that answer to them."""
+    """Rising beats of the source, and the beats of the query that answer to them. They reach past both ends."""
 
     source_beats: list[float]
     query_beats: list[float]
 
 
 class _Notes(NamedTuple):
-    pitches: list[int]
-    places: list[float]
-    """Onsets, from 0 for the passage's first note to 1 for its last."""
+    pitch_classes: list[int]
+    onsets_beats: list[float]
+
+    def backwards(self) -> "_Notes":
+        return _Notes(self.pitch_classes[::-1], [-onset for onset in reversed(self.onsets_beats)])
+
+
+class _Fit(NamedTuple):
+    """A steady tempo, and a note of each work that sound together under it."""
+
+    votes: int
+    stretch: float
+    query_note: int
+    source_note: int
 
 
 def find_anchors(query: Melody, source: Melody, passage: Passage) -> Anchors:
-    """The first and last notes of the passage are always pinned."""
-    query_pitches, query_beats = _excerpt(query, passage.query)
-    source_pitches, source_beats = _excerpt(source, passage.source)
-    in_query, in_source = _pair_notes(
-        _Notes(query_pitches.tolist(), _places(query_beats)),
-        _Notes((source_pitches + passage.transposition_semitones).tolist(), _places(source_beats)),
+    query_classes, query_beats = _excerpt(query, passage.query, 0)
+    source_classes, source_beats = _excerpt(source, passage.source, passage.transposition_semitones)
+    tolerance_beats = _TOLERANCE_GAPS * _usual_gap(query_beats)
+    stretches = (
+        _seconds_per_beat(source, source_beats) / _seconds_per_beat(query, query_beats) / (passage.tempo_ratio or 1),
+        _usual_gap(query_beats) / _usual_gap(source_beats),
+        1.0,
     )
-    return Anchors(source_beats[in_source].tolist(), query_beats[in_query].tolist())
+    fits = (_fit(query_classes, query_beats, source_classes, source_beats, it, tolerance_beats) for it in stretches)
+    _, stretch, *seed = max(fits, key=lambda fit: fit.votes)
+
+    ours = _Notes(query_classes.tolist(), query_beats.tolist())
+    theirs = _Notes(source_classes.tolist(), (source_beats * stretch).tolist())
+    last = np.array([len(query_beats), len(source_beats)]) - 1
+    later = _pin_onwards(ours, theirs, seed, tolerance_beats)
+    earlier = last - _pin_onwards(ours.backwards(), theirs.backwards(), (last - seed).tolist(), tolerance_beats)
+    in_query, in_source = np.concatenate((earlier[:0:-1], later)).T
+    origins, targets = source_beats[in_source], query_beats[in_query]
+    # Beyond the outer pins, the steady tempo holds.
+    before, after = origins[0] - source_beats[0] + 1, passage.source.end_beats - origins[-1] + 1
+    return Anchors(
+        np.r_[origins[0] - before, origins, origins[-1] + after].tolist(),
+        np.r_[targets[0] - before * stretch, targets, targets[-1] + after * stretch].tolist(),
+    )
 
 
-def _excerpt(melody: Melody, span: Span) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def _excerpt(melody: Melody, span: Span, semitones: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     line, notes = melody.lines[span.line], slice(span.first_note, span.last_note + 1)
-    return line.pitches[notes].astype(np.int64), line.onsets_beats[notes]
+    return (line.pitches[notes].astype(np.int64) + semitones) % 12, line.onsets_beats[notes]
 
 
-def _places(onsets_beats: NDArray[np.float64]) -> list[float]:
-    return ((onsets_beats - onsets_beats[0]) / (np.ptp(onsets_beats) or 1)).tolist()
+def _usual_gap(onsets: NDArray[np.float64]) -> float:
+    return float(np.median(np.diff(onsets))) if len(onsets) > 1 else 1.0
 
 
-def _pair_notes(query: _Notes, source: _Notes) -> tuple[list[int], list[int]]:
-    in_query, in_source = [0], [0]
-    last, source_last = len(query.pitches) - 1, len(source.pitches) - 1
-    note = spacing = max(_FEWEST_NOTES_BETWEEN, last // _MOST_ANCHORS)
-    tolerance = _TOLERANCE_GAPS * float(np.median(np.diff(query.places))) if last else 0.0
-    while note < last - 2:
-        expected = source.places[in_source[-1]] + query.places[note] - query.places[in_query[-1]]
-        nearest = bisect_left(source.places, expected - tolerance)
+def _seconds_per_beat(melody: Melody, onsets_beats: NDArray[np.float64]) -> float:
+    seconds = melody.timeline.seconds_at
+    return float(np.median(seconds(onsets_beats + 1) - seconds(onsets_beats))) or 1.0
+
+
+def _fit(
+    query_classes: NDArray[np.int64],
+    query_beats: NDArray[np.float64],
+    source_classes: NDArray[np.int64],
+    source_beats: NDArray[np.float64],
+    stretch: float,
+    tolerance_beats: float,
+) -> _Fit:
+    """Notes of one pitch, about as far through their passages, vote for the shift that brings them together."""
+    voters = np.arange(0, len(query_beats), len(query_beats) // _MOST_VOTERS + 1)[:, None]
+    partners = voters * len(source_beats) // len(query_beats) + np.arange(-_MOST_SLIP_NOTES, _MOST_SLIP_NOTES + 1)
+    inside = (partners >= 0) & (partners < len(source_beats))
+    rows, columns = np.nonzero(inside & (query_classes[voters] == source_classes.take(partners, mode="clip")))
+    if not len(rows):
+        return _Fit(0, stretch, len(query_beats) // 2, len(source_beats) // 2)
+    notes, partners = voters[rows, 0], partners[rows, columns]
+    shifts = query_beats[notes] - stretch * source_beats[partners]
+    order = shifts.argsort(kind="stable")
+    votes = shifts[order].searchsorted(shifts[order] + tolerance_beats) - np.arange(len(order))
+    middle = order[votes.argmax() + votes.max() // 2]
+    return _Fit(int(votes.max()), stretch, int(notes[middle]), int(partners[middle]))
+
+
+def _pin_onwards(query: _Notes, source: _Notes, seed: list[int], tolerance_beats: float) -> NDArray[np.int64]:
+    """Rows of (query note, source note), from the seed on."""
+    pins = [seed]
+    spacing = max(_FEWEST_NOTES_BETWEEN, len(query.onsets_beats) // _MOST_ANCHORS)
+    note = seed[0] + spacing
+    while note <= len(query.onsets_beats) - _FEWEST_AGREEING:
+        pinned, pinned_partner = pins[-1]
+        expected = source.onsets_beats[pinned_partner] + query.onsets_beats[note] - query.onsets_beats[pinned]
+        on_time = bisect_left(source.onsets_beats, expected - tolerance_beats)
         partner, most = None, _FEWEST_AGREEING - 1
-        for candidate in (nearest + slip for slip in _SLIPS):
-            if in_source[-1] < candidate < source_last and source.pitches[candidate] == query.pitches[note]:
-                agreeing = _count_agreeing(query, source, note, candidate, tolerance)
-                if agreeing > most:
+        # After a pause that only one work makes, the partner is found by counting notes.
+        for candidate in (*(on_time + slip for slip in _SLIPS), pinned_partner + note - pinned):
+            if not pinned_partner < candidate < len(source.onsets_beats):
+                continue
+            if source.pitch_classes[candidate] == query.pitch_classes[note]:
+                agreeing = _count_agreeing(query, source, note, candidate, tolerance_beats)
+                # To leave the beat takes full agreement, or a figure that repeats would pull the works apart.
+                if agreeing > most and (candidate == on_time or agreeing == _NOTES_COMPARED):
                     partner, most = candidate, agreeing
                 if most == _NOTES_COMPARED:
                     break
         if partner is not None:
-            in_query.append(note)
-            in_source.append(partner)
+            pins.append([note, partner])
         note += 1 if partner is None else spacing
-    return [*in_query, last], [*in_source, source_last]
+    return np.array(pins)
 
 
-def _count_agreeing(query: _Notes, source: _Notes, note: int, partner: int, tolerance: float) -> int:
+def _count_agreeing(query: _Notes, source: _Notes, note: int, partner: int, tolerance_beats: float) -> int:
     """How many of the query's next notes would meet one of the same pitch, were these two pinned together."""
-    shift = source.places[partner] - query.places[note]
+    shift = source.onsets_beats[partner] - query.onsets_beats[note]
     agreeing = 0
-    for pitch, place in zip(*(column[note : note + _NOTES_COMPARED] for column in query), strict=True):
-        first = bisect_left(source.places, place + shift - tolerance)
-        agreeing += pitch in source.pitches[first : bisect_left(source.places, place + shift + tolerance, first)]
+    for pitch, onset in zip(*(column[note : note + _NOTES_COMPARED] for column in query), strict=True):
+        first = bisect_left(source.onsets_beats, onset + shift - tolerance_beats)
+        stop = bisect_left(source.onsets_beats, onset + shift + tolerance_beats, first)
+        agreeing += pitch in source.pitch_classes[first:stop]
     return agreeing

@@ -12,10 +12,10 @@ from melstream.melody import Line, Melody
 from streams.dashboard.anchors import find_anchors
 
 WIDTH = 680
-MOST_OVERLAID_NOTES = 576
 
 _MOST_BAR_LABELS = 16
 _NOTES_PER_ROW = 72
+_MOST_ROWS = 24  # A longer passage is drawn closer.
 _FEWEST_SEMITONES = 14
 _NOTE_HEIGHT_LIMITS = (2.0, 7.0)
 
@@ -105,16 +105,15 @@ def whole_work(melody: Melody, spans: list[Span], height: int) -> tuple[Figure, 
 
 
 def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> list[tuple[Figure, str, str]]:
-    """A passage in the query's key and tempo, wrapped into rows, up to `MOST_OVERLAID_NOTES`.
+    """A passage in the query's key and tempo, wrapped into rows.
 
     Each row is a figure, the query's path and the source's thinner one.
     """
     under = Notes.of(query.lines[passage.query.line], passage.query)
     over = _moved_to_fit(query, source, passage)
-    figure = Figure.around(query, [under, over], height, float(under.starts_beats[0]))
-    shown = min(len(under.pitches), MOST_OVERLAID_NOTES)
-    end_beats = figure.end_beats if shown == len(under.pitches) else under.starts_beats[shown]
-    edges_beats = np.linspace(figure.start_beats, end_beats, math.ceil(shown / _NOTES_PER_ROW) + 1).tolist()
+    figure = Figure.around(query, [under, over], height, min(under.starts_beats[0], over.starts_beats[0]))
+    row_count = min(math.ceil(len(under.pitches) / _NOTES_PER_ROW), _MOST_ROWS)
+    edges_beats = np.linspace(figure.start_beats, figure.end_beats, row_count + 1).tolist()
     rows = []
     for start, end in itertools.pairwise(edges_beats):
         row = replace(figure, start_beats=start, end_beats=end)
@@ -124,11 +123,8 @@ def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> lis
 
 def _moved_to_fit(query: Melody, source: Melody, passage: Passage) -> Notes:
     anchors = find_anchors(query, source, passage)
-    origins, targets = anchors.source_beats, anchors.query_beats
-    last_stretch = (targets[-1] - targets[-2]) / (origins[-1] - origins[-2] or 1)
     notes = Notes.of(source.lines[passage.source.line], passage.source)
     starts, ends = (
-        np.interp(beats, origins, targets) + (beats - origins[-1]).clip(0) * last_stretch
-        for beats in (notes.starts_beats, notes.ends_beats)
+        np.interp(beats, anchors.source_beats, anchors.query_beats) for beats in (notes.starts_beats, notes.ends_beats)
     )
     return Notes(notes.pitches + passage.transposition_semitones, starts, ends)

@@ -7,6 +7,9 @@ from melstream.matching.results import Match, Span
 from melstream.melody import Line, Melody
 from melstream.methods.hook import find_hook, lies_in_hook
 from streams.dashboard.anchors import Anchors, find_anchors
+from streams.dashboard.arrangement import Arrangement, arrangement_of
+from streams.dashboard.exhibit import Exhibit
+from streams.dashboard.remarks import Remark, remarks_on
 
 _DECIMALS = 4
 
@@ -39,6 +42,9 @@ class SideBySide(msgspec.Struct, frozen=True):
     in_query_hook: list[bool]
     in_source_hook: list[bool]
     anchors: list[Anchors]
+    query_arrangement: Arrangement | None
+    source_arrangement: Arrangement | None
+    remarks: list[Remark]
 
 
 def roll_of(melody: Melody) -> Roll:
@@ -55,14 +61,17 @@ def roll_of(melody: Melody) -> Roll:
     )
 
 
-def side_by_side(query: Melody, source: Melody, match: Match) -> SideBySide:
-    query_roll, source_roll = roll_of(query), roll_of(source)
+def side_by_side(query: Exhibit, source: Exhibit, match: Match) -> SideBySide:
+    query_roll, source_roll = roll_of(query.melody), roll_of(source.melody)
     return SideBySide(
         query=query_roll,
         source=source_roll,
         in_query_hook=[_in_hook(query_roll, passage.query) for passage in match.passages],
         in_source_hook=[_in_hook(source_roll, passage.source) for passage in match.passages],
-        anchors=[find_anchors(query, source, passage) for passage in match.passages],
+        anchors=[find_anchors(query.melody, source.melody, passage) for passage in match.passages],
+        query_arrangement=arrangement_of(query, [passage.query for passage in match.passages]),
+        source_arrangement=arrangement_of(source, [passage.source for passage in match.passages]),
+        remarks=remarks_on(query, source, match),
     )
 
 

@@ -1,39 +1,11 @@
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from melstream.tunes import joined, retimed, transposed
-from tests import music
 from tests.dashboard.actions import button, decide, downloaded, fill_decision, region, rows, wait_until_live
 
-# Real oscillators that also write down what they are told to play.
-LISTENER = """
-window.heard = [];
-window.OscillatorNode = class extends OscillatorNode {
-  start(seconds) {
-    heard.push({ wave: this.type, pitch: Math.round(69 + 12 * Math.log2(this.frequency.value / 440)), seconds });
-    super.start(seconds);
-  }
-};
-"""
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script> &amp; "more"'
-
-
-def listen(page, name, voices=1, notes=6):
-    """Presses a play button, and gives the first notes of each voice."""
-    page.evaluate("heard.length = 0")
-    button(page, name).click()
-    by_voice = "Object.values(Object.groupBy(heard, note => note.wave))"
-    page.wait_for_function(f"() => {by_voice}.filter(voice => voice.length >= {notes}).length == {voices}")
-    expect(page.locator(".playhead").first).to_be_attached()
-    button(page, name).click()
-    expect(page.locator(".playhead")).to_have_count(0)
-    return [voice[:notes] for voice in page.evaluate(by_voice)]
-
-
-def pitches(voice):
-    return [note["pitch"] for note in voice]
 
 
 def two_passage_case(platform):
@@ -74,30 +46,6 @@ def test_a_roll_zooms_in_pans_when_dragged_and_returns_to_the_whole_work(visit, 
     expect(roll).to_have_attribute("aria-label", whole)
 
 
-def test_each_work_plays_from_the_selected_passage_in_its_own_key(visit, platform, monitor):
-    case, source, upload = two_passage_case(platform)
-    passage = monitor.get(f"/v1/alerts/{case.id}").json()["match"]["passages"][1]
-    page = visit(f"cases/{case.id}?passage=2", before_load=LISTENER)
-    expect(button(page, "Play A")).to_be_visible()
-
-    for name, notes, span in [("Play A", upload, passage["query"]), ("Play B", source, passage["source"])]:
-        (voice,) = listen(page, name)
-        assert pitches(voice) == [note.pitch for note in notes[span["first_note"] :][:6]]
-
-
-def test_a_transposed_faster_copy_coincides_with_its_source_in_the_overlay_and_to_the_ear(visit, platform):
-    source = platform.tune(64)
-    case = platform.flag(source=source, upload=music.midi(retimed(transposed(source, 5), 8, stretch=0.5), 100))
-    page = visit(f"cases/{case.id}", before_load=LISTENER)
-    expect(page.locator(".overlay .over")).to_be_visible()
-
-    under, over = (page.locator(f".overlay .{layer}").bounding_box() for layer in ("under", "over"))
-    assert over == pytest.approx(under, abs=8)
-    first, second = listen(page, "Play both", voices=2)
-    assert pitches(first) == pitches(second)
-    assert [note["seconds"] for note in first] == pytest.approx([note["seconds"] for note in second], abs=0.01)
-
-
 def test_claimed_release_and_time_of_arrival_are_kept_apart(visit, platform):
     case = platform.flag(owner="Label A", released="1999", source_metadata={"released": "2021-03-04"})
 
@@ -120,6 +68,9 @@ def test_the_case_says_when_the_match_lies_in_the_hook(visit, platform):
     page = visit(f"cases/{verse_case}")
     expect(region(page, "Piano rolls")).to_be_visible()
     expect(region(page, "Findings")).not_to_contain_text("hook")
+    mixed = platform.publish("mixed", joined(verses[80:], platform.tune(20), chorus, platform.tune(20), verses[:40]))
+    (case,) = [match["alert"] for match in mixed["matches"] if match["work"] == hook_case.source]
+    expect(region(visit(f"cases/{case}"), "Findings")).to_contain_text("1 of the 3 passages touches the hook of B.")
 
 
 def test_a_dismissal_frees_the_upload_and_reopening_holds_it_again(visit, platform, monitor):

@@ -35,7 +35,7 @@ def test_every_view_of_a_new_monitor_says_what_to_do_next(windows, tmp_path):
         page = windows.open(empty.url)
         for view, text in [
             ("Queue", "No alerts yet"),
-            ("Check", "Drop a MIDI file here"),
+            ("Check", "Drop files or a folder here"),
             ("Compare", "Choose two works"),
             ("Works", "The catalogue is empty"),
             ("Families", "No families yet"),

@@ -10,7 +10,8 @@ from melstream.search import Catalogue, Model
 from melstream.tunes import TUNES, retimed, transposed
 from streams.dashboard import figures
 from streams.dashboard.anchors import find_anchors
-from streams.dashboard.evidence import Exhibit, render_evidence
+from streams.dashboard.evidence import render_evidence
+from streams.dashboard.exhibit import Exhibit
 from streams.dashboard.rolls import roll_of
 from tests import music
 
@@ -58,6 +59,21 @@ def test_a_copy_with_a_pause_put_in_is_pinned_to_its_source_on_both_sides_of_it(
     assert np.count_nonzero(abs(moved - query.lines[0].onsets_beats) > 0.01) <= 8
 
 
+@pytest.mark.parametrize("stray", ["first", "last"])
+def test_pins_do_not_hang_on_a_stray_note_at_either_end_of_the_passage(stray):
+    notes = music.melody(3, 40)
+    source = read_melody(music.midi(notes))
+    (passage,) = Catalogue(Model.initial()).compare(source, source).describe(source, source).passages
+    onsets_beats = np.array([note.onset_beats for note in notes]) + 200
+    onsets_beats[{"first": 0, "last": -1}[stray]] += {"first": -150, "last": 150}[stray]
+    query = melody_of([note.pitch for note in notes], onsets_beats)
+
+    anchors = find_anchors(query, source, replace(passage, tempo_ratio=0.2))
+
+    moved = np.interp(source.lines[0].onsets_beats, anchors.source_beats, anchors.query_beats)
+    assert moved == pytest.approx(source.lines[0].onsets_beats + 200)
+
+
 def test_evidence_for_two_files_gives_key_and_tempo_but_names_neither_as_earlier(slow_high_copy):
     query, source, match = slow_high_copy
 
@@ -81,14 +97,14 @@ def test_evidence_stays_small_for_a_work_of_any_length(count):
     assert len(page) < 600_000
 
 
-def test_evidence_lists_every_passage_but_draws_only_the_strongest(slow_high_copy):
+def test_evidence_draws_an_overlay_of_every_passage(slow_high_copy):
     query, source, match = slow_high_copy
     passages = tuple(replace(match.passages[0], evidence_bits=bits) for bits in range(40))
 
     page = render_evidence(Exhibit(query, "a"), Exhibit(source, "b"), replace(match, passages=passages))
 
     assert "Passage 40 of 40" in page
-    assert page.count("Overlay of the passage") == 12
+    assert page.count("Overlay of the passage") == 40
 
 
 def test_a_rolls_clock_follows_every_change_of_tempo():

@@ -1,55 +1,12 @@
-"""Checking a file, comparing, public-domain marks, families and operations."""
+"""Comparing, public-domain marks, families and operations."""
 
 import re
 
 from playwright.sync_api import expect
 
-from melstream.midi import MAX_FILE_BYTES
 from melstream.tunes import Note, joined, transposed
 from tests import music
-from tests.dashboard.actions import button, downloaded, overflows_sideways, region, rows, wait_until_live
-
-DROP = """([name, bytes]) => {
-  const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-}"""
-
-
-def test_a_file_dropped_on_any_page_is_checked_and_not_stored(visit, platform, monitor):
-    tune = platform.tune()
-    platform.publish("source", tune, title="The original")
-    works_before = monitor.get("/v1/works", limit=5).json()
-    page = visit()
-    wait_until_live(page)
-
-    page.evaluate(DROP, ["demo take 3.mid", list(music.midi(transposed(tune, 2)))])
-
-    expect(page.get_by_role("status", name="Verdict")).to_contain_text("Flagged")
-    expect(region(page, "Piano rolls")).to_contain_text(re.compile("demo take 3.mid.*The original"))
-    assert "demo take 3.mid" in downloaded(page, button(page, "Evidence"))
-    assert monitor.get("/v1/works", limit=5).json() == works_before
-    assert monitor.get("/v1/alerts", text=platform.tag).json()["alerts"] == []
-
-
-def test_a_chosen_file_that_is_not_midi_is_refused_with_its_cause(visit):
-    page = visit("check")
-
-    page.get_by_label("Choose a file").set_input_files(
-        {"name": "score.mid", "mimeType": "audio/midi", "buffer": b"%PDF-1.7\n" + bytes(100)}
-    )
-
-    expect(page.get_by_role("status", name="Verdict")).to_contain_text(re.compile("Rejected.*PDF"))
-
-
-def test_a_file_over_the_limit_is_rejected_with_the_limit(visit, windows):
-    windows.expect_failed_requests("413")
-    page = visit()
-    wait_until_live(page)
-
-    page.evaluate(DROP, ["master.wav", MAX_FILE_BYTES + 1])
-
-    expect(page.get_by_role("status", name="Verdict")).to_contain_text(re.compile("Rejected.*too large"))
+from tests.dashboard.actions import button, downloaded, overflows_sideways, region, rows
 
 
 def test_two_works_of_one_owner_raise_no_alert_but_can_be_compared(visit, platform):
@@ -77,7 +34,7 @@ def test_works_with_nothing_in_common_still_show_both_rolls(visit, platform):
     expect(region(page, "Piano rolls").get_by_role("img")).to_have_count(2)
     expect(page.locator(".ribbon")).to_have_count(0)
     button(page, "Play both").click()
-    expect(page.locator(".playhead")).to_have_count(2)
+    expect(page.locator(".roll .playhead")).to_have_count(2)
 
 
 def test_marking_a_cases_passage_public_domain_frees_the_upload(visit, platform, monitor):

@@ -2,13 +2,14 @@
 
 import { html, render, useEffect, useErrorBoundary } from "./vendor/htm-preact.js";
 import { api, onSessionDoubted } from "./core/api.js";
+import { useDroppedFiles } from "./core/checking.js";
 import { useLoad, useTitle } from "./core/hooks.js";
 import { address, useRoute } from "./core/route.js";
 import { Messages } from "./parts/messages.js";
 import { Shell } from "./parts/shell.js";
 import { Empty, Loaded, report, reported } from "./parts/states.js";
 import { Case } from "./views/case.js";
-import { Check, useDroppedFiles } from "./views/check.js";
+import { Check } from "./views/check.js";
 import { Compare } from "./views/compare.js";
 import { CaseFamilies, Families } from "./views/families.js";
 import { Operations } from "./views/operations.js";
@@ -47,12 +48,12 @@ function View({ view, ...rest }) {
 function Dashboard({ session, onSignOut }) {
   const route = useRoute();
   const page = `${route.view}/${route.id}`;
-  const dragging = useDroppedFiles();
+  const dragging = useDroppedFiles((error) => report("What was dropped could not be read.", error));
   return html`
     <${Shell} section=${route.view === "cases" ? "queue" : route.view} ...${{ page, session, onSignOut }}>
       <${View} key=${page} ...${route} session=${session} />
       <${Messages} openCase=${route.view === "cases" && route.id} />
-      ${dragging && html`<div class="drop-cover">Drop the file to check it. It will not be stored.</div>`}
+      ${dragging && html`<div class="drop-cover">Drop files or a folder to check them. Nothing is stored.</div>`}
     <//>
   `;
 }

@@ -1,6 +1,7 @@
 """One alert as a reviewer works it: its music, its evidence and its decision."""
 
 import asyncio
+from dataclasses import replace
 from typing import Annotated
 
 from aiohttp import web
@@ -9,11 +10,11 @@ from msgspec import Meta
 from streams.contract.errors import NotFound
 from streams.contract.events import LinkedAlert
 from streams.contract.records import MAX_NOTE_CHARACTERS, Decision, WorkInfo
-from streams.dashboard.evidence import Exhibit
+from streams.dashboard.exhibit import Exhibit
 from streams.dashboard.rolls import SideBySide, side_by_side
 from streams.runtime.tokens import MAX_NAME_CHARACTERS
 from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints, Parameters
-from streams.web.routes.comparisons import evidence_response
+from streams.web.routes.comparisons import evidence_response, stored_exhibit
 
 route = Endpoints()
 
@@ -63,7 +64,7 @@ async def get_case_rolls(call: Call, id: str) -> SideBySide:
     """
     alert = await call.monitor.alert(id)
     upload, source = await _as_matched(call, alert.upload), await _as_matched(call, alert.source)
-    return await asyncio.to_thread(side_by_side, upload.melody, source.melody, alert.match)
+    return await asyncio.to_thread(side_by_side, upload, source, alert.match)
 
 
 @route("GET /v1/alerts/{id}/evidence", REVIEW, {200: "text/html"})
@@ -76,9 +77,9 @@ async def get_case_evidence(call: Call, id: str) -> web.Response:
 
 async def _as_matched(call: Call, work: WorkInfo) -> Exhibit:
     try:
-        melody, current = await call.monitor.melody(work.id), await call.monitor.work(work.id)
+        exhibit = await stored_exhibit(call, work.id)
     except NotFound:
         raise NotFound(f"{work.title or work.id} has been withdrawn, and its music deleted") from None
-    if current.received_at != work.received_at:
+    if exhibit.work and exhibit.work.received_at != work.received_at:
         raise NotFound(f"{work.title or work.id} has been replaced since this match")
-    return Exhibit.of(melody, work)
+    return replace(exhibit, work=work)

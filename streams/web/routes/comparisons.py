@@ -1,16 +1,19 @@
 """Comparisons that store nothing: any two works, or a file against the catalogue."""
 
 import asyncio
+from contextlib import suppress
 
 import msgspec
 from aiohttp import web
 
 from melstream.errors import RefusedFile
+from melstream.formats import read_score
 from melstream.matching.results import Match
-from melstream.melody import read_melody
-from streams.contract.errors import Invalid
+from melstream.melody import melody_of
+from streams.contract.errors import Invalid, NotFound
 from streams.contract.records import Alert, Standing, WorkInfo
-from streams.dashboard.evidence import Exhibit, render_evidence
+from streams.dashboard.evidence import render_evidence
+from streams.dashboard.exhibit import Exhibit
 from streams.dashboard.rolls import Roll, SideBySide, roll_of, side_by_side
 from streams.web.endpoints import REVIEW, Call, Endpoints, Parameters, Text
 from streams.web.replies import attachment
@@ -49,14 +52,13 @@ class Check(msgspec.Struct, frozen=True):
 @route("GET /v1/compare", REVIEW)
 async def compare_works(call: Call, query: Pair) -> Comparison:
     """Compare any two stored works, flagged or not."""
-    work = await call.monitor.work(query.query)
-    return await _comparison(call, await _stored(call, query.query), work, query.source)
+    return await _comparison(call, await stored_exhibit(call, query.query), query.source)
 
 
 @route("GET /v1/compare/evidence", REVIEW, {200: "text/html"})
 async def get_comparison_evidence(call: Call, query: Pair) -> web.Response:
     """That comparison as one self-contained HTML file."""
-    return await _evidence(call, await _stored(call, query.query), query.source)
+    return await _evidence(call, await stored_exhibit(call, query.query), query.source)
 
 
 @route("POST /v1/check", REVIEW, takes_file=True)
@@ -70,13 +72,13 @@ async def check_file(call: Call, query: CheckAs) -> Check:
 @route("POST /v1/check/compare", REVIEW, takes_file=True)
 async def compare_file(call: Call, query: FileAgainst) -> Comparison:
     """Compare a file with one stored work."""
-    return await _comparison(call, await _sent(call, query.name), None, query.source)
+    return await _comparison(call, await sent_exhibit(call, query.name), query.source)
 
 
 @route("POST /v1/check/evidence", REVIEW, {200: "text/html"}, takes_file=True)
 async def get_file_evidence(call: Call, query: FileAgainst) -> web.Response:
     """That comparison as one self-contained HTML file."""
-    return await _evidence(call, await _sent(call, query.name), query.source)
+    return await _evidence(call, await sent_exhibit(call, query.name), query.source)
 
 
 async def evidence_response(query: Exhibit, source: Exhibit, match: Match, alert: Alert | None = None) -> web.Response:
@@ -85,25 +87,44 @@ async def evidence_response(query: Exhibit, source: Exhibit, match: Match, alert
     return web.Response(body=page.encode(), headers=attachment(file_name, "text/html"))
 
 
-async def _comparison(call: Call, query: Exhibit, query_work: WorkInfo | None, source_id: str) -> Comparison:
-    source_work, source = await call.monitor.work(source_id), await call.monitor.melody(source_id)
-    match = await call.monitor.compare_melodies(query.melody, source)
-    rolls = await asyncio.to_thread(side_by_side, query.melody, source, match)
-    return Comparison(query_work, source_work, match, rolls)
+async def stored_exhibit(call: Call, work_id: str) -> Exhibit:
+    melody, work = await call.monitor.melody(work_id), await call.monitor.work(work_id)
+    score = None
+    # The melody is enough to show a match, should this process's folder lack the file.
+    with suppress(NotFound, RefusedFile):
+        score = await asyncio.to_thread(read_score, await _original(call, work_id))
+    return Exhibit(melody, work_id, score, work)
+
+
+async def sent_exhibit(call: Call, name: str) -> Exhibit:
+    """The file in the request's body."""
+
+    def read(data: bytes) -> Exhibit:
+        score = read_score(data)
+        return Exhibit(melody_of(score), name, score)
+
+    async with call.services.files.read(call.request) as data:
+        try:
+            return await asyncio.to_thread(read, data)
+        except RefusedFile as refusal:
+            raise Invalid(str(refusal)) from refusal
+
+
+async def _original(call: Call, work_id: str) -> bytes:
+    standing = await call.monitor.standing(work_id)
+    (data,) = await call.monitor._parts.originals.read([(work_id, standing.sha256)])
+    if data is None:
+        raise NotFound("this server does not hold the work's file")
+    return data
+
+
+async def _comparison(call: Call, query: Exhibit, source_id: str) -> Comparison:
+    source = await stored_exhibit(call, source_id)
+    assert source.work
+    match = await call.monitor.compare_melodies(query.melody, source.melody)
+    return Comparison(query.work, source.work, match, await asyncio.to_thread(side_by_side, query, source, match))
 
 
 async def _evidence(call: Call, query: Exhibit, source_id: str) -> web.Response:
-    source = await _stored(call, source_id)
+    source = await stored_exhibit(call, source_id)
     return await evidence_response(query, source, await call.monitor.compare_melodies(query.melody, source.melody))
-
-
-async def _stored(call: Call, work_id: str) -> Exhibit:
-    return Exhibit.of(await call.monitor.melody(work_id), await call.monitor.work(work_id))
-
-
-async def _sent(call: Call, name: str) -> Exhibit:
-    async with call.services.files.read(call.request) as data:
-        try:
-            return Exhibit(await asyncio.to_thread(read_melody, data), name)
-        except RefusedFile as refusal:
-            raise Invalid(str(refusal)) from refusal

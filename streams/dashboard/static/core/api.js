@@ -80,9 +80,13 @@ export const api = {
     request("PUT", url("public-domain", { work, start_beats, end_beats })),
   unmarkPublicDomain: (work) => request("DELETE", url("public-domain", { work })),
 
+  excerptUrl({ id, file }, { line, first_note, last_note }) {
+    const notes = { line, first_note, last_note };
+    return file ? url("check/excerpt", notes) : url("excerpt", { work: id, ...notes });
+  },
   compare: (query, source, signal) => get("compare", { query, source }, signal),
   comparisonEvidenceUrl: (query, source) => url("compare/evidence", { query, source }),
-  check: (file, signal) => request("POST", url("check"), { file, signal }),
+  check: (file, owner, signal) => request("POST", url("check", { owner }), { file, signal }),
   checkAgainst: (file, source, signal) => request("POST", url("check/compare", { source }), { file, signal }),
   checkEvidenceUrl: (file, source) => url("check/evidence", { source, name: file.name }),
 

@@ -1,13 +1,15 @@
 // The side-by-side evidence for two works: A is the query, and B the source.
 
-import { html, useEffect, useLayoutEffect, useMemo, useState } from "../vendor/htm-preact.js";
+import { html, useLayoutEffect, useMemo, useState } from "../vendor/htm-preact.js";
 import { counted } from "../core/format.js";
 import { useWidth } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
 import { setParams } from "../core/route.js";
 import { Card } from "../parts/controls.js";
 import { Name, Side } from "../parts/labels.js";
+import { Arrangements } from "./arrangement.js";
 import { around, wholeView, within, zoomed } from "./geometry.js";
+import { useMixer } from "./mixer.js";
 import { Overlay } from "./overlay.js";
 import { Scroller, ZoomButtons } from "./panning.js";
 import { PassageTable, Ribbons } from "./passages.js";
@@ -28,7 +30,7 @@ export function selectedPassage({ passages }, params) {
   );
 }
 
-function Linked({ rolls, works, passages, selected, toA, closeUp, player, onSelect }) {
+function Linked({ rolls, arrangements, works, passages, selected, toA, closeUp, player, onSelect }) {
   const [plot, width] = useWidth();
   const spans = useMemo(
     () => ({ a: passages.map(({ query }) => query), b: passages.map(({ source }) => source) }),
@@ -71,7 +73,7 @@ function Linked({ rolls, works, passages, selected, toA, closeUp, player, onSele
   return html`
     <section class="card" aria-label="Piano rolls">
       <header class="toolbar">
-        <${Transport} rolls=${rolls} passage=${passages[selected]} toA=${toA} player=${player} />
+        <${Transport} ...${{ rolls, arrangements, selected, toA, player }} passage=${passages[selected]} />
         <div class="row push zoom">
           ${passages.length > 0 && html`
             <div class="segments" role="group" aria-label="Zoom">
@@ -104,8 +106,10 @@ export function Comparison({ match, sides, works, params }) {
   const selected = selectedPassage(match, params);
   const passage = passages[selected];
   const toA = passage && mapping(sides.anchors[selected].source_beats, sides.anchors[selected].query_beats);
-  const player = usePlayer();
-  useEffect(() => player.stop, [selected]);
+  const arrangements = { a: sides.query_arrangement, b: sides.source_arrangement };
+  const mixer = useMixer();
+  const player = usePlayer(mixer.roleOf);
+  useLayoutEffect(() => player.stop, [selected]);
 
   const onSelect = (index) => setParams({ passage: index + 1 });
   const step = (by) => passage && onSelect((selected + by + passages.length) % passages.length);
@@ -113,7 +117,7 @@ export function Comparison({ match, sides, works, params }) {
 
   return html`
     <${Linked}
-      ...${{ rolls, works, passages, selected, toA, player, onSelect }}
+      ...${{ rolls, arrangements, works, passages, selected, toA, player, onSelect }}
       closeUp=${Boolean(passage) && params.zoom === "passage"}
     />
     ${passage && html`
@@ -122,5 +126,6 @@ export function Comparison({ match, sides, works, params }) {
         <${PassageTable} ...${{ passages, sides, selected, onSelect }} />
       <//>
     `}
+    <${Arrangements} ...${{ arrangements, rolls, works, passage, selected, mixer }} positions=${player.positions} />
   `;
 }

@@ -2,22 +2,15 @@
 
 import { html } from "../vendor/htm-preact.js";
 import { number, percent } from "../core/format.js";
-import { Side } from "../parts/labels.js";
-
-function hookSentence(match, sides) {
-  const [a, b] = [sides.in_query_hook, sides.in_source_hook].map((flags) => flags.includes(true));
-  const verb = (b ? match.source_coverage : match.query_coverage) > 0.5 ? "includes" : "lies in";
-  return (a || b) && `The match ${verb} the hook of ${a && b ? "both works" : a ? "A" : "B"}.`;
-}
+import { KINDS, Side } from "../parts/labels.js";
 
 /** `sides` may still be on its way. */
 export function Findings({ match, sides }) {
-  const hook = sides && hookSentence(match, sides);
   return html`
     <section class="card findings" aria-label="Findings">
       <div>
-        <p>${match.reason}</p>
-        ${hook && html`<p class="in-hook">${hook}</p>`}
+        <p>${match.flagged && html`<strong>${KINDS[match.kind]}. </strong>`}${match.reason}</p>
+        ${sides?.remarks.map(({ topic, text }) => html`<p class="remark ${topic}">${text}</p>`)}
       </div>
       ${match.passages.length > 0 && html`
         <dl>

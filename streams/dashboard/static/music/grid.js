@@ -56,7 +56,7 @@ export function Playhead({ position, view, x, top, bottom, onView }) {
     return () => cancelAnimationFrame(frame);
   }, [position]);
   useEffect(() => {
-    if (beats < view[0] || beats > view[1]) onView(shifted(view, beats - view[0]));
+    if (beats < view[0] || beats > view[1]) onView?.(shifted(view, beats - view[0]));
   }, [beats]);
   return html`<line class="playhead" x1=${x(beats)} x2=${x(beats)} y1=${top} y2=${bottom} />`;
 }

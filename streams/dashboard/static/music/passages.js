@@ -1,6 +1,6 @@
 // The matched passages, as ribbons between the two rolls and as a table.
 
-import { html } from "../vendor/htm-preact.js";
+import { html, useLayoutEffect, useRef } from "../vendor/htm-preact.js";
 import { bars, clock, number, percent } from "../core/format.js";
 import { Chip, Side } from "../parts/labels.js";
 import { beatScale } from "./geometry.js";
@@ -50,8 +50,8 @@ const Place = ({ side, span, inHook }) => html`
   </td>
 `;
 
-export const PassageTable = ({ passages, sides, selected, onSelect }) => html`
-  <table class="passages">
+const Table = ({ passages, sides, selected, onSelect, table }) => html`
+  <table class="passages" ref=${table}>
     <thead>
       <tr>
         <th><span class="unseen">Passage</span></th>
@@ -80,3 +80,15 @@ export const PassageTable = ({ passages, sides, selected, onSelect }) => html`
     </tbody>
   </table>
 `;
+
+/** A long table scrolls in its own box to the selected row, and leaves the page where it is. */
+export function PassageTable(props) {
+  const table = useRef();
+  useLayoutEffect(() => {
+    const box = table.current.parentElement;
+    const row = table.current.querySelector(".selected");
+    const hidden = row.offsetTop < box.scrollTop || row.offsetTop + row.offsetHeight > box.scrollTop + box.clientHeight;
+    if (hidden) box.scrollTop = row.offsetTop - (box.clientHeight - row.offsetHeight) / 2;
+  }, [props.selected]);
+  return html`<${Table} ...${props} table=${table} />`;
+}

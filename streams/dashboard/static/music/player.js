@@ -1,96 +1,85 @@
-// Plays lines with Web Audio oscillators: no samples to download.
+// Plays notes in time, a little ahead of the ear.
 
-import { useLayoutEffect, useState } from "../vendor/htm-preact.js";
+import { useLayoutEffect, useRef, useState } from "../vendor/htm-preact.js";
+import { openSynthesizer } from "./synthesizer.js";
 import { firstFrom } from "./timing.js";
 
-const LEAD_IN_SECONDS = 0.06;
-const LOOK_AHEAD_SECONDS = 1.5; // Longer than the one second to which a hidden tab's timers are slowed.
-const MAX_NOTES_PER_TICK = 200;
-const TICK_MS = 200;
-const TIMBRES = {
-  a: { wave: "triangle", level: 0.3, pan: -0.7 },
-  b: { wave: "square", level: 0.1, pan: 0.7 },
-};
-
-let context;
-
-function sound(destination, { wave, level }, pitch, start, end) {
-  const frequency = 440 * 2 ** ((pitch - 69) / 12);
-  const oscillator = new OscillatorNode(context, {
-    type: wave,
-    frequency: Math.min(frequency, context.sampleRate / 2),
-  });
-  const envelope = new GainNode(context, { gain: 0 });
-  const release = Math.max(end - 0.03, start + 0.03);
-  envelope.gain.setTargetAtTime(level, start, 0.004);
-  envelope.gain.setTargetAtTime(level * 0.4, start + 0.025, 0.25);
-  envelope.gain.setTargetAtTime(0, release, 0.02);
-  oscillator.connect(envelope).connect(destination);
-  oscillator.start(start);
-  oscillator.stop(release + 0.15);
-}
+const LEAD_IN_SECONDS = 0.08;
+const LOOK_AHEAD_SECONDS = 0.4; // Short, so that muting a part is heard at once.
+const HIDDEN_LOOK_AHEAD_SECONDS = 1.5; // Longer than the one second to which a hidden tab's timers are slowed.
+const MAX_NOTES_PER_TICK = 60;
+const TICK_MS = 80;
+const SLACK_BEATS = 1e-3;
+const CHORD_SPREAD_BEATS = 0.1;
+const SHORTEST_SECONDS = 0.03;
+const LINE_VELOCITY = 100;
 
 /**
- * A voice is `{side, line, range, clock, semitones}`: a line, the beats to play, and their mapping to seconds.
- * Returns each side's position in beats as a function, and `stop`.
+ * A voice is `{side, range, clock, origin, semitones, players}`: the beats to play, their mapping to seconds, and the
+ * second at which the performance starts. A player is `{notes, role, program, part}`; `roleOf(side, player)` may
+ * give it another role, or none to keep it quiet. Returns each side's position in beats as a function, and `stop`.
  */
-function perform(voices, onEnd) {
-  context ??= new AudioContext();
-  context.resume();
-  const output = new GainNode(context);
-  output.connect(new BiquadFilterNode(context, { type: "lowpass", frequency: 2800 })).connect(context.destination);
-  const began = context.currentTime + LEAD_IN_SECONDS;
+function perform(voices, roleOf, onEnd) {
+  const synthesizer = openSynthesizer();
+  const began = synthesizer.now() + LEAD_IN_SECONDS;
 
-  const parts = voices.map(({ side, line, range, clock, semitones }) => {
-    const panner = new StereoPannerNode(context, { pan: voices.length > 1 ? TIMBRES[side].pan : 0 });
-    panner.connect(output);
-    const offset = began - clock.forward(range[0]);
-    const timeOf = (beats) => offset + clock.forward(Math.min(beats, range[1]));
-    let [next, end] = range.map((beats) => firstFrom(line.onsets_beats, beats - 1e-3));
+  const sides = voices.map(({ side, range, clock, origin, semitones, players }) => {
+    const timeOf = (beats) => began - origin + clock.forward(Math.min(Math.max(beats, range[0]), range[1]));
+    function schedulerOf(player) {
+      const { pitches, onsets_beats: onsets, durations_beats: durations, velocities } = player.notes;
+      const early = player.part === undefined ? SLACK_BEATS : CHORD_SPREAD_BEATS;
+      let [next, end] = [range[0] - early, range[1] - SLACK_BEATS].map((beats) => firstFrom(onsets, beats));
+      return (until) => {
+        const role = roleOf(side, player);
+        for (let count = 0; next < end && timeOf(onsets[next]) < until; next++, count++) {
+          if (!role || count >= MAX_NOTES_PER_TICK) continue;
+          const start = timeOf(onsets[next]);
+          const stop = Math.max(timeOf(onsets[next] + durations[next]), start + SHORTEST_SECONDS);
+          const pitch = pitches[next] + (role === "drums" ? 0 : semitones);
+          synthesizer.sound(role, player.program, pitch, velocities?.[next] ?? LINE_VELOCITY, start, stop);
+        }
+      };
+    }
+    const elapsed = () => Math.max(synthesizer.now() - began, 0);
     return {
       side,
       ends: timeOf(range[1]),
-      position: () => Math.min(clock.back(Math.max(context.currentTime, began) - offset), range[1]),
-      schedule(until) {
-        for (let count = 0; next < end && timeOf(line.onsets_beats[next]) < until; next++, count++) {
-          const onset = line.onsets_beats[next];
-          if (count >= MAX_NOTES_PER_TICK) continue;
-          sound(
-            panner,
-            TIMBRES[side],
-            line.pitches[next] + semitones,
-            Math.max(timeOf(onset), began),
-            timeOf(onset + line.durations_beats[next]),
-          );
-        }
-      },
+      position: () => Math.min(Math.max(clock.back(origin + elapsed()), range[0]), range[1]),
+      schedulers: players.map(schedulerOf),
     };
   });
 
   function tick() {
-    for (const part of parts) part.schedule(context.currentTime + LOOK_AHEAD_SECONDS);
-    if (parts.every((part) => context.currentTime > part.ends)) onEnd();
+    const until = synthesizer.now() + (document.hidden ? HIDDEN_LOOK_AHEAD_SECONDS : LOOK_AHEAD_SECONDS);
+    for (const { schedulers } of sides) schedulers.forEach((schedule) => schedule(until));
+    if (sides.every(({ ends }) => synthesizer.now() > ends)) onEnd();
   }
   const timer = setInterval(tick, TICK_MS);
   tick();
   return {
-    positions: Object.fromEntries(parts.map((part) => [part.side, part.position])),
+    positions: Object.fromEntries(sides.map(({ side, position }) => [side, position])),
     stop() {
       clearInterval(timer);
-      output.gain.setTargetAtTime(0, context.currentTime, 0.015);
+      synthesizer.silence();
     },
   };
 }
 
 /** `toggle(name, voices)` starts a performance, or stops it if it is the one playing. Leaving the view stops it too. */
-export function usePlayer() {
+export function usePlayer(roleOf = (_, player) => player.role) {
   const [playing, setPlaying] = useState();
-  const stop = () => setPlaying(undefined);
-  useLayoutEffect(() => playing?.stop, [playing]);
-  return {
-    playing: playing?.name,
-    positions: playing?.positions ?? {},
-    stop,
-    toggle: (name, voices) => (playing?.name === name ? stop() : setPlaying({ name, ...perform(voices, stop) })),
-  };
+  const [current, latestRoleOf] = [useRef(), useRef()];
+  latestRoleOf.current = roleOf;
+  function change(start) {
+    current.current?.stop();
+    current.current = start?.();
+    setPlaying(current.current);
+  }
+  const stop = () => change();
+  useLayoutEffect(() => () => current.current?.stop(), []);
+  const toggle = (name, voices) =>
+    current.current?.name === name
+      ? stop()
+      : change(() => ({ name, ...perform(voices, (...about) => latestRoleOf.current(...about), stop) }));
+  return { playing: playing?.name, positions: playing?.positions ?? {}, stop, toggle };
 }

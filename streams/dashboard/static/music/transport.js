@@ -3,21 +3,36 @@
 import { html, useState } from "../vendor/htm-preact.js";
 import { useShortcuts } from "../core/keys.js";
 import { Icon } from "../parts/icons.js";
+import { playersOf } from "./mixer.js";
 import { clockOf } from "./timing.js";
 
-/** A work from the start of `span`, to its end or, with `playOn`, to the work's. Without a span, the whole lead line. */
+// General MIDI's piano and clarinet, which are easy to tell apart in unison.
+const LINE_PROGRAMS = { a: 0, b: 71 };
+
+/** A line from the start of `span`, to its end or, with `playOn`, to the work's. Without a span, the whole lead line. */
 export function voiceOf(side, roll, span, playOn) {
-  const line = roll.lines[span?.line ?? 0];
-  const range = [span?.start_beats ?? line.onsets_beats[0], span && !playOn ? span.end_beats : roll.end_beats];
-  return { side, line, range, clock: clockOf(roll), semitones: 0 };
+  const notes = roll.lines[span?.line ?? 0];
+  const range = [span?.start_beats ?? notes.onsets_beats[0], span && !playOn ? span.end_beats : roll.end_beats];
+  const [clock, players] = [clockOf(roll), [{ notes, role: "matched", program: LINE_PROGRAMS[side] }]];
+  return { side, range, clock, origin: clock.forward(range[0]), semitones: 0, players };
 }
 
-function movedIntoA(voice, { clock }, passage, toA) {
-  return {
-    ...voice,
-    semitones: passage.transposition_semitones,
-    clock: { forward: (beats) => clock.forward(toA.forward(beats)), back: (seconds) => toA.back(clock.back(seconds)) },
+function movedIntoA(voice, { clock: clockOfA }, passage, toA) {
+  const clock = {
+    forward: (beats) => clockOfA.forward(toA.forward(beats)),
+    back: (seconds) => toA.back(clockOfA.back(seconds)),
   };
+  return { ...voice, clock, origin: clock.forward(voice.range[0]), semitones: passage.transposition_semitones };
+}
+
+/** A on the left and B on the right. On one clock they keep the places that the pins give them, whichever enters first. */
+function together(voices, onOneClock) {
+  const origin = Math.min(...voices.map((voice) => voice.origin));
+  return voices.map((voice, place) => ({
+    ...voice,
+    ...(onOneClock && { origin }),
+    players: [{ ...voice.players[0], role: ["left", "right"][place] }],
+  }));
 }
 
 export const PlayButton = ({ side = "", active, shortcut, onClick, children }) => html`
@@ -26,19 +41,24 @@ export const PlayButton = ({ side = "", active, shortcut, onClick, children }) =
   </button>
 `;
 
-export function Transport({ rolls, passage, toA, player }) {
-  const [options, setOptions] = useState({ playOn: false, matched: false });
+export function Transport({ rolls, arrangements, passage, selected, toA, player }) {
+  const [options, setOptions] = useState({ playOn: false, matched: false, lineOnly: false });
+  const flip = (name) => setOptions({ ...options, [name]: !options[name] });
 
   function play(name) {
     const a = voiceOf("a", rolls.a, passage?.query, options.playOn);
     const written = voiceOf("b", rolls.b, passage?.source, options.playOn);
     const b = passage && (options.matched || name === "both") ? movedIntoA(written, a, passage, toA) : written;
-    player.toggle(name, { a: [a], b: [b], both: [a, b] }[name]);
+    if (name === "both") return player.toggle(name, together([a, b], Boolean(passage)));
+    const voice = { a, b }[name];
+    const arrangement = !options.lineOnly && arrangements[name];
+    player.toggle(name, [arrangement ? { ...voice, players: playersOf(arrangement, selected) } : voice]);
   }
   useShortcuts("Listening", {
     a: ["Play A", () => play("a")],
     b: ["Play B", () => play("b")],
     t: ["Play both together", () => play("both")],
+    m: ["Line alone, or all parts", () => flip("lineOnly")],
     s: ["Stop", player.stop],
   });
 
@@ -47,9 +67,7 @@ export function Transport({ rolls, passage, toA, player }) {
   `;
   const option = (name, label, title) => html`
     <label class="option" title=${title}>
-      <input
-        type="checkbox" checked=${options[name]} onChange=${() => setOptions({ ...options, [name]: !options[name] })}
-      />
+      <input type="checkbox" checked=${options[name]} onChange=${() => flip(name)} />
       ${label}
     </label>
   `;
@@ -57,11 +75,12 @@ export function Transport({ rolls, passage, toA, player }) {
     <div class="row" role="group" aria-label="Playback">
       ${button("a", "a", "A", "Play A")} ${button("b", "b", "B", "Play B")} ${button("both", "", "T", "Play both")}
     </div>
-    ${passage && html`
-      <div class="row">
-        ${option("matched", "B in A’s key", "Play B alone in A’s key and at A’s tempo")}
-        ${option("playOn", "Keep playing", "Go on playing past the end of the passage")}
-      </div>
-    `}
+    <div class="row">
+      ${option("lineOnly", "Line alone", "Play only the line that is drawn, without the other parts")}
+      ${passage && [
+        option("matched", "B in A’s key", "Play B alone in A’s key and at A’s tempo"),
+        option("playOn", "Keep playing", "Go on playing past the end of the passage"),
+      ]}
+    </div>
   `;
 }

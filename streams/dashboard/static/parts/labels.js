@@ -12,6 +12,12 @@ export const DECISIONS = {
   coincidence: ["Coincidence", "The likeness is chance, or too slight to matter."],
 };
 
+export const KINDS = {
+  same_sequence: "The same sequence, saved again",
+  version: "A version of the song",
+  passage: "A shared passage",
+};
+
 const WORDS = {
   ...Object.fromEntries(Object.entries(DECISIONS).map(([name, [label]]) => [name, label])),
   had_it_first: "Had the passage first",
@@ -26,6 +32,7 @@ export const TONES = {
   flagged: "warn",
   confirmed: "bad",
   rejected: "bad",
+  not_checked: "bad",
   dismissed: "good",
   clear: "good",
 };

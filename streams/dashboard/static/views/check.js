@@ -1,16 +1,18 @@
-// Checks a file against the catalogue. The file stays in this tab's memory and nowhere else.
+// Checks files against the catalogue, without storing them.
 
-import { html, useEffect, useState } from "../vendor/htm-preact.js";
+import { html } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
-import { sentence } from "../core/format.js";
+import { checkAgain, checkAs, checkFiles, checkOwner, checked } from "../core/checking.js";
+import { counted, number, sentence } from "../core/format.js";
 import { useLoad, useTitle } from "../core/hooks.js";
-import { address, go } from "../core/route.js";
+import { useShortcuts } from "../core/keys.js";
+import { address, go, setParams } from "../core/route.js";
 import { Comparison } from "../music/comparison.js";
 import { Findings } from "../music/findings.js";
-import { Card, PageHead, useRowKeys } from "../parts/controls.js";
+import { Card, PageHead, Pager, PatientInput, pageIn, useRowKeys } from "../parts/controls.js";
 import { Download } from "../parts/download.js";
 import { Icon } from "../parts/icons.js";
-import { Verdict } from "../parts/labels.js";
+import { Name, Verdict, wordsFor } from "../parts/labels.js";
 import { MatchTable, sourceOf } from "../parts/matches.js";
 import { Empty, Loaded } from "../parts/states.js";
 
@@ -19,78 +21,62 @@ const VERDICT_SENTENCES = {
   clear: "It would raise no alert.",
   too_short: "Its melody is too short to judge.",
 };
+/** In the order in which a reviewer needs to see them. */
+const OUTCOMES = ["flagged", "not_checked", "rejected", "too_short", "clear", "waiting"];
 const WEAK_MATCHES_SHOWN = 3;
-const TOO_LARGE = 413;
+const FILES_PER_PAGE = 50;
 
-const files = [];
+const outcomeOf = ({ standing, error }) => standing?.verdict ?? (error ? "not_checked" : "waiting");
+const checkFailedAgain = () => checkAgain(({ error }) => error);
 
-function check(file) {
-  if (file) go(address("check", "", { file: files.push(file) }));
-}
-
-/** Takes a file dropped anywhere on the page, and says whether one is being dragged over it. */
-export function useDroppedFiles() {
-  const [dragging, setDragging] = useState(false);
-  useEffect(() => {
-    const controller = new AbortController();
-    const on = (type, action) =>
-      addEventListener(type, (event) => {
-        if (!event.dataTransfer.types.includes("Files")) return;
-        event.preventDefault();
-        setDragging(type === "dragover");
-        action?.(event);
-      }, { signal: controller.signal });
-    on("dragover");
-    on("dragleave");
-    on("drop", (event) => check(event.dataTransfer.files[0]));
-    return () => controller.abort();
-  }, []);
-  return dragging;
-}
-
-function Chooser({ primary, children }) {
+function Choosers({ primary }) {
   function onChange({ target }) {
-    check(target.files[0]);
+    const files = [...target.files].map((file) => ({ file, name: file.webkitRelativePath || file.name }));
     target.value = "";
+    if (files.length) checkFiles(files);
   }
   return html`
     <label class="button ${primary ? "primary" : ""}">
-      <${Icon} name="upload" />${children}<input class="unseen" type="file" onChange=${onChange} />
+      <${Icon} name="upload" />Choose files<input class="unseen" type="file" multiple onChange=${onChange} />
     </label>
+    <label class="button">Choose a folder<input class="unseen" type="file" webkitdirectory onChange=${onChange} /></label>
   `;
 }
 
-function Pair({ file, match, params }) {
-  const pair = useLoad((signal) => api.checkAgainst(file, match.work, signal), []);
-  const works = { a: { id: file.name }, b: sourceOf(match) };
+const OwnerField = () => html`
+  <label class="card row check-owner">
+    <strong>Check as owner</strong>
+    <${PatientInput} placeholder="No owner" value=${checkOwner.use()} onSettled=${checkAs} />
+    <span class="muted small">An owner’s own works raise no alert. Write the name as it is stated on them.</span>
+  </label>
+`;
+
+function Pair({ entry, match, params }) {
+  const pair = useLoad((signal) => api.checkAgainst(entry.file, match.work, signal), []);
+  const works = { a: { id: entry.name, file: entry.file }, b: sourceOf(match) };
   const show = ({ match, rolls: sides }) => html`
     <${Findings} ...${{ match, sides }} /><${Comparison} ...${{ match, sides, works, params }} />
   `;
   return html`<div class="stack"><${Loaded} from=${pair} show=${show} /></div>`;
 }
 
-/** A file over the limit is refused unread, which to a reviewer is one more verdict. */
-function asRejection(error) {
-  if (error.status !== TOO_LARGE) throw error;
-  return { standing: { verdict: "rejected", reason: error.message, matches: [] } };
-}
-
-function Result({ file, params }) {
-  const result = useLoad((signal) => api.check(file, signal).catch(asRejection), []);
+/** `list` addresses the other files of the batch, if there are any. */
+function Result({ entry, list, params }) {
   useRowKeys();
-  const matches = result.data?.standing.matches ?? [];
+  useShortcuts("Check", list ? { u: ["Back to all files", () => go(list)] } : {});
+  const matches = entry.standing?.matches ?? [];
   const strong = matches.filter((match) => match.flagged || match.exemption);
   const listed = [...strong, ...matches.filter((match) => !strong.includes(match)).slice(0, WEAK_MATCHES_SHOWN)];
   const selected = listed.find((match) => match.work === params.source) ?? listed[0];
-  const addressOf = (match) => address("check", "", { file: params.file, source: match.work });
+  const addressOf = (match) => address("check", "", { ...params, source: match.work, passage: "" });
 
-  const show = ({ standing: { verdict, reason } }) => html`
+  const show = ({ verdict, reason }) => html`
     <p class="card row verdict" role="status" aria-label="Verdict">
       <${Verdict} verdict=${verdict} />${VERDICT_SENTENCES[verdict] ?? sentence(reason)}
     </p>
     ${selected && html`
       <div class="with-aside">
-        <${Pair} key=${selected.work} ...${{ file, params }} match=${selected} />
+        <${Pair} key=${selected.work} ...${{ entry, params }} match=${selected} />
         <aside>
           <${Card} title="Closest works" flush><${MatchTable} matches=${listed} ...${{ selected, addressOf }} /><//>
         </aside>
@@ -98,26 +84,82 @@ function Result({ file, params }) {
     `}
   `;
   return html`
-    <${PageHead} title=${html`<bdi>${file.name}</bdi>`} about="Checked against the catalogue, and not stored.">
-      <${Chooser}>Check another file<//>
+    <${PageHead} title=${html`<bdi>${entry.name}</bdi>`} about="Checked against the catalogue, and not stored.">
+      ${list ? html`<a class="button" href=${list}><${Icon} name="left" />All files</a>` : html`<${Choosers} />`}
       ${selected && html`
-        <${Download} href=${api.checkEvidenceUrl(file, selected.work)} file=${file} what="The evidence">Evidence<//>
+        <${Download} href=${api.checkEvidenceUrl(entry.file, selected.work)} file=${entry.file} what="The evidence">
+          Evidence
+        <//>
       `}
     <//>
-    <${Loaded} from=${result} show=${show} />
+    <${OwnerField} />
+    <${Loaded} from=${{ data: entry.standing, error: entry.error, reload: checkFailedAgain }} show=${show} />
+  `;
+}
+
+function Cause({ entry: { standing, error } }) {
+  const [closest, ...others] = standing?.matches.filter((match) => match.flagged) ?? [];
+  if (closest) return html`Similar to <${Name} work=${sourceOf(closest)} />${others.length > 0 && ` and ${number(others.length)} more`}`;
+  const exempt = standing?.matches.find((match) => match.exemption);
+  if (exempt) return html`${wordsFor(exempt.exemption)}: <${Name} work=${sourceOf(exempt)} />`;
+  return error?.message ?? (standing?.reason && sentence(standing.reason));
+}
+
+function Batch({ entries, params }) {
+  useRowKeys();
+  const page = pageIn(params);
+  const groups = Map.groupBy(entries.keys(), (place) => outcomeOf(entries[place]));
+  const present = OUTCOMES.filter((outcome) => groups.has(outcome));
+  const shown = present.flatMap((outcome) => groups.get(outcome)).slice((page - 1) * FILES_PER_PAGE, page * FILES_PER_PAGE);
+  return html`
+    <${PageHead} title=${counted(entries.length, "file")} about="Checked against the catalogue, not against each other, and not stored.">
+      ${groups.has("not_checked") && html`<button onClick=${checkFailedAgain}>Try the unchecked again</button>`}
+      <${Choosers} />
+    <//>
+    <${OwnerField} />
+    <section class="card" aria-label="Verdicts">
+      <table class="listing">
+        <thead><tr><th>File</th><th class="medium">Verdict</th></tr></thead>
+        <tbody>
+          ${shown.map((place) => html`
+            <tr key=${place}>
+              <td>
+                <a class="clip" href=${address("check", "", { ...params, file: place + 1 })} data-row>
+                  <bdi>${entries[place].name}</bdi>
+                </a>
+                <span class="clip muted small"><${Cause} entry=${entries[place]} /></span>
+              </td>
+              <td><${Verdict} verdict=${outcomeOf(entries[place])} /></td>
+            </tr>
+          `)}
+        </tbody>
+      </table>
+      <${Pager} page=${page} pages=${Math.ceil(entries.length / FILES_PER_PAGE)} onPage=${(page) => setParams({ page })}>
+        <span role="status" aria-label="Tally">
+          ${present.map((outcome) => `${number(groups.get(outcome).length)} ${wordsFor(outcome).toLowerCase()}`).join(", ")}
+        </span>
+      <//>
+    </section>
   `;
 }
 
 export function Check({ params }) {
-  useTitle("Check a file");
-  const file = files[params.file - 1];
-  if (file) return html`<${Result} key=${params.file} ...${{ file, params }} />`;
+  useTitle("Check files");
+  const { batch, entries } = checked.use();
+  if (batch > 0 && Number(params.batch) === batch) {
+    const entry = entries.length === 1 ? entries[0] : entries[params.file - 1];
+    const list = entries.length > 1 && address("check", "", { batch, page: params.page });
+    return entry
+      ? html`<${Result} key="${batch} ${params.file}" ...${{ entry, list, params }} />`
+      : html`<${Batch} ...${{ entries, params }} />`;
+  }
   return html`
-    <${PageHead} title="Check a file" about="See what verdict a file would get, without storing it or raising an alert." />
+    <${PageHead} title="Check files" about="See what verdict a file would get, without storing it or raising an alert." />
+    <${OwnerField} />
     <div class="card drop-zone">
-      <${Empty} icon="notes" title="Drop a MIDI file here">
-        <p>Any page of the dashboard takes a dropped file.</p>
-        <${Chooser} primary>Choose a file<//>
+      <${Empty} icon="notes" title="Drop files or a folder here">
+        <p>Any page of the dashboard takes them.</p>
+        <div class="row"><${Choosers} primary /></div>
       <//>
     </div>
   `;

@@ -1,0 +1,59 @@
+"""What is said about a match besides its reason, in the same words on the screen and in the evidence file."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import msgspec
+
+from melstream.matching.results import Match, Span
+from melstream.methods.hook import RangeBeats, beats_in_hook, find_hook, lies_in_hook
+from streams.dashboard.arrangement import parts_playing
+from streams.dashboard.exhibit import Exhibit
+
+KINDS = {
+    "same_sequence": "The same sequence, saved again",
+    "version": "A version of the song",
+    "passage": "A shared passage",
+}
+
+_MOSTLY = 0.75
+
+
+class Remark(msgspec.Struct, frozen=True):
+    topic: Literal["hook", "silence"]
+    text: str
+
+
+def remarks_on(query: Exhibit, source: Exhibit, match: Match) -> list[Remark]:
+    """The query is called A, and the source B."""
+    sides = {
+        "A": (query, [passage.query for passage in match.passages]),
+        "B": (source, [passage.source for passage in match.passages]),
+    }
+    silences = [text for letter, side in sides.items() for text in _silences(letter, *side)]
+    a, b = (_hook_clause(find_hook(exhibit.melody), spans) for exhibit, spans in sides.values())
+    clauses = {"both works": a} if a == b else {"A": a, "B": b}
+    hook = " ".join(f"{clause} the hook of {owner}." for owner, clause in clauses.items() if clause)
+    return [Remark("silence", text) for text in silences] + ([Remark("hook", hook)] if hook else [])
+
+
+def _hook_clause(hook: Sequence[RangeBeats], spans: Sequence[Span]) -> str:
+    ranges = [(span.start_beats, span.end_beats) for span in spans]
+    touching = sum(lies_in_hook(hook, *range_beats) for range_beats in ranges)
+    if not touching:
+        return ""
+    if touching < len(spans):
+        return f"{touching} of the {len(spans)} passages {'touches' if touching == 1 else 'touch'}"
+    shared_beats = sum(beats_in_hook(hook, *range_beats) for range_beats in ranges)
+    if shared_beats >= _MOSTLY * sum(end - start for start, end in ranges):
+        return "The match lies in"
+    holds_one = any(beats_in_hook(ranges, start, end) >= _MOSTLY * (end - start) for start, end in hook)
+    return "The match includes" if holds_one else "The match touches"
+
+
+def _silences(letter: str, exhibit: Exhibit, spans: Sequence[Span]) -> Iterator[str]:
+    if any(part.silent for part in exhibit.parts):
+        matched = {place for span in spans for place in parts_playing(exhibit.parts, exhibit.notes_of(span))}
+        for place in sorted(matched):
+            if (part := exhibit.parts[place]).silent:
+                yield f"A matched part of {letter} is silent in its file: {part.label}."

@@ -1,0 +1,107 @@
+// The files being checked, and their verdicts. They stay in this tab's memory and nowhere else.
+
+import { useEffect, useState } from "../vendor/htm-preact.js";
+import { api } from "./api.js";
+import { address, go } from "./route.js";
+import { shared, stored } from "./stored.js";
+
+const AT_ONCE = 2;
+const TOO_LARGE = 413;
+const BUSY = 429;
+const BUSY_PAUSE_MS = 1000;
+
+/** The owner as whose uploads the files are checked. */
+export const checkOwner = stored("checkOwner", "");
+/** `entries` are `{file, name}`, and each gains its `standing` or an `error`. `batch` counts the drops. */
+export const checked = shared({ batch: 0, entries: [] });
+
+let running;
+
+async function verdictOn(file, signal) {
+  try {
+    return { standing: (await api.check(file, checkOwner.get(), signal)).standing };
+  } catch (error) {
+    // A file over the limit is refused unread, which to a reviewer is one more verdict.
+    if (error.status === TOO_LARGE) return { standing: { verdict: "rejected", reason: error.message, matches: [] } };
+    if (error.status !== BUSY) return { error };
+    await new Promise((resume) => setTimeout(resume, BUSY_PAUSE_MS));
+    return verdictOn(file, signal);
+  }
+}
+
+/** Checks the entries that `wanted` picks, and any that were still waiting. */
+export function checkAgain(wanted) {
+  running?.abort();
+  const { signal } = (running = new AbortController());
+  const { batch, entries } = checked.get();
+  const waiting = entries.filter((entry) => wanted(entry) || !(entry.standing || entry.error));
+  for (const entry of waiting) Object.assign(entry, { standing: undefined, error: undefined });
+  checked.set({ batch, entries });
+  const queue = waiting.values();
+  async function work() {
+    for (const entry of queue) {
+      const outcome = await verdictOn(entry.file, signal);
+      if (signal.aborted) return;
+      Object.assign(entry, outcome);
+      checked.set({ batch, entries });
+    }
+  }
+  Array.from({ length: AT_ONCE }, work);
+}
+
+export function checkAs(owner) {
+  checkOwner.set(owner);
+  checkAgain(() => true);
+}
+
+// Folders are full of files that only the system uses, such as `.DS_Store`.
+const isHidden = ({ name }) => name.includes("/") && /\/(\.|__MACOSX\/)/.test(name);
+
+/** Starts a batch of `{file, name}`, where the name of a file in a folder is its path. */
+export function checkFiles(files) {
+  const entries = files.filter((entry) => !isHidden(entry)).sort((one, other) => one.name.localeCompare(other.name));
+  const batch = checked.get().batch + 1;
+  checked.set({ batch, entries });
+  checkAgain(() => true);
+  go(address("check", "", { batch }));
+}
+
+/** Every file at or below a dropped entry. */
+async function filesIn(entry) {
+  const name = entry.fullPath.slice(1);
+  if (entry.isFile) return [{ name, file: await new Promise((resolve, reject) => entry.file(resolve, reject)) }];
+  const [reader, found] = [entry.createReader(), []];
+  // A folder is listed a hundred entries at a time.
+  for (let some; (some = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) {
+    found.push(...(await Promise.all(some.map(filesIn))).flat());
+  }
+  return found;
+}
+
+async function droppedFiles({ items }) {
+  const found = [...items].filter(({ kind }) => kind === "file").map((item) => {
+    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+    return entry?.isDirectory ? filesIn(entry) : { file, name: file.name };
+  });
+  return (await Promise.all(found)).flat();
+}
+
+/** Takes files and folders dropped anywhere on the page, and says whether some are being dragged over it. */
+export function useDroppedFiles(onFailure) {
+  const [dragging, setDragging] = useState(false);
+  useEffect(() => {
+    const controller = new AbortController();
+    const on = (type, action) =>
+      addEventListener(type, (event) => {
+        if (!event.dataTransfer.types.includes("Files")) return;
+        event.preventDefault();
+        setDragging(type === "dragover");
+        action?.(event);
+      }, { signal: controller.signal });
+    on("dragover");
+    on("dragleave");
+    on("drop", (event) => droppedFiles(event.dataTransfer).then(checkFiles, onFailure));
+    return () => controller.abort();
+  }, []);
+  return dragging;
+}
