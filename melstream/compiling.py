@@ -18,7 +18,8 @@ def kernel(function: Function) -> Function:
 
 def borrowing_kernel(function: Function) -> Function:
     """A kernel that allocates no array, and so need not count references, which is slow in loops that make calls."""
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+    options: dict[str, Any] = {**_OPTIONS, "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
 
 
 wide = cast(Callable[[Any], int], np.int64)

@@ -5,6 +5,10 @@ class RefusedFile(ValueError):
     """A file that holds no melody melstream can use. The message names the cause."""
 
 
+class NoMelody(RefusedFile):
+    """A file that was read whole, and has only percussion."""
+
+
 class UnknownFormat(ValueError):
     """Stored data in a format version that this release cannot read."""
 

@@ -35,7 +35,7 @@ def _spans(melody: Melody, sides: Sequence[Side]) -> list[Span]:
         onset = line.onsets_beats.item(last)
         beats += line.onsets_beats.item(first), onset, onset + line.durations_beats.item(last)
     times = np.array(beats)
-    bars, seconds = melody.timeline.bar_at(times).tolist(), melody.timeline.seconds_at(times).round(3).tolist()
+    bars, seconds = melody.timeline.written_bar_at(times).tolist(), melody.timeline.seconds_at(times).round(3).tolist()
     return [
         Span(
             line=number,

@@ -87,7 +87,7 @@ class Melody:
                 bytes(-(len(line) * _NOTE_BYTES + len(part)) % _ALIGNMENT_BYTES),
             )
         pieces += (_COUNT.pack(len(self.ensemble.pitches)), *(array.tobytes() for array in self.ensemble))
-        return b"".join(pieces)
+        return b"".join([*pieces, self.timeline.labels_to_bytes()])
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Melody":
@@ -125,4 +125,6 @@ class Melody:
                 np.frombuffer(buffer, np.uint8, count, offset + 4 * count),
                 np.frombuffer(buffer, np.uint8, count, offset + 5 * count),
             )
-        return cls(tuple(lines), Timeline(changes[:tempo_count], changes[tempo_count:]), ensemble)
+            offset += sum(array.nbytes for array in ensemble)
+        timeline = Timeline.with_labels(changes[:tempo_count], changes[tempo_count:], data[offset:])
+        return cls(tuple(lines), timeline, ensemble)

@@ -2,13 +2,16 @@
 
 A bend makes a note only where it comes to rest on a semitone. Vibrato, scoops, falls and slides keep moving, so they
 make none.
+
+Not every player obeys every message, and anyone can delete them. So where they change a part's tune altogether, its
+keys are kept too, as a silent part.
 """
 
 import math
 
 import numpy as np
 
-from melstream.compiling import borrowing_kernel, wide
+from melstream.compiling import borrowing_kernel, kernel, wide
 from melstream.midi.limits import MAX_NOTES
 from melstream.midi.records import NOTE, Records
 
@@ -19,13 +22,42 @@ _LONGEST_SCOOP_SECONDS = 0.3
 _UNRELEASED_BEATS = 0.125  # how far a note with no note-off is followed
 _STEPS_PER_RECORD = 64  # bounds the work where thousands of notes are held through thousands of bends
 _NOTES_PER_POINT = 4
+_LEAST_RETUNED_SHARE = 0.4
+_FEWEST_RETUNED_NOTES = 8
 _NO_SHIFT = -1000
 
 
-def follow_channels(notes: Records, points: Records, onsets: Records) -> Records:
-    """Set the notes' pitches and levels. Returns the further notes that bends make out of held keys."""
-    further = np.empty(min(_NOTES_PER_POINT * len(points), MAX_NOTES - len(notes)), NOTE)
-    return further[: _follow(notes, points, onsets, further)]
+def follow_channels(notes: Records, points: Records, onsets: Records, part_count: int) -> Records:
+    """Set the notes' pitches and levels, and return further notes.
+
+    Those are the notes that bends make out of held keys, and the silent parts, whose numbers are `part_count` higher.
+    """
+    further = np.empty(min(_NOTES_PER_POINT * len(points) + len(notes), MAX_NOTES - len(notes)), NOTE)
+    count = _follow(notes, points, onsets, further)
+    return further[: _keep_keys(notes, onsets, part_count, further, count)]
+
+
+@kernel
+def _keep_keys(notes: Records, onsets: Records, part_count: int, further: Records, count: int) -> int:
+    """Append the keys of each part whose keys move often, but not as its pitches do. Returns the new count."""
+    sizes, retuned = np.zeros(part_count, np.int64), np.zeros(part_count, np.int64)
+    keys, shifts = np.zeros(part_count, np.int64), np.zeros(part_count, np.int64)
+    for index in range(len(notes)):
+        part, key = notes[index]["part"], onsets[index]["key"]
+        shift = notes[index]["pitch"] - key
+        sizes[part] += 1
+        retuned[part] += (key != keys[part]) & (shift != shifts[part])
+        keys[part], shifts[part] = key, shift
+    if max(retuned) < _FEWEST_RETUNED_NOTES:
+        return count
+    for index in range(len(notes)):
+        part = notes[index]["part"]
+        if retuned[part] >= max(_FEWEST_RETUNED_NOTES, _LEAST_RETUNED_SHARE * sizes[part]) and count < len(further):
+            further[count] = notes[index]
+            copy = further[count]
+            copy["pitch"], copy["level"], copy["part"] = onsets[index]["key"], 0, part + part_count
+            count += 1
+    return count
 
 
 @borrowing_kernel

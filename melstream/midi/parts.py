@@ -1,7 +1,8 @@
 """Decides which notes belong to one player.
 
 A part is one channel of one track, unless the instrument takes a new channel for each note (MPE, guitar
-controllers, microtonal exports). Such files seldom announce it, so it is recognised from the notes.
+controllers, microtonal exports). Such files seldom announce it, so it is recognised from the notes. So is a part that a
+sequencer has split into one track for each pitch.
 """
 
 import numpy as np
@@ -10,6 +11,8 @@ from melstream.compiling import kernel
 from melstream.midi.records import CHANNELS, DRUM_CHANNEL, UNSET, Records
 
 _FEWEST_ROTATING_CHANNELS = 4
+_FEWEST_SPLIT_PITCHES = 4
+_CLASS_BITS = 1 << np.arange(128) % 12
 _MOST_BUSY_SHARE = 0.6
 _MOST_OVERLAPPING_SHARE = 0.05
 
@@ -39,6 +42,25 @@ def number_parts(notes: Records) -> int:
             note["part"] = channel_parts[slot] - 1
         first = last
     return part_count
+
+
+@kernel
+def join_split_parts(notes: Records, part_count: int) -> None:
+    """Make one part of the pitched parts that each keep to one pitch class, if they have several between them."""
+    classes = np.zeros(part_count, np.int64)  # a bit for each pitch class
+    for index in range(len(notes)):
+        if not notes[index]["drum"]:
+            classes[notes[index]["part"]] |= _CLASS_BITS[notes[index]["pitch"]]
+    joined, seen, different = UNSET, 0, 0
+    for part in range(part_count):
+        if classes[part] & (classes[part] - 1):
+            classes[part] = 0
+        elif classes[part] & ~seen:
+            joined, seen, different = part, seen | classes[part], different + 1
+    if different >= _FEWEST_SPLIT_PITCHES:
+        for index in range(len(notes)):
+            if classes[notes[index]["part"]] and not notes[index]["drum"]:
+                notes[index]["part"] = joined
 
 
 @kernel

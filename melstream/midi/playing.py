@@ -96,6 +96,7 @@ def _play(
         note["start"] = origin_beats + (note["start"] - origin_tick) / scale
         note["end"] = origin_beats + (note["end"] - origin_tick) / scale
         onset["point"], onset["seconds_per_beat"] = channel["point"], tempos[tempo_count - 1, 1]
+        onset["key"] = note["pitch"]
         # A track's own choice of sound wins, since exports put many instruments on one channel.
         if note["program"] == UNSET:
             note["program"], note["bank"] = channel["program"], channel["bank"]

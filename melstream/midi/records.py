@@ -66,5 +66,5 @@ POINT = np.dtype(
 )
 """A channel's detuning and level from one moment on. `next` is the index of the channel's next point, or 0."""
 
-ONSET = np.dtype([("point", np.int32), ("seconds_per_beat", np.float32)])
-"""One for each note: its channel's point and the tempo when it starts."""
+ONSET = np.dtype([("point", np.int32), ("seconds_per_beat", np.float32), ("key", np.int32)])
+"""One for each note: its channel's point and the tempo when it starts, and the key that was struck."""

@@ -28,7 +28,7 @@ class Part:
     notes: Records
     """`NOTE` records in order of onset. A drum's pitch is its General MIDI key."""
     track: int
-    """Counted from 0. In sheet music, the part's place in the score."""
+    """Counted from 0. In sheet music, the staff's place in the score."""
     channel: int | None
     """From 0 to 15. None if the part uses several, or comes from sheet music."""
     program: int
@@ -47,6 +47,8 @@ class Part:
         """The part in a reviewer's words, such as "Melody (Flute), track 4, channel 1"."""
         named = self.name and self.name.casefold() != self.instrument.casefold()
         player = f"{self.name} ({self.instrument})" if named else self.instrument
+        if self.notes["channel"].item(0) == UNSET:
+            return f"{self.name or self.instrument}, staff {self.track + 1}"
         return f"{player}, track {self.track + 1}" + ("" if self.channel is None else f", channel {self.channel + 1}")
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -14,6 +15,19 @@ MAX_LISTED_BARS = 20_000
 _ROUNDING_BARS = 1e-6
 
 
+@dataclass(frozen=True, slots=True)
+class Member:
+    """One file of a pack."""
+
+    name: str
+    start_beats: float
+    refusal: str = ""
+    """Why it could not be read. Such a member takes no time."""
+
+
+_LABELS = msgspec.msgpack.Decoder(tuple[tuple[tuple[int, int], ...], tuple[Member, ...]])
+
+
 @dataclass(frozen=True)
 class Timeline:
     """Each table has one row for each change, in order, the first at beat 0. The default is 4/4 at 120 a minute."""
@@ -22,6 +36,19 @@ class Timeline:
     """Rows of (beat, seconds per beat)."""
     metres: NDArray[np.float64] = field(default_factory=lambda: np.array([[0.0, DEFAULT_BEATS_PER_BAR]]))
     """Rows of (beat, beats per bar). A change of metre starts a new bar."""
+    bar_numbers: tuple[tuple[int, int], ...] = ()
+    """Pairs of (bar as played, the number printed over it), wherever sheet music does not simply count on from 1."""
+    members: tuple[Member, ...] = ()
+    """For a pack that is heard as one work, its files, which are played one after another."""
+
+    def labels_to_bytes(self) -> bytes:
+        """`bar_numbers` and `members`, for storing. A MIDI file has neither, so they take no bytes."""
+        return msgspec.msgpack.encode((self.bar_numbers, self.members)) if self.bar_numbers or self.members else b""
+
+    @classmethod
+    def with_labels(cls, tempos: NDArray[np.float64], metres: NDArray[np.float64], labels: bytes) -> "Timeline":
+        """The timeline with these tables, and with what `labels_to_bytes` gave."""
+        return cls(tempos, metres, *(_LABELS.decode(labels) if labels else ()))
 
     def seconds_at(self, beats: ArrayLike) -> Any:
         """Seconds from the start of the file: a float for a number, an array for an array."""
@@ -40,6 +67,20 @@ class Timeline:
             row = starts[1:].searchsorted(beats, side="right")
             bars = self._first_bars[row] + np.subtract(beats, starts[row]) / beats_per_bar[row] + _ROUNDING_BARS
         return _plain(bars.astype(np.int64))
+
+    def written_bar_at(self, beats: ArrayLike) -> Any:
+        """As `bar_at`, but the number printed in the sheet music, where repeats go back and a pickup is 0."""
+        bars = self.bar_at(beats)
+        if not self.bar_numbers:
+            return bars
+        played, written = np.array([(1, 1), *self.bar_numbers]).T
+        row = played[1:].searchsorted(bars, side="right")
+        return _plain(written[row] + bars - played[row])
+
+    def member_at(self, beats: float) -> str:
+        """The name of the pack's file that plays then, or "" if this is no pack."""
+        started = (each for each in reversed(self.members) if each.start_beats <= beats and not each.refusal)
+        return next((each.name for each in started), "")
 
     def bar_starts_beats(self, until_beats: float) -> NDArray[np.float64]:
         """Where each bar starts, from bar 1 to the one that holds `until_beats`, but at most `MAX_LISTED_BARS`."""

@@ -31,7 +31,7 @@ def melody(file: Path, as_json: bool) -> None:
         click.echo(json.dumps({"lines": [_describe(line) for line in found.lines]}))
         return
     for number, line in enumerate(found.lines, 1):
-        first_bar, last_bar = found.timeline.bar_at(line.onsets_beats[[0, -1]])
+        first_bar, last_bar = found.timeline.written_bar_at(line.onsets_beats[[0, -1]])
         opening = " ".join(
             f"{_NOTE_NAMES[pitch % 12]}{pitch // 12 - 1}" for pitch in line.pitches[:_OPENING_NOTES].tolist()
         )

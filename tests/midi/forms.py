@@ -34,8 +34,8 @@ BASS = sound(2, 33) + play(music.bass(TUNE), 2)
 CHORDS = sound(1, 24) + play(music.chords(TUNE), 1)
 BACKING = (DRUMS, BASS, CHORDS)
 CLEAN = smf(*BACKING, LEAD)
-# Longer and louder than the tune, so it takes the lead unless it is known to be percussion.
-DECOY = [replace(note, velocity=127) for note in music.melody(1, 200)]
+# Longer and louder than the tune, and on keys that a tune could use, but it leaps about as a percussionist does.
+DECOY = [Note((60, 67, 75, 67, 82, 60, 75)[index % 7], index / 2, 0.4, 127) for index in range(200)]
 
 
 def band(lead, **options):
@@ -160,6 +160,13 @@ CHANNELS = {
     "XG drum bank chosen in a set-up track": smf(sound(3, bank=127), play(DECOY, 3), LEAD),
     "XG drum mode": smf([(0, xg_drum_mode(3, 2))], play(DECOY, 3), LEAD),
     "XG tune on channel 10": smf([(0, sysex(XG_RESET))], sound(9, 73, bank=0) + play(TUNE, 9)),
+    "tune on channel 10": smf(CHORDS, BASS, play(TUNE, 9)),
+    "tune on channel 10 beside the drums": smf(*BACKING, play(TUNE, 9)),
+    "tune on channel 10 among the drums": smf(CHORDS, DRUMS + play(TUNE, 9)),
+    "tune on a drum bank": smf(CHORDS, sound(0, bank=120) + play(TUNE)),
+    "a track for each pitch": smf(
+        *BACKING, *(play([note for note in TUNE if note.pitch == pitch], 3) for pitch in range(128))
+    ),
     "GM bank 0 on channel 10": smf(sound(9, bank=0) + play(DECOY, 9), LEAD),
     "GM2 drum bank": smf(sound(10, bank=120) + play(DECOY, 10), LEAD),
     "GM2 tune on channel 10": smf(CHORDS, sound(9, 73, bank=121) + play(TUNE, 9)),

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from melstream.errors import RefusedFile
+from melstream.formats import read_score
 from melstream.melody import read_melody
-from tests.midi.forms import CLEAN, DRUMS, FORMS, TUNE
+from tests.midi.forms import CLEAN, DECOY, DRUMS, FORMS, TUNE
 from tests.midi.writing import header, meta, play, smf, sound, track
 
 
@@ -17,6 +18,13 @@ def test_every_form_gives_the_same_lead_line(form):
 
     assert lead.pitches.tolist() == [note.pitch for note in TUNE]
     assert np.diff(lead.onsets_beats) == pytest.approx(np.diff([note.onset_beats for note in TUNE]), abs=0.01)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_percussion_is_never_pitched(form):
+    parts = read_score(FORMS[form]).parts
+
+    assert all(part.drums for part in parts if len(part.notes) == len(DECOY))
 
 
 def test_a_last_note_that_is_never_released_runs_to_the_end_of_its_track():
@@ -52,7 +60,7 @@ REFUSALS = {
     "time division is zero": header(1, division=0) + track(play(TUNE)),
     "no tracks": header(0),
     "no notes": smf(sound(0)),
-    "only percussion": smf(DRUMS, sound(0, bank=120) + play(TUNE)),
+    "only percussion": smf(DRUMS, sound(0, bank=120) + play(DECOY)),
 }
 
 

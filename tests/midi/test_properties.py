@@ -15,6 +15,7 @@ from melstream.melody import read_melody
 from melstream.tunes import TICKS_PER_BEAT, Note, Track, write_midi
 from tests.midi.forms import FORMS
 from tests.midi.invariants import check_bytes
+from tests.midi.retunings import RETUNED
 from tests.midi.writing import chunk, header, play, smf, tempo
 
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
@@ -92,7 +93,7 @@ def test_any_start_of_a_file_is_read_or_refused():
 
 def test_any_damaged_file_is_read_or_refused():
     rng = random.Random(0)
-    for data in list(FORMS.values()) * 30:
+    for data in [*FORMS.values(), *RETUNED.values()] * 30:
         damaged = bytearray(data)
         for _ in range(rng.randint(1, 20)):
             position = rng.randint(0, rng.choice([30, len(damaged)]))

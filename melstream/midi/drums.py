@@ -1,0 +1,101 @@
+"""Finds tunes among the notes that the file marks as drums. One click in a sequencer gives such a tune its sound back.
+
+A drummer keeps to a few keys and leaps between them. A tune moves mostly by step, and by many different steps.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.compiling import borrowing_kernel, kernel, wide
+from melstream.midi.records import UNSET, Records
+
+_KIT = np.isin(np.arange(128), (35, 36, 37, 38, 40, 42, 44, 46))  # bass drums, snares and hi-hats
+_TOMS = np.isin(np.arange(128), (41, 43, 45, 47, 48, 50))
+_FIRST_KEY_ABOVE_KIT = 52
+_FEWEST_NOTES = 12
+_TOGETHER_BEATS = 0.05
+_WIDEST_STEP, _WIDEST_NEAR_MOVE = 4, 5  # semitones
+
+# Each row is one way to be a tune: the lowest key counted; the fewest different steps; the least share of moves that
+# are near; and the greatest shares of notes on the kit, on the kit or toms, on the two commonest keys, and in chords.
+_TUNES = np.array(
+    [
+        (0, 5, 0.6, 0.35, 0.8, 0.8, 1.0),  # alone in its part
+        (0, 10, 0.75, 1.0, 1.0, 0.55, 0.02),  # as low as the kit, so it must be plainer
+        (_FIRST_KEY_ABOVE_KIT, 10, 0.6, 0.0, 0.0, 0.6, 0.3),  # played over a beat, in one part
+    ]
+)
+
+
+@kernel
+def release_tunes(notes: Records) -> None:
+    """Clear `drum` on the notes of tunes. The notes are listed track by track, each track's in order of onset."""
+    counts, steps = np.empty(128, np.int64), np.empty(128, np.int64)
+    members, first = np.empty(len(notes), np.int64), 0
+    while first < len(notes):
+        last, channels = first, 0
+        while last < len(notes) and notes[last]["track"] == notes[first]["track"]:
+            channels |= notes[last]["drum"] << (notes[last]["channel"] & 15)
+            last += 1
+        for channel in range(16):
+            if channels >> channel & 1:
+                count = 0
+                for index in range(first, last):
+                    members[count] = index
+                    count += notes[index]["drum"] and notes[index]["channel"] & 15 == channel
+                _release_tune(notes, members[:count], counts, steps)
+        first = last
+
+
+@borrowing_kernel
+def _release_tune(
+    notes: Records, members: NDArray[np.int64], counts: NDArray[np.int64], steps: NDArray[np.int64]
+) -> None:
+    lowest, measures = UNSET, (0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    for rule in _TUNES:
+        if rule[0] != lowest:
+            lowest = int(rule[0])
+            measures = _measure(notes, members, lowest, counts, steps)
+        different_steps, near, kit, kit_or_toms, commonest, in_chords = measures
+        moves_like_a_tune = different_steps >= rule[1] and near >= rule[2]
+        keys_like_a_tune = kit <= rule[3] and kit_or_toms <= rule[4] and commonest <= rule[5]
+        if moves_like_a_tune and keys_like_a_tune and in_chords <= rule[6]:
+            for index in members:
+                notes[index]["drum"] = notes[index]["pitch"] < lowest
+            return
+
+
+@borrowing_kernel
+def _measure(
+    notes: Records, members: NDArray[np.int64], lowest: int, counts: NDArray[np.int64], steps: NDArray[np.int64]
+) -> tuple[int, float, float, float, float, float]:
+    """The six measures of `_TUNES`. Moves are those of the top note; `steps` has a bit for each step from each key."""
+    for key in range(128):
+        counts[key] = steps[key] = 0
+    total = onsets = moves = near = different_steps = 0
+    previous = top = wide(UNSET)
+    beats = -np.inf
+    for index in members:
+        note = notes[index]
+        if note["pitch"] < lowest:
+            continue
+        if note["start"] - beats > _TOGETHER_BEATS:
+            if previous != UNSET and top != previous:
+                moves += 1
+                near += abs(top - previous) <= _WIDEST_NEAR_MOVE
+                if abs(top - previous) <= _WIDEST_STEP:
+                    bit = 1 << (top - previous + _WIDEST_STEP)
+                    different_steps += not steps[previous] & bit
+                    steps[previous] |= bit
+            previous, top = top, UNSET
+            onsets += 1
+        top, beats = max(top, note["pitch"]), note["start"]
+        counts[note["pitch"]] += 1
+        total += 1
+    if total < _FEWEST_NOTES or not moves:
+        return 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    kit = toms = most = second = 0
+    for key in range(128):
+        kit, toms = kit + counts[key] * _KIT[key], toms + counts[key] * _TOMS[key]
+        most, second = max(most, counts[key]), max(second, min(most, counts[key]))
+    return different_steps, near / moves, kit / total, (kit + toms) / total, (most + second) / total, 1 - onsets / total
