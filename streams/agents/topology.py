@@ -112,7 +112,7 @@ class Topology:
 
     async def _featurize(self, events: Sequence[faust.EventT]) -> None:
         uploads = await patiently("reading", partial(self._transport.read, events))
-        awaiting = await self._featurizer.apply(uploads)
+        awaiting = await self._featurizer.apply(uploads) if uploads else []
         await patiently("handing on", partial(self._transport.hand_on, uploads, awaiting))
 
     async def _match(self, events: Sequence[faust.EventT]) -> None:

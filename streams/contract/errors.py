@@ -23,3 +23,7 @@ class Busy(MonitorError):
 
 class Unavailable(MonitorError):
     """Redis or Kafka is failing, or the catalogue is still loading. The request is safe to repeat."""
+
+
+class Misconfigured(MonitorError):
+    """The servers or the settings cannot work as they are. Waiting would not help, so the process ends."""

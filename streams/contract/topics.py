@@ -8,6 +8,10 @@ TICKET_HEADER = "melstream-ticket"
 """Set by the HTTP API, so that it can find the verdict of the very upload it sent."""
 REFUSAL_HEADER = "melstream-refusal"
 """Set by the HTTP API in place of a file that it stopped reading."""
+DAMAGE_HEADER = "melstream-damage"
+"""Stands, with the cause, on a message that reached a worker in a state that cannot be read."""
+FILLER_HEADER = "melstream-filler"
+"""Marks a message without a key that is no upload: the monitor sends it to make Kafka close a file of old uploads."""
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 """Twice the file limit, so that a file just past that limit gets a verdict and not a producer's error."""
 
@@ -15,6 +19,10 @@ MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 @dataclass(frozen=True)
 class Topics:
     prefix: str = DEFAULT_PREFIX
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.uploads, self.featurized, self.verdicts, self.alerts
 
     @property
     def uploads(self) -> str:

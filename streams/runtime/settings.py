@@ -49,10 +49,14 @@ class Settings:
     def __post_init__(self) -> None:
         if self.redis and not self.redis.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("--redis must be a URL that begins with redis://, rediss:// or unix://.")
-        if self.kafka and not all(_BROKER.fullmatch(host.strip()) for host in self.kafka.split(",")):
+        if self.kafka and not all(_BROKER.fullmatch(host) for host in self.kafka_hosts):
             raise ValueError("--kafka must be HOST:PORT, or several of them separated by commas.")
         if not re.fullmatch(r"[\w.-]{1,200}", self.topic_prefix, re.ASCII):
             raise ValueError("--topic-prefix may hold only letters, digits, dots, hyphens and underscores.")
+
+    @property
+    def kafka_hosts(self) -> list[str]:
+        return [host.strip() for host in self.kafka.split(",")] if self.kafka else []
 
     @property
     def topics(self) -> Topics:

@@ -6,32 +6,35 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import partial
 
 import faust
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaConnectionError, MessageSizeTooLargeError
+from aiokafka import TopicPartition
+from aiokafka.errors import MessageSizeTooLargeError
 from msgspec.json import encode
 
 from streams.contract.errors import Busy, Invalid
 from streams.contract.events import CONTENT_TYPE
 from streams.contract.records import FORMAT_VERSION, Standing
-from streams.contract.topics import MAX_MESSAGE_BYTES
+from streams.contract.topics import FILLER_HEADER
 from streams.runtime.settings import Settings
 from streams.store import keys
 from streams.store.entries import Position
 from streams.store.store import Store
 from streams.transport.base import Backlog, Upload
+from streams.transport.cluster import REQUEST_SECONDS, client_options, connect_cluster
+from streams.transport.commits import Stamp
+from streams.transport.driver import KafkaApp
 from streams.transport.messages import headers_of, read_message
-from streams.transport.offsets import PEEK_MS, GroupOffsets
-from streams.transport.provisioning import create_topics, inspect_uploads_topic
-from streams.transport.tableless import TablelessApp
 
 LOG_APPEND_TIME = 1
-REQUEST_SECONDS = 10
+LAST_SECOND = 2**37
+"""In the year 6325. A producer's timestamp can be any number, and a date cannot."""
+WATCH_SECONDS = 0.5
 COMMIT_SECONDS = 0.5
+REBALANCE_SECONDS = 60
+PATIENCE_SECONDS = 1000
 BUFFERED_MESSAGES = 32
-PRODUCER_BATCH_BYTES = 256 * 1024
 MAX_SENDING_BYTES = 128 * 1024 * 1024
 
 _FEATURIZED = encode({"formatversion": FORMAT_VERSION})
@@ -48,35 +51,16 @@ class KafkaTransport:
         self._store = store
         self._settings = settings
         self._topics = settings.topics
-        self._hosts = [host.strip() for host in settings.kafka.split(",")]
         self._clients = AsyncExitStack()
         self._sending_bytes = 0
         self._next_offsets: dict[TopicPartition, int] = {}
 
     async def start(self) -> None:
-        options = self._settings.kafka_security.aiokafka_options() | {
-            "bootstrap_servers": self._hosts,
-            "client_id": "melstream",
-            "request_timeout_ms": REQUEST_SECONDS * 1000,
-        }
+        self._deployment = "unnamed"
         async with AsyncExitStack() as clients:
-            admin = AIOKafkaAdminClient(**options)
-            clients.push_async_callback(admin.close)
-            try:
-                await admin.start()
-            except KafkaConnectionError:
-                await self._settings.kafka_security.sign_in(self._hosts)
-                raise
-            await create_topics(admin, self._settings)
-            retention_ms = await inspect_uploads_topic(admin, self._topics.uploads)
-            self._producer = AIOKafkaProducer(
-                acks="all", max_request_size=MAX_MESSAGE_BYTES, max_batch_size=PRODUCER_BATCH_BYTES, **options
-            )
-            reader = AIOKafkaConsumer(auto_offset_reset="earliest", fetch_max_wait_ms=PEEK_MS, **options)
-            for client in (self._producer, reader):
-                clients.push_async_callback(client.stop)
-                await client.start()
-            self._offsets = GroupOffsets(admin, reader, self._topics.prefix, retention_ms)
+            self._cluster = cluster = await clients.enter_async_context(connect_cluster(self._settings))
+            await cluster.look()
+            await cluster.offsets.claim(cluster.layout.partitions, Stamp(self._deployment, cluster.layout.ids))
             self._clients = clients.pop_all()
 
     async def stop(self) -> None:
@@ -99,15 +83,27 @@ class KafkaTransport:
 
     def build_app(self) -> tuple[faust.App, faust.ChannelT, faust.ChannelT]:
         session_seconds, self._next_offsets = self._settings.session_timeout, {}
-        app = TablelessApp(
+        self._stamp = Stamp(self._deployment, self._cluster.layout.ids)
+        consumer_options = client_options(self._settings) | {
+            "group_id": self._topics.prefix,
+            "enable_auto_commit": False,
+            "auto_offset_reset": "earliest",
+            "isolation_level": "read_committed",
+            "max_poll_records": BUFFERED_MESSAGES,
+            "session_timeout_ms": int(session_seconds * 1000),
+            "heartbeat_interval_ms": int(min(1, session_seconds / 3) * 1000),
+            "rebalance_timeout_ms": REBALANCE_SECONDS * 1000,
+            "request_timeout_ms": int(max(1.5 * REBALANCE_SECONDS, session_seconds) * 1000),
+            # A worker that waits out another server's outage keeps its partitions. `Health` notices a real stall.
+            "max_poll_interval_ms": PATIENCE_SECONDS * 1000,
+        }
+        app = KafkaApp(
             self._topics.prefix,
-            broker=[f"kafka://{host}" for host in self._hosts],
+            self._stamp,
+            consumer_options,
+            broker=[f"kafka://{host}" for host in self._settings.kafka_hosts],
             broker_credentials=self._settings.kafka_security.faust_credentials(),
-            broker_session_timeout=session_seconds,
-            broker_request_timeout=max(90, session_seconds),
-            broker_heartbeat_interval=min(1, session_seconds / 3),
             broker_commit_interval=COMMIT_SECONDS,
-            broker_max_poll_records=BUFFERED_MESSAGES,
             stream_buffer_maxsize=BUFFERED_MESSAGES,
             # Else an unfinished event would hold up a rebalance or a stop for good. Its replay is harmless.
             stream_wait_empty=False,
@@ -128,7 +124,7 @@ class KafkaTransport:
         return app, uploads, featurized
 
     def feeders(self, app: faust.App) -> Sequence[Callable[[], Awaitable[object]]]:
-        return []
+        return [partial(self._watch_topics, app), partial(self._trim_uploads, app)]
 
     async def read(self, events: Sequence[faust.EventT]) -> list[Upload]:
         """Faust drops what it has buffered in a rebalance. If it ever went on past those, they would be lost."""
@@ -137,13 +133,11 @@ class KafkaTransport:
             partition = TopicPartition(message.topic, message.partition)
             if gap := range(next_offsets.get(partition, 0), message.offset):
                 async with asyncio.timeout(REQUEST_SECONDS):
-                    if await self._offsets.has_uncommitted(partition, gap):
+                    if await self._cluster.offsets.has_unfinished(partition, gap, self._stamp):
                         raise RuntimeError(f"Faust skipped a message of partition {message.partition} in {gap}")
             next_offsets[partition] = message.offset + 1
-            position = Position(message.partition, message.offset, round(message.timestamp * 1000))
-            headers = message.headers.items() if isinstance(message.headers, Mapping) else message.headers
-            upload = read_message(message.key, message.value, headers or (), position)
-            uploads[partition].append(replace(upload, timed_by_sender=message.timestamp_type != LOG_APPEND_TIME))
+            if upload := _upload_in(message):
+                uploads[partition].append(upload)
         self._next_offsets = next_offsets
         return list(heapq.merge(*uploads.values(), key=lambda upload: upload.position.time_ms))
 
@@ -161,17 +155,32 @@ class KafkaTransport:
             return set()
 
     async def backlog(self) -> Backlog:
-        async with asyncio.timeout(REQUEST_SECONDS):
-            partitions = [
-                TopicPartition(topic, partition)
-                for topic in (self._topics.uploads, self._topics.featurized)
-                for partition in await self._producer.partitions_for(topic)
-            ]
-            return await self._offsets.backlog(partitions)
+        return await self._cluster.backlog(self._deployment)
+
+    async def _watch_topics(self, app: faust.App) -> None:
+        """A consumer knows a topic by name alone, and would go on in a new one from its place in the old."""
+        await asyncio.sleep(WATCH_SECONDS)
+        if self._cluster.layout.ids != self._stamp.topic_ids:
+            await app.crash(RuntimeError("a topic was deleted and made again"))
+
+    async def _trim_uploads(self, app: faust.App) -> None:
+        numbers = {number for topic, number in self.partitions(app) if topic == self._topics.uploads}
+        await asyncio.sleep(await self._cluster.trim_uploads(self._deployment, numbers))
 
     async def _produce(self, messages: Iterable[Message]) -> None:
         async with asyncio.timeout(REQUEST_SECONDS):
             sent = [
-                await self._producer.send(topic, value, key, headers=extra) for topic, key, value, extra in messages
+                await self._cluster.producer.send(topic, value, key, headers=extra)
+                for topic, key, value, extra in messages
             ]
             await asyncio.gather(*sent)
+
+
+def _upload_in(message: faust.types.Message) -> Upload | None:
+    headers = list(message.headers.items() if isinstance(message.headers, Mapping) else message.headers or ())
+    if not (message.key or message.value) and (FILLER_HEADER, b"") in headers:
+        return None
+    seconds = message.timestamp if message.timestamp and 0 < message.timestamp < LAST_SECOND else 0
+    position = Position(message.partition, message.offset, round(seconds * 1000))
+    upload = read_message(message.key, message.value, headers, position)
+    return replace(upload, timed_by_sender=message.timestamp_type != LOG_APPEND_TIME)

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from streams.contract.errors import Invalid
 from streams.contract.records import MAX_TEXT_CHARACTERS, Metadata, check_id
-from streams.contract.topics import METADATA_HEADERS, REFUSAL_HEADER, TICKET_HEADER
+from streams.contract.topics import DAMAGE_HEADER, METADATA_HEADERS, REFUSAL_HEADER, TICKET_HEADER
 from streams.store.entries import Position
 from streams.transport.base import Upload
 
@@ -28,16 +28,26 @@ def read_message(key: bytes | None, value: bytes | None, headers: Headers, posit
     ticket = fields[TICKET_HEADER] if re.fullmatch("[0-9a-f]{32}", fields.get(TICKET_HEADER, "")) else ""
     work_id = f"partition-{position.partition}-offset-{position.offset}"
     try:
+        if key:
+            work_id = check_id(key.decode(errors="surrogateescape"))
+        if DAMAGE_HEADER in fields:
+            raise Invalid(f"{_printable(fields[DAMAGE_HEADER])}; send it again")
         if not key:
             raise Invalid("it has no key, and the key must be the work's id")
-        work_id = check_id(key.decode(errors="surrogateescape"))
         if value is None:
             return Upload(work_id, None, ticket=ticket, position=position)
         for name, text in texts:
+            if re.search("[\ud800-\udfff]", name):
+                raise Invalid(f"the name of its header {_printable(name)} is not UTF-8")
             if name in METADATA_HEADERS and text != fields[name]:
                 raise Invalid(f"it has two different {name} headers")
         metadata = Metadata.checked(*(fields.get(name, "") for name in METADATA_HEADERS))
     except Invalid as error:
-        return Upload(work_id, b"", refusal=f"the message at {place} is malformed: {error}", position=position)
-    refusal = fields.get(REFUSAL_HEADER, "")[:MAX_TEXT_CHARACTERS].encode(errors="replace").decode()
-    return Upload(work_id, value, metadata, refusal, ticket, position)
+        return Upload(
+            work_id, b"", refusal=f"the message at {place} is malformed: {error}", ticket=ticket, position=position
+        )
+    return Upload(work_id, value, metadata, _printable(fields.get(REFUSAL_HEADER, "")), ticket, position)
+
+
+def _printable(text: str) -> str:
+    return text[:MAX_TEXT_CHARACTERS].replace("\0", "?").encode(errors="replace").decode()

@@ -2,71 +2,128 @@
 
 import asyncio
 import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
 from streams.transport.base import Backlog
+from streams.transport.commits import Commits, Stamp
 
 RETENTION_WARNING_SHARE = 0.5
-MOST_TRAILING_MARKERS = 16
 PEEK_MS = 50
+HAS_MEMBERS = (errors.CommitFailedError, errors.UnknownMemberIdError)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Offsets in one partition, in rising order."""
+
+    start: int
+    """The first that Kafka still has."""
+    unfinished: int
+    """The first that may hold a message which no worker has finished."""
+    readable_end: int
+    """From here on, messages wait behind a producer's open transaction."""
+    end: int
 
 
 class GroupOffsets:
-    """Offsets are not all messages: a producer's transaction ends in a marker that no consumer is given."""
+    """Offsets are not all messages: no consumer is given an aborted transaction, or the marker that ends any."""
 
-    def __init__(self, admin: AIOKafkaAdminClient, reader: AIOKafkaConsumer, group: str, retention_ms: int | None):
-        self._admin = admin
+    def __init__(self, outsider: AIOKafkaConsumer, reader: AIOKafkaConsumer) -> None:
+        """`outsider` bears the group's name but never joins it. `reader` reads committed, as the workers do."""
+        self._outsider = outsider
         self._reader = reader
-        self._group = group
-        self._retention_ms = retention_ms
         self._reading = asyncio.Lock()
-        self._last_spans: dict[TopicPartition, range] = {}
-        self._only_markers: dict[TopicPartition, bool] = {}
+        self._last_commits: dict[tuple[TopicPartition, str], int] = {}
+        self._peeks: dict[tuple[TopicPartition, str], tuple[int, bool]] = {}
 
-    async def backlog(self, partitions: list[TopicPartition]) -> Backlog:
-        committed = await self._committed(partitions)
-        starts, ends = await self._reader.beginning_offsets(partitions), await self._reader.end_offsets(partitions)
-        spans = {each: range(max(starts[each], committed[each]), ends[each]) for each in partitions}
-        waiting = {each: span for each, span in spans.items() if span and not await self._is_only_markers(each, span)}
-        self._last_spans = spans
-        heads = {each: span.start for each, span in waiting.items()}
-        return Backlog(sum(map(len, waiting.values())), dict(heads), await self._nears_retention(heads))
+    async def claim(self, partitions: list[TopicPartition], stamp: Stamp) -> None:
+        """Stamp the group as this deployment's, or raise `Misconfigured` if it is another's."""
+        commits = stamp.valid_among(await self._commits(partitions))
+        if not any(stamp.is_on(each, commit) for each, commit in commits.items()):
+            offsets = {each: commits[each].offset if each in commits else 0 for each in partitions}
+            # If the group has members, or this process may only look at it, the workers stamp it.
+            with suppress(*HAS_MEMBERS, errors.GroupAuthorizationFailedError, errors.TopicAuthorizationFailedError):
+                await self.commit(stamp.put_on(offsets))
 
-    async def has_uncommitted(self, partition: TopicPartition, span: range) -> bool:
+    async def commit(self, commits: Commits) -> None:
+        """Kafka allows this only while the group has no members."""
+        self._outsider.assign(list(commits))
+        self._outsider.pause(*commits)
+        try:
+            await self._outsider.commit(commits)
+        finally:
+            self._outsider.unsubscribe()
+
+    async def progress(self, partitions: list[TopicPartition], stamp: Stamp) -> dict[TopicPartition, Progress]:
+        commits = stamp.valid_among(await self._commits(partitions))
+        starts = await self._reader.beginning_offsets(partitions)
+        readable_ends = await self._reader.end_offsets(partitions)
+        ends = await self._outsider.end_offsets(partitions)
+        progress = {}
+        for each in partitions:
+            # From a commit that lies outside the partition, a consumer goes to its start.
+            is_inside = each in commits and starts[each] <= commits[each].offset <= ends[each]
+            waiting = range(commits[each].offset if is_inside else starts[each], readable_ends[each])
+            unfinished = await self._past_empty_offsets(each, stamp.topic_ids[each.topic], waiting)
+            progress[each] = Progress(starts[each], unfinished, waiting.stop, ends[each])
+        return progress
+
+    async def backlog(self, progress: dict[TopicPartition, Progress], expiry_ms: dict[str, int]) -> Backlog:
+        """`expiry_ms` gives, for the topics from which Kafka deletes unread messages, the age at which it does."""
+        heads = {each: at.unfinished for each, at in progress.items() if at.unfinished < at.readable_end}
+        nears_retention = False
+        for topic, age_ms in expiry_ms.items():
+            young = await self.first_younger(
+                [each for each in heads if each.topic == topic], age_ms * RETENTION_WARNING_SHARE
+            )
+            nears_retention |= any(offset is None or offset > heads[each] for each, offset in young.items())
+        return Backlog(sum(at.end - at.unfinished for at in progress.values()), dict(heads), nears_retention)
+
+    async def first_younger(
+        self, partitions: Iterable[TopicPartition], age_ms: float
+    ) -> dict[TopicPartition, int | None]:
+        """The offset of each partition's first message that is younger than this, if it has one."""
+        since = dict.fromkeys(partitions, max(0, int(time.time() * 1000 - age_ms)))
+        found = await self._reader.offsets_for_times(since) if since else {}
+        return {each: young.offset if young else None for each, young in found.items()}
+
+    async def has_unfinished(self, partition: TopicPartition, span: range, stamp: Stamp) -> bool:
         """Whether these offsets hold a message that no worker has finished."""
-        committed = await self._committed([partition])
-        return await self._has_message(partition, range(max(span.start, committed[partition]), span.stop))
+        commit = stamp.valid_among(await self._commits([partition])).get(partition)
+        span = range(max(span.start, commit.offset if commit else 0), span.stop)
+        return await self._first_message(partition, span) < span.stop
 
-    async def _committed(self, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
-        found = await self._admin.list_consumer_group_offsets(self._group, partitions=partitions)
-        return {each: max(found[each].offset, 0) if each in found else 0 for each in partitions}
+    async def _commits(self, partitions: list[TopicPartition]) -> Commits:
+        return await self._outsider._coordinator.fetch_committed_offsets(partitions)
 
-    async def _is_only_markers(self, partition: TopicPartition, span: range) -> bool:
-        if span != self._last_spans.get(partition) or len(span) > MOST_TRAILING_MARKERS:
-            self._only_markers.pop(partition, None)
-        elif partition not in self._only_markers:
-            self._only_markers[partition] = not await self._has_message(partition, span)
-        return self._only_markers.get(partition, False)
+    async def _past_empty_offsets(self, partition: TopicPartition, topic_id: str, waiting: range) -> int:
+        """Finding out takes a fetch, so that is tried only while the commit stands still, and remembered."""
+        key = partition, topic_id
+        if not waiting or self._last_commits.get(key) != waiting.start:
+            self._last_commits[key] = waiting.start
+            self._peeks.pop(key, None)
+            return waiting.start
+        empty_until, found_message = self._peeks.get(key, (waiting.start, False))
+        if not found_message:
+            empty_until = await self._first_message(partition, range(empty_until, waiting.stop))
+            self._peeks[key] = empty_until, empty_until < waiting.stop
+        return empty_until
 
-    async def _has_message(self, partition: TopicPartition, span: range) -> bool:
+    async def _first_message(self, partition: TopicPartition, span: range) -> int:
+        """The offset of the first message in the span, or else the span's end."""
         if not span:
-            return False
+            return span.stop
         async with self._reading:
             self._reader.assign([partition])
             self._reader.seek(partition, span.start)
             try:
                 while await self._reader.position(partition) < span.stop:
                     if found := await self._reader.getmany(timeout_ms=PEEK_MS, max_records=1):
-                        return found[partition][0].offset < span.stop
-                return False
+                        return min(found[partition][0].offset, span.stop)
+                return span.stop
             finally:
                 self._reader.unsubscribe()
-
-    async def _nears_retention(self, heads: dict[TopicPartition, int]) -> bool:
-        if not heads or self._retention_ms is None:
-            return False
-        old_ms = max(0, int(time.time() * 1000 - self._retention_ms * RETENTION_WARNING_SHARE))
-        first_young = await self._reader.offsets_for_times(dict.fromkeys(heads, old_ms))
-        return any(young is None or young.offset > heads[each] for each, young in first_young.items())

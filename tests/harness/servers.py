@@ -46,6 +46,7 @@ class Kafka(Process):
         folder.mkdir(parents=True, exist_ok=True)
         self.port, internal_port, controller_port = free_port(), free_port(), free_port()
         self.hosts = f"127.0.0.1:{self.port}"
+        self.data = folder / "data"
         listeners = f"CLIENT://{self.hosts},INTERNAL://127.0.0.1:{internal_port}"
         settings = {
             "process.roles": "broker,controller",
@@ -56,7 +57,7 @@ class Kafka(Process):
             "listener.security.protocol.map": f"CLIENT:{protocol},INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT",
             "inter.broker.listener.name": "INTERNAL",
             "controller.listener.names": "CONTROLLER",
-            "log.dirs": folder / "data",
+            "log.dirs": self.data,
             "auto.create.topics.enable": "false",
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
@@ -68,12 +69,15 @@ class Kafka(Process):
             # A killed broker's registration must lapse before it can come back.
             "broker.heartbeat.interval.ms": 500,
             "broker.session.timeout.ms": 5000,
+            "log.initial.task.delay.ms": 0,
+            "log.retention.check.interval.ms": 1000,
+            "log.segment.delete.delay.ms": 0,
             "log.cleaner.dedupe.buffer.size": 2**21,
             "log.index.size.max.bytes": 2**16,
         } | (properties or {})
         config = folder / "server.properties"
         config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        java = ["java", "-Xmx512m", *jvm, "-Dorg.apache.logging.log4j.level=WARN", "-cp", f"{kafka_jars()}/*"]
+        java = ["java", "-Xmx512m", *jvm, "-Dorg.apache.logging.log4j.level=WARN", "-cp", f"{kafka_jars()}/*:{folder}"]
         storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={CLUSTER_ID}", "-c", config]
         subprocess.run([*java, *storage, *format_options], check=True, stdout=subprocess.DEVNULL)
         super().__init__([*java, "kafka.Kafka", config], folder / "kafka.log")
@@ -81,6 +85,20 @@ class Kafka(Process):
     def is_ready(self):
         # The broker opens its clients' port last, once it has recovered and been admitted.
         return is_listening(self.port)
+
+
+def managed_kafka(folder):
+    """A broker that limits topics as a managed service does, and creates any topic that a client asks after."""
+    javac = [
+        "java",
+        "--module",
+        "jdk.compiler/com.sun.tools.javac.Main",
+        "-proc:none",
+        "-cp",
+        str(next(kafka_jars().glob("kafka-clients-*"))),
+    ]
+    subprocess.run([*javac, "-d", folder, POM.with_name("ManagedPolicy.java")], check=True)
+    return Kafka(folder, {"create.topic.policy.class.name": "ManagedPolicy", "auto.create.topics.enable": "true"})
 
 
 class Redis(Process):

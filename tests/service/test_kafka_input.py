@@ -1,14 +1,17 @@
 """What a platform may put on the uploads topic, well formed or not."""
 
 import asyncio
+import os
+import subprocess
 import time
 from dataclasses import replace
 
 import faust
 import pytest
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka import AIOKafkaProducer
+from aiokafka.admin import NewTopic
+from aiokafka.producer import message_accumulator
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from melstream.melody import read_melody
 from melstream.midi import MAX_FILE_BYTES
@@ -16,6 +19,7 @@ from streams.contract.errors import NotFound
 from streams.rules.priority import SIMULTANEOUS_SECONDS
 from tests import music
 from tests.midi import forms
+from tests.service.brokers import administering, commit_offsets, lag_is
 from tests.service.scenes import flagged, platform_on, staged, until
 
 
@@ -173,12 +177,9 @@ async def test_an_original_that_waits_in_its_partition_still_comes_before_its_co
 
 
 async def test_a_sender_cannot_backdate_an_upload_on_a_topic_that_keeps_its_timestamps(cluster_settings):
-    topic, admin = cluster_settings.topics.uploads, AIOKafkaAdminClient(bootstrap_servers=cluster_settings.kafka)
-    await admin.start()
-    try:
+    topic = cluster_settings.topics.uploads
+    async with administering(cluster_settings) as admin:
         await admin.create_topics([NewTopic(topic, cluster_settings.partitions, 1)])
-    finally:
-        await admin.close()
     async with staged(cluster_settings) as scene, platform_on(cluster_settings) as platform:
         await scene.put("original", music.song(1))
         await platform.producer.send_and_wait(topic, music.song(1), b"copy", timestamp_ms=int(time.time() - 600) * 1000)
@@ -233,42 +234,82 @@ async def test_the_end_marker_of_a_producers_transaction_does_not_count_as_lag(c
         assert (await web.monitor.standing("song")).verdict == "clear"
 
 
-async def test_a_queue_that_no_worker_reads_shows_as_stalled_and_warns_before_retention(cluster_settings):
-    settings = replace(cluster_settings, agents=False, stall_seconds=1, retention_hours=2 / 3600)
-    async with staged(settings) as web:
-        await web.send("song", music.song(1))
-        assert (await web.monitor.standing("song")).verdict == "pending"
+async def test_an_aborted_transaction_is_never_applied_and_holds_nothing_up(cluster, platform):
+    hosts, topic = cluster.settings.kafka, cluster.settings.topics.uploads
+    await platform.send("original", music.song(1), 0)
+    async with AIOKafkaProducer(bootstrap_servers=hosts, transactional_id=topic) as producer:
 
-        async def shows_both():
-            metrics = await web.monitor.metrics()
-            return b"melstream_stalled 1.0" in metrics and b"melstream_lag_nears_retention 1.0" in metrics
+        async def abort(messages):
+            await producer.begin_transaction()
+            await asyncio.gather(*[await producer.send(topic, value, key, 0) for key, value in messages])
+            await producer.abort_transaction()
 
-        await until(shows_both)
-        assert [problem.split(":")[0] for problem in (await web.monitor.readiness()).problems] == ["stalled"]
-
-
-async def test_topics_are_created_with_room_for_the_largest_file_and_a_week_of_retention(cluster):
-    admin = AIOKafkaAdminClient(bootstrap_servers=cluster.settings.kafka)
-    await admin.start()
-    try:
-        [response] = await admin.describe_configs(
-            [ConfigResource(ConfigResourceType.TOPIC, cluster.settings.topics.uploads)]
-        )
-    finally:
-        await admin.close()
-    config = {entry[0]: entry[1] for entry in response.resources[0][-1]}
-    assert int(config["max.message.bytes"]) > MAX_FILE_BYTES
-    assert int(config["retention.ms"]) == 7 * 24 * 3_600_000
+        await abort([(b"original", None), (b"phantom", music.song(2)), (b"original", music.song(3))])
+        async with producer.transaction():
+            await producer.send(topic, music.song(1, semitones=2), b"copy", 0)
+        await abort([(b"original", None)] * 40)
+    [verdict] = await platform.verdicts("copy")
+    assert [match["work"] for match in verdict["matches"]] == ["original"]
+    await until(lambda: lag_is(cluster, 0), "the lag to clear")
+    assert sorted(event["subject"] for event in await platform.received("verdicts")) == ["copy", "original"]
 
 
-async def lag_is(scene, lag):
-    return (await scene.monitor.operations()).lag == lag
+async def test_uploads_behind_an_open_transaction_count_as_lag_and_are_judged_when_it_ends(cluster, platform):
+    hosts, topic = cluster.settings.kafka, cluster.settings.topics.uploads
+    async with AIOKafkaProducer(bootstrap_servers=hosts, transactional_id=topic) as producer, producer.transaction():
+        await producer.send_and_wait(topic, music.song(1), b"inside", 0)
+        await platform.send("behind", music.song(2), 0)
+        await until(lambda: lag_is(cluster, 2), "both to show")
+        assert await platform.received("verdicts") == []
+    assert [(await platform.verdicts(work_id))[0]["verdict"] for work_id in ("inside", "behind")] == ["clear"] * 2
 
 
-async def commit_offsets(settings, offsets):
-    async with AIOKafkaConsumer(
-        bootstrap_servers=settings.kafka, group_id=settings.topic_prefix, enable_auto_commit=False
-    ) as consumer:
-        positions = {TopicPartition(settings.topics.uploads, number): offset for number, offset in offsets.items()}
-        consumer.assign(list(positions))
-        await consumer.commit(positions)
+async def test_a_header_whose_name_is_not_utf8_rejects_its_message_alone(cluster, platform, monkeypatch):
+    hosts, topic = cluster.settings.kafka, cluster.settings.topics.uploads
+    kcat = ["kcat", "-P", "-b", hosts, "-t", topic, "-p", "0", "-k", "from-kcat", "-H", b"propri\xe9taire=x"]
+    await asyncio.to_thread(subprocess.run, kcat, input=b"x", check=True)
+    assert "header propri?taire is not UTF-8" in (await platform.verdicts("from-kcat"))[0]["reason"]
+
+    class Latin1(str):
+        def encode(self, *_):
+            return super().encode("latin-1")
+
+    monkeypatch.setattr(message_accumulator, "DefaultRecordBatchBuilder", _DefaultRecordBatchBuilderPy)
+    for seed, codec in enumerate([None, "gzip", "snappy", "lz4", "zstd"]):
+        names = {f"before-{codec}": "owner", f"bad-{codec}": Latin1("propriétaire"), f"after-{codec}": "owner"}
+        async with AIOKafkaProducer(bootstrap_servers=hosts, compression_type=codec) as producer:
+            batch = producer.create_batch()
+            for work_id, name in names.items():
+                song = music.song(seed) + bytes(500)
+                assert batch.append(timestamp=None, key=work_id.encode(), value=song, headers=[(name, b"ada")])
+            await (await producer.send_batch(batch, topic, partition=0))
+        before, bad, after = [(await platform.verdicts(work_id))[0] for work_id in names]
+        assert [each["verdict"] for each in (before, bad, after)] == ["clear", "rejected", "clear"]
+        assert after["owner"] == "ada"
+
+
+@pytest.mark.parametrize(("codec", "rejected"), [(None, "damaged"), ("gzip", "partition-0-offset-0")])
+async def test_a_batch_damaged_on_the_brokers_disk_is_rejected_and_the_stream_goes_on(
+    cluster_settings, kafka, codec, rejected
+):
+    topic = cluster_settings.topics.uploads
+    async with staged(replace(cluster_settings, agents=False)), platform_on(cluster_settings) as platform:
+        async with AIOKafkaProducer(bootstrap_servers=kafka.hosts, compression_type=codec) as producer:
+            await producer.send_and_wait(topic, music.song(1), b"damaged", 0)
+        with next((kafka.data / f"{topic}-0").glob("*.log")).open("r+b") as segment:
+            segment.seek(-20, os.SEEK_END)
+            segment.write(b"bad sector")
+        await platform.send("next", music.song(2), 0)
+        async with staged(cluster_settings):
+            assert (await platform.verdicts("next"))[0]["verdict"] == "clear"
+            assert "checksum is wrong; send it again" in (await platform.verdicts(rejected))[0]["reason"]
+
+
+async def test_no_timestamp_of_a_producers_stops_the_stream(cluster_settings):
+    topic, any_time = cluster_settings.topics.uploads, {"message.timestamp.after.max.ms": str(2**63 - 1)}
+    async with administering(cluster_settings) as admin:
+        await admin.create_topics([NewTopic(topic, cluster_settings.partitions, 1, topic_configs=any_time)])
+    async with staged(cluster_settings), platform_on(cluster_settings) as platform:
+        for seed, timestamp in enumerate([-1, 0, time.time_ns()]):
+            await platform.producer.send_and_wait(topic, music.song(seed), b"%d" % seed, timestamp_ms=timestamp)
+            assert (await platform.verdicts(str(seed)))[0]["verdict"] == "clear"
