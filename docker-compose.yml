@@ -31,7 +31,8 @@ services:
 
   worker:
     <<: *melstream
-    command: [melstream, worker]
+    # Prometheus reaches each worker at port 8750 on the stack's network, with a token.
+    command: [sh, -c, "melstream tokens init && exec melstream worker --host 0.0.0.0"]
     deploy:
       replicas: ${MELSTREAM_WORKERS:-2}
 
@@ -50,6 +51,10 @@ services:
       KAFKA_LOG_DIRS: /var/lib/kafka/data
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
       KAFKA_OFFSETS_TOPIC_NUM_PARTITIONS: "1"
+      # Without these, a producer that uses transactions waits for three brokers.
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_NUM_PARTITIONS: "1"
       # The monitor creates its topics itself, with the size limit and retention they need.
       KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
     volumes:

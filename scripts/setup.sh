@@ -12,6 +12,10 @@ fail() {
     exit 1
 }
 
+case $OSTYPE in
+msys* | cygwin*) fail "melstream does not run on Windows itself. Use WSL, or Docker Compose." ;;
+esac
+
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else has sudo && sudo "$@"; fi
 }

@@ -6,8 +6,12 @@ so that `--help` loads neither numpy nor Faust.
 
 import importlib
 import pkgutil
+import platform
 
 import click
+
+if platform.system() == "Windows":
+    raise SystemExit("melstream does not run on Windows itself. Use WSL, or Docker Compose.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

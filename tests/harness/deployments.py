@@ -196,11 +196,14 @@ class Cluster(Deployment):
 
     def restart_everything(self):
         """The monitor's processes come back first, and must wait for their servers."""
-        processes = [self.kafka, self.redis, self.web, *self.workers]
+        processes = [*self.kafka.brokers, self.redis, self.web, *self.workers]
         for process in processes:
             process.signal(signal.SIGKILL)
         for process in processes:
             process.wait()
         self.revive()
         self.redis.start()
-        self.kafka.start()
+        for broker in self.kafka.brokers:
+            broker.start(wait=False)
+        for broker in self.kafka.brokers:
+            broker.wait_ready()

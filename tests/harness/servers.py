@@ -2,13 +2,15 @@
 
 import fcntl
 import hashlib
+import json
 import os
 import shutil
 import signal
+import statistics
 import subprocess
 import tempfile
 import uuid
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,18 +42,20 @@ def kafka_jars():
 
 
 class Kafka(Process):
-    """One KRaft node. Clients connect to `hosts`; `properties` add to or replace the broker's settings."""
+    """One KRaft node. Clients connect to `hosts`; `properties` add to, replace or (None) unset its settings."""
 
-    def __init__(self, folder, properties=None, protocol="PLAINTEXT", jvm=QUICK_JVM, format_options=()):
+    def __init__(self, folder, properties=None, protocol="PLAINTEXT", jvm=QUICK_JVM, format_options=(), node=None):
+        """`node` is its number and the controller ports of all the nodes, if it is not alone."""
         folder.mkdir(parents=True, exist_ok=True)
-        self.port, internal_port, controller_port = free_port(), free_port(), free_port()
+        self.number, controller_ports = node or (0, [free_port()])
+        self.port, internal_port, controller_port = free_port(), free_port(), controller_ports[self.number]
         self.hosts = f"127.0.0.1:{self.port}"
         self.data = folder / "data"
         listeners = f"CLIENT://{self.hosts},INTERNAL://127.0.0.1:{internal_port}"
         settings = {
             "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@127.0.0.1:{controller_port}",
+            "node.id": self.number,
+            "controller.quorum.voters": ",".join(f"{n}@127.0.0.1:{port}" for n, port in enumerate(controller_ports)),
             "listeners": f"{listeners},CONTROLLER://127.0.0.1:{controller_port}",
             "advertised.listeners": listeners,
             "listener.security.protocol.map": f"CLIENT:{protocol},INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT",
@@ -59,7 +63,7 @@ class Kafka(Process):
             "controller.listener.names": "CONTROLLER",
             "log.dirs": self.data,
             "auto.create.topics.enable": "false",
-            "offsets.topic.replication.factor": 1,
+            "offsets.topic.replication.factor": len(controller_ports),
             "offsets.topic.num.partitions": 1,
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
@@ -74,7 +78,8 @@ class Kafka(Process):
             "log.segment.delete.delay.ms": 0,
             "log.cleaner.dedupe.buffer.size": 2**21,
             "log.index.size.max.bytes": 2**16,
-        } | (properties or {})
+        }
+        settings = {name: value for name, value in (settings | (properties or {})).items() if value is not None}
         config = folder / "server.properties"
         config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         java = ["java", "-Xmx512m", *jvm, "-Dorg.apache.logging.log4j.level=WARN", "-cp", f"{kafka_jars()}/*:{folder}"]
@@ -82,9 +87,46 @@ class Kafka(Process):
         subprocess.run([*java, *storage, *format_options], check=True, stdout=subprocess.DEVNULL)
         super().__init__([*java, "kafka.Kafka", config], folder / "kafka.log")
 
+    @property
+    def brokers(self):
+        return [self]
+
     def is_ready(self):
         # The broker opens its clients' port last, once it has recovered and been admitted.
         return is_listening(self.port)
+
+
+class ThreeBrokers(ExitStack):
+    """A Kafka that goes on without any one of its `brokers`. Clients connect to `hosts`."""
+
+    def __init__(self, folder):
+        super().__init__()
+        ports = [free_port() for _ in range(3)]
+        self.brokers = [Kafka(folder / f"broker-{number}", node=(number, ports)) for number in range(3)]
+        self.hosts = ",".join(broker.hosts for broker in self.brokers)
+
+    def __enter__(self):
+        with ExitStack() as started:
+            for broker in self.brokers:
+                started.callback(broker.close)
+                broker.start(wait=False)
+            wait_until(lambda: len(self._metadata().get("brokers", ())) == 3, "three brokers", pause_seconds=0.5)
+            self.push(started.pop_all())
+        return self
+
+    def leader_of(self, topic):
+        """The broker that leads most of the topic's partitions, once every replica is in step."""
+
+        def leaders():
+            topics = {each["topic"]: each["partitions"] for each in self._metadata().get("topics", ())}
+            in_step = all(len(each["isrs"]) == len(each["replicas"]) for found in topics.values() for each in found)
+            return in_step and [partition["leader"] for partition in topics.get(topic, ())]
+
+        return self.brokers[statistics.mode(wait_until(leaders, "the replicas to catch up", pause_seconds=0.5))]
+
+    def _metadata(self):
+        listing = subprocess.run(["kcat", "-L", "-J", "-b", self.hosts], capture_output=True, check=False)
+        return json.loads(listing.stdout) if listing.returncode == 0 else {}
 
 
 def managed_kafka(folder):

@@ -53,6 +53,20 @@ def test_every_service_keeps_its_data_and_is_checked_and_restarted(services):
     assert services["redis"]["command"] == ["redis-server", *DURABILITY]
 
 
+def test_other_containers_can_reach_the_web_service_and_the_workers(services):
+    assert all("--host 0.0.0.0" in services[name]["command"][-1] for name in ("web", "worker"))
+
+
+def test_a_clone_made_on_windows_keeps_the_line_ends_of_scripts(tmp_path):
+    git, scripts = ["git", "-C", tmp_path, "-c", "core.autocrlf=true"], ["scripts/run", "scripts/setup.sh"]
+    (tmp_path / "scripts").mkdir()
+    for name in (".gitattributes", *scripts):
+        shutil.copy(ROOT / name, tmp_path / name)
+    for step in (["init"], ["add", "--all"], ["checkout-index", "--all", "--prefix=clone/"]):
+        subprocess.run([*git, *step], check=True, capture_output=True)
+    assert not [name for name in scripts if b"\r" in (tmp_path / "clone" / name).read_bytes()]
+
+
 def test_workers_scale_by_a_count():
     assert int(configured(MELSTREAM_WORKERS="5")["services"]["worker"]["deploy"]["replicas"]) == 5
 
@@ -72,7 +86,15 @@ def test_its_commands_and_settings_make_a_monitor_that_needs_its_first_tokens(se
         name.removeprefix("KAFKA_").lower().replace("_", "."): on_loopback(value, ports)
         for name, value in services["kafka"]["environment"].items()
     }
-    kafka = Kafka(tmp_path / "kafka", properties | {"log.dirs": tmp_path / "kafka" / "data"})
+    # The tests' own settings for a lone broker must not hide that the file lacks them.
+    unset = dict.fromkeys(
+        (
+            "offsets.topic.replication.factor",
+            "transaction.state.log.replication.factor",
+            "transaction.state.log.min.isr",
+        )
+    )
+    kafka = Kafka(tmp_path / "kafka", unset | properties | {"log.dirs": tmp_path / "kafka" / "data"})
     kafka.port = kafka_port
 
     def container(name):
@@ -107,3 +129,14 @@ def test_its_commands_and_settings_make_a_monitor_that_needs_its_first_tokens(se
         web.restart()
         assert web.put("copy", music.song("composed", semitones=1), wait=200).json()["verdict"] == "flagged"
         assert web.token not in web.log
+
+        transactional = ["kcat", "-P", "-b", f"127.0.0.1:{kafka_port}", "-X", "transactional.id=platform"]
+        (tmp_path / "song.mid").write_bytes(music.song("in a transaction"))
+        subprocess.run([*transactional, "-t", "melstream.uploads", "-k", "song", tmp_path / "song.mid"], check=True)
+        web.token = re.search(r"MELSTREAM_REVIEW_TOKEN=(\S+)", first_tokens)[1]
+        wait_until(lambda: (web.work("song") or {}).get("verdict") == "clear", "the transaction's verdict")
+
+        worker = containers[1][0]
+        assert worker.get("/metrics").status == 401
+        worker.token = web.token
+        assert b"melstream_lag" in worker.request("GET", "/metrics", headers={"Host": "worker:8750"}).body
