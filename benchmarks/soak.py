@@ -1,6 +1,6 @@
-"""Kills workers, Redis, the broker and the web process while uploads flow, then counts what was lost.
+"""Kills workers, servers and the web process while uploads flow, then counts what was lost.
 
-    python -m benchmarks.soak [--no-kafka]
+    python -m benchmarks.soak [--brokers 1] [--no-kafka]
 
 The uploads are invented tunes. One in ten is a transposed copy of an earlier one, and one in a hundred is not MIDI.
 The exit status is 1 if anything was lost, doubled or missed.
@@ -11,9 +11,10 @@ import random
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import click
@@ -21,7 +22,7 @@ import click
 from tests import music
 from tests.harness.deployments import Cluster, Deployment, OneMachine
 from tests.harness.processes import wait_until
-from tests.harness.servers import Kafka
+from tests.harness.servers import Kafka, ThreeBrokers
 
 NOTES = 64
 COPY_EVERY = 10
@@ -46,27 +47,49 @@ def make_uploads(count: int, rng: random.Random) -> tuple[dict[str, bytes], list
     return uploads, pairs
 
 
-def ways_to_kill(deployment: Deployment) -> list[tuple[str, Callable[[], object]]]:
-    ways = [("worker", worker.restart) for worker in deployment.workers] + [("Redis", deployment.kill_redis)]
+Fault = Callable[[], AbstractContextManager[object]]
+"""Strikes as its block begins. Whatever is still down when the block ends is started again."""
+
+
+@contextmanager
+def momentary(kill_and_start: Callable[[], object]) -> Iterator[None]:
+    kill_and_start()
+    yield
+
+
+def ways_to_kill(deployment: Deployment) -> list[tuple[str, Fault]]:
+    restarts = [("a worker", worker.restart) for worker in deployment.workers] + [("Redis", deployment.kill_redis)]
+    lasting: list[tuple[str, Fault]] = []
     if isinstance(deployment, Cluster):
-        ways += [("broker", deployment.kafka.restart), ("web", deployment.web.restart)]
-    return [*ways, ("everything", deployment.restart_everything)]
+        restarts.append(("the web process", deployment.web.restart))
+        if isinstance(deployment.kafka, ThreeBrokers):
+            lasting.append(("the leading broker", partial(deployment.kafka.without_leader, deployment.topics.uploads)))
+        else:
+            restarts.append(("the broker", deployment.kafka.restart))
+    restarts.append(("everything", deployment.restart_everything))
+    return lasting + [(victim, partial(momentary, restart)) for victim, restart in restarts]
 
 
 def disturb(deployment: Deployment, uploads: dict[str, bytes], kills: int, rng: random.Random) -> Counter[str]:
-    """Each kill falls at a random point of its own share of the uploads, which are sent as fast as they are taken."""
-    items, victims = list(uploads.items()), Counter[str]()
-    for round_, (victim, kill) in zip(range(kills), itertools.cycle(ways_to_kill(deployment))):
+    """Each kill falls at a random point of its own share of the uploads, which are sent as fast as they are taken.
+
+    One broker of three stays down until its share has been judged.
+    """
+    items, victims, platform = list(uploads.items()), Counter[str](), deployment.platform
+    for round_, (victim, fault) in zip(range(kills), itertools.cycle(ways_to_kill(deployment))):
+        started = time.monotonic()
         share = items[round_ * len(items) // kills : (round_ + 1) * len(items) // kills]
         before_kill = rng.randrange(len(share) // 4, 3 * len(share) // 4)
-        deployment.run(deployment.platform.send_all(share[:before_kill]))
-        sending = deployment.begin(deployment.platform.send_all(share[before_kill:]))
+        deployment.run(platform.send_all(share[:before_kill]))
+        sending = deployment.begin(platform.send_all(share[before_kill:]))
         time.sleep(rng.uniform(0, 0.3))
-        kill()
+        with fault():
+            sending.result()
+            if victim == "the leading broker":
+                deployment.run(platform.verdicts(dict(share)))
         victims[victim] += 1
-        sending.result()
         deployment.wait_ready()
-        click.echo(f"kill {round_ + 1} of {kills}: {victim}", err=True)
+        click.echo(f"kill {round_ + 1} of {kills}: {victim}, {time.monotonic() - started:.0f} s", err=True)
     return victims
 
 
@@ -118,16 +141,17 @@ def audit(deployment: Deployment, uploads: dict[str, bytes], pairs: list[frozens
 
 
 @click.command(help=__doc__)
-@click.option("--uploads", "count", type=click.IntRange(1000), default=20_000)
+@click.option("--uploads", "count", type=click.IntRange(200), default=20_000)
 @click.option("--kills", type=click.IntRange(1, 100), default=24)
 @click.option("--kafka/--no-kafka", default=True, help="Two workers on Kafka, or `serve` alone over HTTP.")
+@click.option("--brokers", type=click.Choice([1, 3]), default=3)
 @click.option("--seed", default=0)
-def main(count: int, kills: int, kafka: bool, seed: int) -> None:
+def main(count: int, kills: int, kafka: bool, brokers: int, seed: int) -> None:
     rng = random.Random(seed)
     uploads, pairs = make_uploads(count, rng)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="melstream-soak-")))
-        broker = stack.enter_context(Kafka(folder / "kafka")) if kafka else None
+        broker = stack.enter_context((ThreeBrokers if brokers == 3 else Kafka)(folder / "kafka")) if kafka else None
         deployment = stack.enter_context(Cluster(folder, broker, *OPTIONS) if broker else OneMachine(folder, *OPTIONS))
         victims = disturb(deployment, uploads, kills, rng)
         faults = audit(deployment, uploads, pairs)

@@ -10,7 +10,7 @@ import statistics
 import subprocess
 import tempfile
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -114,15 +114,21 @@ class ThreeBrokers(ExitStack):
             self.push(started.pop_all())
         return self
 
-    def leader_of(self, topic):
-        """The broker that leads most of the topic's partitions, once every replica is in step."""
+    @contextmanager
+    def without_leader(self, topic):
+        """kill -9 the broker that leads most of the topic's partitions, and start it again after the block."""
+        (partitions,) = (each["partitions"] for each in wait_until(self._metadata)["topics"] if each["topic"] == topic)
+        leader = self.brokers[statistics.mode(partition["leader"] for partition in partitions)]
+        leader.kill()
+        try:
+            yield
+        finally:
+            leader.start()
+        wait_until(self._is_in_step, "the replicas to catch up", pause_seconds=0.5)
 
-        def leaders():
-            topics = {each["topic"]: each["partitions"] for each in self._metadata().get("topics", ())}
-            in_step = all(len(each["isrs"]) == len(each["replicas"]) for found in topics.values() for each in found)
-            return in_step and [partition["leader"] for partition in topics.get(topic, ())]
-
-        return self.brokers[statistics.mode(wait_until(leaders, "the replicas to catch up", pause_seconds=0.5))]
+    def _is_in_step(self):
+        partitions = [partition for topic in self._metadata().get("topics", ()) for partition in topic["partitions"]]
+        return partitions and all(len(each["isrs"]) == len(each["replicas"]) for each in partitions)
 
     def _metadata(self):
         listing = subprocess.run(["kcat", "-L", "-J", "-b", self.hosts], capture_output=True, check=False)
