@@ -37,13 +37,8 @@ def _template() -> jinja2.Template:
     environment.filters.update(
         moment=lambda time: f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC",
         clock=lambda seconds: f"{int(seconds // 60)}:{int(seconds % 60):02}",
-        percent=lambda share: f"{_rounded(share * 100)}%",
-        rounded=_rounded,
+        percent=lambda share: f"{share:.0%}",
+        rounded=lambda score: math.floor(score + 0.5),
         words=lambda name: name.replace("_", " "),
     )
     return environment.get_template("evidence.html")
-
-
-def _rounded(value: float) -> int:
-    """Halves go up, as they do on the screen."""
-    return math.floor(value + 0.5)

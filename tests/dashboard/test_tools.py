@@ -2,11 +2,19 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from melstream.tunes import Note, joined, transposed
 from tests import music
-from tests.dashboard.actions import button, downloaded, overflows_sideways, region, rows
+from tests.dashboard.actions import button, downloaded, overflows_sideways, region, rows, wait_until_live
+
+PICTURE_OF_EACH_LETTER = """(element) => [...element.textContent].map((letter) => {
+  const pen = document.createElement("canvas").getContext("2d");
+  pen.font = `40px ${getComputedStyle(element).fontFamily}`;
+  pen.fillText(letter, 10, 60);
+  return pen.canvas.toDataURL();
+})"""
 
 
 def test_two_works_of_one_owner_raise_no_alert_but_can_be_compared(visit, platform):
@@ -158,3 +166,29 @@ def test_addresses_that_name_nothing_say_so(visit, windows):
         ("constructor", "There is no such page"),
     ]:
         expect(visit(address).get_by_role("heading", name=heading)).to_be_visible()
+
+
+def test_the_list_of_families_is_live(visit, platform):
+    page = visit("families")
+    wait_until_live(page)
+    tune = platform.tune(60)
+
+    for version in range(8):
+        platform.publish(f"version{version}", transposed(tune, version))
+
+    expect(page.get_by_role("article", name=f"{platform.tag}-version0")).to_contain_text("8 works")
+
+
+@pytest.mark.parametrize("title", ["아리랑", "さくら桜"])
+def test_a_korean_or_japanese_title_is_found_and_drawn_in_letters_and_not_boxes(visit, platform, title):
+    platform.flag(title=title)
+    page = visit(f"queue?text={platform.tag} {title}")
+    rows(page).click()
+    evidence = downloaded(page, page.get_by_role("link", name="Evidence"))
+    paper = page.context.new_page()
+    paper.set_content(evidence)
+
+    for shown in (page, paper):
+        name = shown.get_by_role("heading", level=1).get_by_text(title)
+        # With no font for them, all the letters would be drawn as the same box.
+        assert len(set(name.evaluate(PICTURE_OF_EACH_LETTER))) == len(title)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from melstream.methods.spectral import fiedler_cut, minimum_cut, normalized_cut, split_families
+from melstream.methods.spectral import fiedler_cut, join_tied, minimum_cut, normalized_cut, split_families
 
 CUTS = (minimum_cut, fiedler_cut, normalized_cut)
 TRIANGLES = [(0, 1, 1), (0, 2, 1), (1, 2, 1), (3, 4, 1), (3, 5, 1), (4, 5, 1)]
@@ -100,6 +100,17 @@ class TestFamilies:
 
 def test_a_source_and_copies_that_resemble_only_it_are_one_family():
     assert tunes_by_family(family("a", 40, lambda _: [0])) == [["a"]]
+
+
+def test_a_tie_brings_a_fragment_back_but_a_stray_one_does_not_join_two_large_families():
+    fragment_tie, stray_tie = (("a", 0), ("fragment", 0), 35), (("a", 1), ("b", 1), 35)
+    edges = [*family("a", 12), *family("b", 12), *family("fragment", 2), fragment_tie, stray_tie]
+    families = split_families(edges)
+    assert len(families) == 3
+
+    joined = join_tied(families, edges, [fragment_tie, stray_tie])
+
+    assert [{tune for tune, _ in members} for members in joined] == [{"a", "fragment"}, {"b"}]
 
 
 def test_families_chained_by_chance_alerts_come_apart():

@@ -22,7 +22,7 @@ def test_every_operation_succeeds_as_documented(api):
     plain_reads = ["/healthz", "/readyz", "/metrics", "/v1/session", "/v1/operations", "/v1/works", "/v1/families"]
     plain_reads += ["/v1/webhooks", f"/v1/works/{upload}", f"{case}/rolls", f"{case}/evidence", f"{case}/family"]
 
-    for path in plain_reads:
+    for path in [*plain_reads, f"{case}/works"]:
         api.call("GET", path)
     for path in ("/v1/alerts", "/v1/alerts.csv", "/v1/alerts.json", "/v1/roll"):
         api.call("GET", path, work=upload)

@@ -5,7 +5,7 @@ if few works bridge it, as a medley does. Works that are linked to just the same
 medley, stay together and count as one.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -20,6 +20,8 @@ MAX_NCUT = 0.95
 """With equal weights, every cut of a clique or a star is at least 1. Two pairs and a medley of both give 0.75."""
 MAX_LEAVING_SHARE = 0.7
 """Works whose edges mostly lead to other works are no family of their own."""
+MAX_CHANCE_SHARE = 0.1
+"""Ties between two families pass for chance while they weigh less than this share of the edges within each."""
 
 _MOST_DENSE_NODES = 200
 _MOST_ROUNDS = 24
@@ -50,6 +52,44 @@ def split_families(edges: Iterable[tuple[WorkId, WorkId, float]]) -> list[list[W
     for work, family in zip(numbers, labels.tolist(), strict=True):
         families.setdefault(family, []).append(work)
     return sorted(families.values(), key=len, reverse=True)
+
+
+def join_tied(
+    families: Sequence[Sequence[WorkId]],
+    edges: Iterable[tuple[WorkId, WorkId, float]],
+    ties: Iterable[tuple[WorkId, WorkId, float]],
+) -> list[list[WorkId]]:
+    """Undo the cuts that part two versions of one tune. Gives the families, largest first.
+
+    A cut sees only the graph, where a few close versions at a family's edge look like a tune that a medley has welded
+    on. `ties` are the edges that cannot be a medley's, because they cover most of both works.
+    """
+    family_of = {work: number for number, family in enumerate(families) for work in family}
+    inner_weights = np.zeros(len(families))
+    for one, other, weight in edges:
+        if family_of[one] == family_of[other]:
+            inner_weights[family_of[one]] += weight
+    rows = np.array([(family_of[one], family_of[other], weight) for one, other, weight in ties]).reshape(-1, 3)
+    if not len(rows):
+        return list(map(list, families))
+    first, second = rows[:, :2].T.astype(np.int64)
+    bonds = Graph(len(families), first, second, rows[:, 2]).contracted(np.arange(len(families)))
+    bonds = bonds.keeping(bonds.first != bonds.second)
+    joined: dict[int, list[WorkId]] = {}
+    for family, label in zip(families, _join_strongest_first(bonds, inner_weights), strict=True):
+        joined.setdefault(label, []).extend(family)
+    return sorted(joined.values(), key=len, reverse=True)
+
+
+def _join_strongest_first(bonds: Graph, inner_weights: Weights) -> list[int]:
+    """One bond at a time, so that a fragment joins one family and does not weld two."""
+    labels = np.arange(bonds.nodes)
+    for bond in np.argsort(-bonds.weights, kind="stable"):
+        one, other = labels[bonds.first[bond]], labels[bonds.second[bond]]
+        if one != other and bonds.weights[bond] >= MAX_CHANCE_SHARE * inner_weights[[one, other]].min():
+            inner_weights[one] += inner_weights[other] + bonds.weights[bond]
+            labels[labels == other] = one
+    return labels.tolist()
 
 
 def _label_families(graph: Graph) -> Labels:

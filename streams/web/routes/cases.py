@@ -2,8 +2,9 @@
 
 import asyncio
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Literal
 
+import msgspec
 from aiohttp import web
 from msgspec import Meta
 
@@ -34,6 +35,14 @@ class Ruling(Reopening, kw_only=True):
     decision: Decision
 
 
+Holding = Literal["held", "replaced", "withdrawn"]
+
+
+class CaseWorks(msgspec.Struct, frozen=True):
+    upload: Holding
+    source: Holding
+
+
 @route("GET /v1/alerts/{id}", ALERTS)
 async def get_alert(call: Call, id: str) -> LinkedAlert:
     """One alert, with its history."""
@@ -56,6 +65,14 @@ async def reopen_alert(call: Call, id: str, body: Reopening) -> LinkedAlert:
     return call.linked(alert)
 
 
+@route("GET /v1/alerts/{id}/works", ALERTS)
+async def get_case_works(call: Call, id: str) -> CaseWorks:
+    """Whether each work is still held as it was matched. A closed alert stays as it is when its works go."""
+    alert = await call.monitor.alert(id)
+    current = {work.id: work for work in await call.monitor.works_by_id([alert.upload.id, alert.source.id])}
+    return CaseWorks(*(holding(work, current.get(work.id)) for work in (alert.upload, alert.source)))
+
+
 @route("GET /v1/alerts/{id}/rolls", REVIEW)
 async def get_case_rolls(call: Call, id: str) -> SideBySide:
     """The notes of both works, and which matched passages lie in a hook.
@@ -75,11 +92,18 @@ async def get_case_evidence(call: Call, id: str) -> web.Response:
     return await evidence_response(upload, source, alert.match, alert)
 
 
+def holding(matched: WorkInfo, current: WorkInfo | None) -> Holding:
+    """What has become of the version of a work that an alert describes."""
+    if current is None:
+        return "withdrawn"
+    return "held" if current.received_at == matched.received_at else "replaced"
+
+
 async def _as_matched(call: Call, work: WorkInfo) -> Exhibit:
     try:
         exhibit = await stored_exhibit(call, work.id)
     except NotFound:
         raise NotFound(f"{work.title or work.id} has been withdrawn, and its music deleted") from None
-    if exhibit.work and exhibit.work.received_at != work.received_at:
+    if holding(work, exhibit.work) == "replaced":
         raise NotFound(f"{work.title or work.id} has been replaced since this match")
     return replace(exhibit, work=work)

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import msgspec
 
-from melstream.methods.spectral import split_families
-from streams.contract.records import WorkInfo, alert_id
-from streams.store.alert_index import Edge
+from streams.contract.records import Alert, WorkInfo, alert_id
+from streams.dashboard.families import earliest_first, group_works
 from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters
+from streams.web.routes.cases import holding
 
 ALERTS_CONSIDERED = 2000
 WORKS_IN_LIST = 20
@@ -47,49 +47,41 @@ class CaseFamilies(msgspec.Struct, frozen=True):
 @route("GET /v1/families", ALERTS)
 async def list_families(call: Call, query: FamilySearch) -> FamilyPage:
     """The tune families among the newest alerts, largest first."""
-    edges = await call.monitor.alert_edges(None, ALERTS_CONSIDERED)
-    groups = await _split(call, edges)
+    alerts, works = await _standing_alerts(call, None)
+    groups = await asyncio.to_thread(group_works, alerts)
     shown = groups[query.offset : query.offset + query.limit]
-    return FamilyPage([await _family(call, group, edges, WORKS_IN_LIST) for group in shown], len(groups), len(edges))
+    return FamilyPage([_family(group, alerts, works, WORKS_IN_LIST) for group in shown], len(groups), len(alerts))
 
 
 @route("GET /v1/alerts/{id}/family", ALERTS)
 async def get_case_families(call: Call, id: str) -> CaseFamilies:
     """The tune family of each of a case's two works, however old their alerts."""
     alert = await call.monitor.alert(id)
-    edges = await call.monitor.alert_edges(id, ALERTS_CONSIDERED)
+    alerts, works = await _standing_alerts(call, id)
     family_of: dict[str, Family] = {}
-    for group in await _split(call, edges):
+    for group in await asyncio.to_thread(group_works, alerts):
         if alert.upload.id in group or alert.source.id in group:
-            family_of |= dict.fromkeys(group, await _family(call, group, edges, WORKS_IN_CASE))
+            family_of |= dict.fromkeys(group, _family(group, alerts, works, WORKS_IN_CASE))
     return CaseFamilies(family_of.get(alert.upload.id), family_of.get(alert.source.id))
 
 
-async def _split(call: Call, edges: list[Edge]) -> list[list[str]]:
-    edges = await _without_lone_quotations(call, edges)
-    # An exact copy of a plain tune is flagged whatever its score, and a cut needs positive weights.
-    return await asyncio.to_thread(split_families, [(one, other, max(score, 1.0)) for one, other, score in edges])
+async def _standing_alerts(call: Call, around: str | None) -> tuple[list[Alert], dict[str, WorkInfo]]:
+    """The alerts whose works are both held as they were matched, and those works."""
+    edges = await call.monitor.alert_edges(around, ALERTS_CONSIDERED)
+    alerts = await call.monitor.alerts_by_id([alert_id(upload, source) for upload, source, _ in edges])
+    work_ids = list({work_id for edge in edges for work_id in edge[:2]})
+    works = {work.id: work for work in await call.monitor.works_by_id(work_ids)}
+
+    def stands(alert: Alert) -> bool:
+        return all(holding(work, works.get(work.id)) == "held" for work in (alert.upload, alert.source))
+
+    return list(filter(stands, alerts)), works
 
 
-async def _without_lone_quotations(call: Call, edges: list[Edge]) -> list[Edge]:
-    """Keep a medley with its strongest tune, and unlink the other tunes that nothing else resembles.
-
-    No cut can do this: a medley of lone works and a source with lone copies are the same star. But each of an
-    upload's earliest sources is the origin of a different passage.
-    """
-    links = Counter(work for upload, source, _ in edges for work in (upload, source))
-    sources = Counter(upload for upload, _, _ in edges)
-    suspects = {upload for upload, source, _ in edges if links[source] == 1 and sources[upload] > 1}
-    alerts = await call.monitor.alerts_by_id([alert_id(*edge[:2]) for edge in edges if edge[0] in suspects])
-    origins = sorted((alert for alert in alerts if alert.earliest), key=lambda alert: alert.match.score)
-    strongest = {alert.upload.id: alert for alert in origins}
-    quoted = {alert.source.id for alert in origins if alert is not strongest[alert.upload.id]}
-    return [edge for edge in edges if edge[1] not in quoted or links[edge[1]] > 1]
-
-
-async def _family(call: Call, group: list[str], edges: list[Edge], most_works: int) -> Family:
+def _family(group: list[str], alerts: list[Alert], works: dict[str, WorkInfo], most_works: int) -> Family:
     members = set(group)
-    times_source = Counter(source for upload, source, _ in edges if upload in members and source in members)
-    works = await call.monitor.works_by_id(sorted(group, key=lambda work_id: -times_source[work_id])[:most_works])
-    works.sort(key=lambda work: (not work.reference, work.first_received_at))
-    return Family(len(group), times_source.total(), works)
+    inner = [alert for alert in alerts if alert.upload.id in members and alert.source.id in members]
+    ordered = earliest_first([works[work_id] for work_id in group], inner)
+    times_source = Counter(alert.source.id for alert in inner)
+    listed = {work.id for work in sorted(ordered[1:], key=lambda work: -times_source[work.id])[: most_works - 1]}
+    return Family(len(group), len(inner), [ordered[0], *(work for work in ordered if work.id in listed)])

@@ -67,6 +67,7 @@ export const api = {
   exportUrl: (format, query) => url(`alerts.${format}`, query),
 
   alert: (id, signal) => get(casePath(id), {}, signal),
+  caseWorks: (id, signal) => get(casePath(id, "works"), {}, signal),
   caseRolls: (id, signal) => get(casePath(id, "rolls"), {}, signal),
   caseFamilies: (id, signal) => get(casePath(id, "family"), {}, signal),
   evidenceUrl: (id) => url(casePath(id, "evidence")),

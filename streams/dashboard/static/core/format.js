@@ -3,13 +3,15 @@
 const LOCALE = "en";
 const AGES = [["day", 86400], ["hour", 3600], ["minute", 60]];
 const whole = new Intl.NumberFormat(LOCALE, { maximumFractionDigits: 0 });
+// As in Python, which words the reason and the evidence file.
+const halfToEven = new Intl.NumberFormat(LOCALE, { maximumFractionDigits: 0, roundingMode: "halfEven" });
 const compact = new Intl.NumberFormat(LOCALE, { notation: "compact", maximumSignificantDigits: 3 });
 const relative = new Intl.RelativeTimeFormat(LOCALE, { style: "short" });
 const instant = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 export const number = (value) => whole.format(value);
 export const brief = (value) => compact.format(value);
-export const percent = (share) => `${Math.round(share * 100)}%`;
+export const percent = (share) => `${halfToEven.format(share * 100)}%`;
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 export const moment = (time) => instant.format(new Date(time));
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;

@@ -3,11 +3,13 @@
 
 import { useEffect, useLayoutEffect, useRef, useState } from "../vendor/htm-preact.js";
 import { api, doubtSession } from "./api.js";
+import { useInterval, useLoad } from "./hooks.js";
 
 const RETRY_MS = 1500;
 const HEARTBEAT_SECONDS = 5;
 const SILENCE_MS = 3 * HEARTBEAT_SECONDS * 1000;
 const REFRESH_GAP_MS = 700;
+const WATCH_MS = 4000;
 
 const listeners = new Set();
 const announce = (alertId) => listeners.forEach((listener) => listener(alertId));
@@ -64,7 +66,7 @@ export function useConnection() {
 }
 
 /** Calls `refresh` when any alert changes, or only `alertId` if given, and after a gap in the stream. */
-export function useChanges(refresh, alertId) {
+export function useChanges(refresh, alertId, gapMs = REFRESH_GAP_MS) {
   const latest = useRef();
   latest.current = refresh;
   useLayoutEffect(() => {
@@ -77,7 +79,7 @@ export function useChanges(refresh, alertId) {
       timer = setTimeout(() => {
         timer = undefined;
         if (due) listener();
-      }, REFRESH_GAP_MS);
+      }, gapMs);
     }
     listeners.add(listener);
     return () => {
@@ -85,4 +87,24 @@ export function useChanges(refresh, alertId) {
       clearTimeout(timer);
     };
   }, [alertId]);
+}
+
+/** A `useLoad` that keeps itself current. It also asks at intervals, since withdrawing a work may change no alert. */
+export function useWatched(load, subject, { everyMs = WATCH_MS, gapMs } = {}) {
+  const loaded = useLoad(load, subject);
+  useChanges(loaded.reload, undefined, gapMs);
+  useInterval(loaded.reload, everyMs);
+  return loaded;
+}
+
+/** The standing of the work `id`, if given. `onChange` is called when its music is replaced or withdrawn. */
+export function useWork(id, onChange) {
+  const { data, error } = useWatched(async (signal) => id && api.work(id, signal), [id]);
+  const version = error?.status === 404 ? "withdrawn" : data?.sha256;
+  const before = useRef({});
+  useLayoutEffect(() => {
+    if (before.current.id === id && before.current.version && version) onChange();
+    before.current = { id, version };
+  }, [id, version]);
+  return data;
 }

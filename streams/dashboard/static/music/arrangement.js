@@ -38,10 +38,12 @@ function Lane({ side, player, shown, view, width, mixer, position }) {
   return html`
     <li class="lane ${role} ${mixer.roleOf(side, player) ? "" : "unheard"}">
       <div class="row">
-        <bdi class="clip" title=${notes.label}>${notes.label}</bdi>
-        ${role === "matched" && html`<${Chip}>Matched<//>`}
-        ${notes.silent && html`<${Chip} tone="warn">Silent in the file<//>`}
-        ${!shown && html`<span class="muted nowrap">rests here</span>`}
+        <span class="label">
+          <bdi>${notes.label}</bdi>
+          ${role === "matched" && html`<${Chip}>Matched<//>`}
+          ${notes.silent && html`<${Chip} tone="warn">Silent in the file<//>`}
+          ${!shown && html`<span class="muted nowrap">rests here</span>`}
+        </span>
         <span class="segments push">${toggle("solo", "Solo")}${toggle("mute", "Mute")}</span>
       </div>
       ${shown && html`

@@ -15,14 +15,15 @@ const keyChange = ({ transposition_semitones: semitones }) =>
 
 export function Ribbons({ passages, selected, views, width, onSelect }) {
   const [above, below] = [views.a, views.b].map((view) => beatScale(view, width));
-  let labelledAt = -Infinity;
+  const middleOf = ({ query }) => above((query.start_beats + query.end_beats) / 2);
+  const labels = passages[selected] ? [middleOf(passages[selected])] : [];
   const ribbons = passages.map(({ query, source }, index) => {
     const [a0, a1] = [above(query.start_beats), above(query.end_beats)];
     const [b0, b1] = [below(source.start_beats), below(source.end_beats)];
     const isSelected = index === selected;
     const middle = (a0 + a1) / 2;
-    const labelled = isSelected || (a1 - a0 > LABEL_WIDTH && Math.abs(middle - labelledAt) > 2 * LABEL_WIDTH);
-    if (labelled) labelledAt = middle;
+    const labelled = isSelected || (a1 - a0 > LABEL_WIDTH && labels.every((at) => Math.abs(middle - at) > 2 * LABEL_WIDTH));
+    if (labelled) labels.push(middle);
     return html`
       <g class="ribbon ${isSelected ? "selected" : ""}" onClick=${() => onSelect(index)}>
         <path d="M${a0} 0C${a0} ${MIDDLE} ${b0} ${MIDDLE} ${b0} ${HEIGHT}H${b1}C${b1} ${MIDDLE} ${a1} ${MIDDLE} ${a1} 0z" />

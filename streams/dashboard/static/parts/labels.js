@@ -53,8 +53,11 @@ export const Side = ({ side }) => html`<span class="side side-${side}">${side.to
 /** Uploaders' text is isolated, so that a right-to-left title cannot reorder the words around it. */
 export const Name = ({ work }) => html`<bdi>${nameOf(work)}</bdi>`;
 
+/** A work that has been `withdrawn` has no page to lead to. */
 export const WorkLink = ({ work, ...rest }) =>
-  html`<a href=${address("works", work.id)} ...${rest}><${Name} work=${work} /></a>`;
+  work.withdrawn
+    ? html`<span ...${rest}><${Name} work=${work} /></span>`
+    : html`<a href=${address("works", work.id)} ...${rest}><${Name} work=${work} /></a>`;
 
 export const Stated = ({ text, otherwise = "Not stated" }) =>
   text ? html`<bdi>${text}</bdi>` : html`<span class="muted">${otherwise}</span>`;

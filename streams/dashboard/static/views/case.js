@@ -5,7 +5,7 @@ import { api } from "../core/api.js";
 import { nameOf, number } from "../core/format.js";
 import { useLoad, useTitle } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
-import { useChanges } from "../core/live.js";
+import { useChanges, useWatched } from "../core/live.js";
 import { address, go } from "../core/route.js";
 import { useTrail } from "../core/trail.js";
 import { Comparison, selectedPassage } from "../music/comparison.js";
@@ -18,10 +18,14 @@ import { Precedence } from "../parts/precedence.js";
 import { Empty, Loaded, report } from "../parts/states.js";
 import { Decision, History, Note } from "./decision.js";
 
-/** Once either work has been withdrawn or replaced, the match no longer describes music that is held. */
-const isMusicGone = (alert) => /withdrawn|replaced/.test(alert.resolution ?? "");
+/** Why the match no longer describes music that is held, if it does not. `held` may still be on its way. */
+function whyGone(alert, held) {
+  if (!held) return /withdrawn|replaced/.test(alert.resolution ?? "") && alert.resolution;
+  if (held.upload !== "held") return held.upload;
+  return held.source !== "held" && `source_${held.source}`;
+}
 
-function Head({ alert, trail, hasMusic }) {
+function Head({ alert, works, trail, hasMusic }) {
   const evidence = useRef();
   useShortcuts("Case", hasMusic ? { e: ["Export the evidence", () => evidence.current.click()] } : {});
   return html`
@@ -40,8 +44,8 @@ function Head({ alert, trail, hasMusic }) {
         ${hasMusic && html`<${Download} link=${evidence} href=${api.evidenceUrl(alert.id)} what="The evidence">Evidence<//>`}
       </div>
       <h1>
-        <${WorkLink} class="side-a" work=${alert.upload} /> is similar to an earlier work,${" "}
-        <${WorkLink} class="side-b" work=${alert.source} />
+        <${WorkLink} class="side-a" work=${works.a} /> is similar to an earlier work,${" "}
+        <${WorkLink} class="side-b" work=${works.b} />
       </h1>
     </header>
   `;
@@ -88,18 +92,22 @@ function OpenedCase({ alert, params, session, trail, writing, onChange }) {
   // A decision leaves the match as it was, and must not reset the rolls or stop the music.
   const matchKey = JSON.stringify([alert.match, alert.upload.received_at, alert.source.received_at]);
   const match = useMemo(() => alert.match, [matchKey]);
-  const gone = isMusicGone(alert);
+  const { data: held } = useWatched((signal) => api.caseWorks(alert.id, signal), [alert.id]);
+  const gone = whyGone(alert, held);
   const sides = useLoad(async (signal) => (gone ? undefined : api.caseRolls(alert.id, signal)), [matchKey, gone]);
-  const works = { a: alert.upload, b: alert.source };
+  const works = {
+    a: { ...alert.upload, withdrawn: held?.upload === "withdrawn" },
+    b: { ...alert.source, withdrawn: held?.source === "withdrawn" },
+  };
   return html`
-    <${Head} alert=${alert} trail=${trail} hasMusic=${!gone && !sides.error} />
+    <${Head} ...${{ alert, works, trail }} hasMusic=${!gone && !sides.error} />
     <div class="with-aside">
       <div class="stack">
         <${Findings} match=${match} sides=${sides.data} />
         ${gone
           ? html`
               <div class="card">
-                <${Empty} icon="notes" title=${wordsFor(alert.resolution)}>
+                <${Empty} icon="notes" title=${wordsFor(gone)}>
                   <p>The music that matched is no longer held.</p>
                 <//>
               </div>

@@ -6,6 +6,7 @@ import { checkAgain, checkAs, checkFiles, checkOwner, checked } from "../core/ch
 import { counted, number, sentence } from "../core/format.js";
 import { useLoad, useTitle } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
+import { useWork } from "../core/live.js";
 import { address, go, setParams } from "../core/route.js";
 import { Comparison } from "../music/comparison.js";
 import { Findings } from "../music/findings.js";
@@ -53,6 +54,7 @@ const OwnerField = () => html`
 
 function Pair({ entry, match, params }) {
   const pair = useLoad((signal) => api.checkAgainst(entry.file, match.work, signal), []);
+  useWork(match.work, () => checkAgain((other) => other.standing?.matches.some(({ work }) => work === match.work)));
   const works = { a: { id: entry.name, file: entry.file }, b: sourceOf(match) };
   const show = ({ match, rolls: sides }) => html`
     <${Findings} ...${{ match, sides }} /><${Comparison} ...${{ match, sides, works, params }} />

@@ -3,6 +3,7 @@
 import { html } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
 import { useLoad, useTitle } from "../core/hooks.js";
+import { useWork } from "../core/live.js";
 import { address, go } from "../core/route.js";
 import { Comparison } from "../music/comparison.js";
 import { Findings } from "../music/findings.js";
@@ -14,13 +15,11 @@ import { WorkPicker } from "../parts/picker.js";
 import { Precedence } from "../parts/precedence.js";
 import { Empty, Loaded } from "../parts/states.js";
 
-const useWork = (id) => useLoad(async (signal) => id && api.work(id, signal), [id]).data || (id && { id });
-
 export function Compare({ params }) {
   useTitle("Compare");
   const { a, b } = params;
   const pair = useLoad(async (signal) => a && b && api.compare(a, b, signal), [a, b]);
-  const named = { a: useWork(a), b: useWork(b) };
+  const named = { a: useWork(a, pair.reload) || (a && { id: a }), b: useWork(b, pair.reload) || (b && { id: b }) };
   const choose = (changes) => go(address("compare", "", { a, b, ...changes }));
 
   const show = ({ match, rolls: sides, query, source }) => html`

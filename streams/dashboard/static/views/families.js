@@ -3,7 +3,8 @@
 import { html } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
 import { counted, nameOf, number } from "../core/format.js";
-import { useLoad, useTitle } from "../core/hooks.js";
+import { useTitle } from "../core/hooks.js";
+import { useWatched } from "../core/live.js";
 import { address, setParams } from "../core/route.js";
 import { Incipit } from "../music/incipit.js";
 import { PageHead, Pager, pageIn, useRowKeys } from "../parts/controls.js";
@@ -13,6 +14,7 @@ import { Empty, Loaded } from "../parts/states.js";
 
 const FAMILIES_PER_PAGE = 12;
 const MEMBERS_IN_BRIEF = 4;
+const PACE = { gapMs: 3000, everyMs: 10_000 }; // Finding the families takes longer than any other view.
 const ABOUT = "Works that share a tune, each family led by its earliest work.";
 
 const Members = ({ works, earliest }) => html`
@@ -43,7 +45,7 @@ function Family({ family, role, open }) {
       <p class="muted small clip">
         ${counted(family.size, "work")} · ${counted(family.alerts, "alert")} · <${Owner} work=${earliest} />
       </p>
-      <${Incipit} id=${earliest.id} />
+      <${Incipit} key=${earliest.received_at} id=${earliest.id} />
       <${Members} works=${later.slice(0, MEMBERS_IN_BRIEF)} earliest=${earliest} />
       ${later.length > MEMBERS_IN_BRIEF && html`
         <details open=${open}>
@@ -60,9 +62,10 @@ export function Families({ params }) {
   useTitle("Families");
   useRowKeys();
   const page = pageIn(params);
-  const found = useLoad(
+  const found = useWatched(
     (signal) => api.families({ offset: (page - 1) * FAMILIES_PER_PAGE, limit: FAMILIES_PER_PAGE }, signal),
     [page],
+    PACE,
   );
   const show = ({ families, total, alerts_considered }) =>
     total === 0
@@ -86,7 +89,7 @@ export function Families({ params }) {
 export function CaseFamilies({ id }) {
   useTitle("Family");
   useRowKeys();
-  const found = useLoad((signal) => api.caseFamilies(id, signal), [id]);
+  const found = useWatched((signal) => api.caseFamilies(id, signal), [id], PACE);
   function show({ upload, source }) {
     if (!upload && !source) {
       return html`

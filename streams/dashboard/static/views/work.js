@@ -5,7 +5,7 @@ import { api } from "../core/api.js";
 import { counted, moment, nameOf, sentence } from "../core/format.js";
 import { useInterval, useLoad, useTitle, useWidth } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
-import { useChanges } from "../core/live.js";
+import { useChanges, useWatched } from "../core/live.js";
 import { address, setParams } from "../core/route.js";
 import { wholeView, within, zoomed } from "../music/geometry.js";
 import { Scroller, ZoomButtons } from "../music/panning.js";
@@ -140,10 +140,9 @@ function OpenedWork({ work, params, onChange }) {
 }
 
 export function Work({ id, params }) {
-  const work = useLoad((signal) => api.work(id, signal), [id]);
-  useChanges(work.reload);
+  const work = useWatched((signal) => api.work(id, signal), [id]);
   useInterval(() => work.data?.verdict === "pending" && work.reload(), PENDING_REFRESH_MS);
   useTitle(work.data ? nameOf(work.data) : "Work");
-  const show = (data) => html`<${OpenedWork} work=${data} params=${params} onChange=${work.reload} />`;
-  return html`<${Loaded} from=${work} missing="There is no such work" show=${show} />`;
+  const show = (data) => html`<${OpenedWork} key=${data.sha256} work=${data} params=${params} onChange=${work.reload} />`;
+  return html`<${Loaded} from=${work} missing="There is no such work, or it has been withdrawn" show=${show} />`;
 }

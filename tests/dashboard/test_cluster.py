@@ -1,0 +1,59 @@
+"""The dashboard as it is deployed: over Kafka, with two web processes behind a TLS proxy and the workers apart."""
+
+import re
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+
+from streams.runtime.tokens import TokenFile
+from tests import music
+from tests.dashboard.actions import button, downloaded, region, rows, sign_in, wait_until_live
+from tests.dashboard.proxy import SUB_PATH, TlsProxy
+from tests.harness.monitors import Monitor, cluster_options
+from tests.harness.processes import free_port
+from tests.harness.secure_servers import Certificates
+
+
+@pytest.fixture
+def cluster(tmp_path, kafka, redis_server, topic_prefix):
+    (tmp_path / "data").mkdir()
+    token = TokenFile(tmp_path / "data" / "tokens.json").add("reviewer", ["publish", "review"])
+    port, servers = free_port(), cluster_options(kafka, redis_server, topic_prefix)
+    url = f"https://127.0.0.1:{port}{SUB_PATH}"
+    with ExitStack() as running:
+        worker = running.enter_context(Monitor(tmp_path, *servers, command="worker"))
+        webs = [Monitor(tmp_path, *servers, "--no-agents", "--public-url", url, token=token) for _ in range(2)]
+        for web in webs:
+            running.enter_context(web)
+        running.enter_context(TlsProxy(tmp_path, port, Certificates(tmp_path), [web.url for web in webs]))
+        yield SimpleNamespace(url=url, token=token, webs=webs, worker=worker)
+
+
+def test_a_case_is_worked_and_the_lag_and_tally_are_the_whole_clusters(cluster, windows, platform_on):
+    platform = platform_on(cluster.webs[0])
+    page = windows.open(cluster.url, ignore_https_errors=True)
+    sign_in(page, cluster.token)
+    wait_until_live(page)
+    assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
+
+    tune = platform.tune(64)
+    case = platform.flag(source=tune, upload=music.band(tune))
+    rows(page).click()
+    expect(region(page, "Parts of A")).to_contain_text("Drums")
+    assert case.id in downloaded(page, page.get_by_role("link", name="Evidence"))
+    page.get_by_role("radio", name="Licensed").check()
+    button(page, "Record decision").click()
+    expect(region(page, "History")).to_contain_text(re.compile("Licensed.*reviewer"))
+    assert cluster.webs[1].work(case.upload)["verdict"] == "clear"
+
+    page.keyboard.type("go")
+    expect(region(page, "Verdicts")).to_contain_text(re.compile(r"Clear1Flagged1\D"))
+    cluster.worker.stop()
+    for number in range(4):
+        assert cluster.webs[number % 2].put(f"waiting{number}", music.midi(platform.tune(60))).status == 202
+    expect(page.locator(".tiles")).to_contain_text("Lag4uploads waiting")
+    cluster.worker.start()
+    expect(page.locator(".tiles")).to_contain_text("Lag0uploads waiting")
+    expect(region(page, "Verdicts")).to_contain_text(re.compile(r"Clear5Flagged1\D"))
