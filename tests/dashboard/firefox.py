@@ -31,13 +31,13 @@ class MuteSpeaker(Process):
     """A PulseAudio server that discards sound in real time. Without one, Firefox's audio clock never starts."""
 
     def __init__(self, folder):
-        self.socket = folder / "pulse"
+        self.socket = folder / "speaker.socket"
         modules = ["module-null-sink", f"module-native-protocol-unix auth-anonymous=1 socket={self.socket}"]
         command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--disable-shm", *(f"--load={it}" for it in modules)]
         super().__init__(command, folder / "pulse.log", env={"HOME": str(folder), "XDG_RUNTIME_DIR": str(folder)})
 
     def is_ready(self):
-        return self.socket.exists()
+        return self.socket.is_socket()
 
 
 class Firefox(Process):
