@@ -5,6 +5,10 @@ class RefusedFile(ValueError):
     """A file that holds no melody melstream can use. The message names the cause."""
 
 
+class NotMusic(RefusedFile):
+    """A file of some other kind altogether, such as a picture or a text."""
+
+
 class NoMelody(RefusedFile):
     """A file that was read whole, and has only percussion."""
 

@@ -9,12 +9,13 @@ import msgspec
 import numpy as np
 
 from melstream.errors import RefusedFile
-from melstream.files import read_file
+from melstream.files import WorkFile
 from melstream.matching.published import segment_edges
 from melstream.matching.results import Match, Verdict
-from melstream.melody import Melody
+from melstream.melody import Melody, read_melody
 from melstream.methods.bmm_det import BmmDet
 from melstream.methods.notes import Notes
+from melstream.midi.timeline import unread_reason
 from melstream.search import Catalogue, Model, Routing, is_too_short
 
 Method = Literal["bmm", "bmm-det"]
@@ -26,7 +27,7 @@ class Report:
     matches: Mapping[Path, Match]
     """Best first."""
     reason: str | None = None
-    """Why the file was rejected."""
+    """Why the file was rejected, or which members of a pack could not be read."""
 
 
 class Scanner:
@@ -37,16 +38,19 @@ class Scanner:
         self._catalogue = Catalogue.of(self._melodies, Model.initial(routing))
         self._bmm_det = BmmDet(map(Notes.from_melody, self._melodies)) if method == "bmm-det" else None
 
-    def scan(self, path: Path, top: int = 10) -> Report:
+    def scan(self, file: Path | WorkFile, top: int = 10) -> Report:
+        """One report, also for a whole pack. To have one for each member, scan the works that `find_works` gives."""
         try:
-            melody = read_file(path)
+            melody = read_melody((file if isinstance(file, WorkFile) else WorkFile(Path(file))).read())
+            unread = unread_reason(melody.timeline.members)
             if is_too_short(melody):
-                return Report("too_short", {})
+                return Report("rejected", {}, unread) if unread else Report("too_short", {})
             matches = self._search(melody, top) if self._bmm_det is None else self._score(self._bmm_det, melody, top)
         except RefusedFile as refusal:
             return Report("rejected", {}, str(refusal))
-        verdict: Verdict = "flagged" if any(match.flagged for match in matches.values()) else "clear"
-        return Report(verdict, {self._paths[number]: match for number, match in matches.items()})
+        flagged = any(match.flagged for match in matches.values())
+        verdict: Verdict = "flagged" if flagged else "rejected" if unread else "clear"
+        return Report(verdict, {self._paths[number]: match for number, match in matches.items()}, unread or None)
 
     def _search(self, melody: Melody, top: int) -> dict[int, Match]:
         hits = self._catalogue.search(melody, top=top)

@@ -22,9 +22,14 @@ def describe_match(
         chance_matches=float(f"{chance:.2g}"),
         query_coverage=_coverage(query, query_spans),
         source_coverage=_coverage(source, source_spans),
-        reason=_same_melody(query) if identical else _reason(passages, chance),
+        reason=_members(query_spans) + (_same_melody(query) if identical else _reason(passages, chance)),
         passages=passages,
     )
+
+
+def _members(spans: Sequence[Span]) -> str:
+    names = [name for name in dict.fromkeys(span.member for span in spans) if name]
+    return f"In {', '.join(names)}: " if names else ""
 
 
 def _spans(melody: Melody, sides: Sequence[Side]) -> list[Span]:
@@ -48,6 +53,7 @@ def _spans(melody: Melody, sides: Sequence[Side]) -> list[Span]:
             end_beats=beats[at + 2],
             start_seconds=seconds[at],
             end_seconds=seconds[at + 2],
+            member=melody.timeline.member_at(beats[at]),
         )
         for at, (number, first, last) in zip(range(0, len(beats), 3), ends, strict=True)
     ]

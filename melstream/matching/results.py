@@ -22,6 +22,8 @@ class Span(msgspec.Struct, frozen=True):
     end_beats: float
     start_seconds: float
     end_seconds: float
+    member: str = ""
+    """If the work is a pack, the file in it that holds the passage. Bars count within that file."""
 
 
 class Passage(msgspec.Struct, frozen=True):

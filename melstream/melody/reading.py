@@ -12,6 +12,7 @@ from melstream.melody.choosing import choose_voices
 from melstream.melody.chords import group_chords
 from melstream.melody.ensemble import empty_ensemble, ensemble_of
 from melstream.melody.joining import joined_voices
+from melstream.melody.medley import join_members
 from melstream.melody.model import Line, Melody
 from melstream.melody.voices import Voice, main_voice, other_voices, tuneful_stretch
 from melstream.midi import Score
@@ -27,12 +28,14 @@ _MOST_TRACKS_NAMED = 4
 
 
 def read_melody(data: bytes) -> Melody:
-    """The melody lines of a MIDI file, lead first. Raises `RefusedFile`, whose message names the cause."""
+    """The melody lines of a file, lead first. Raises `RefusedFile`, whose message names the cause."""
     return melody_of(read_score(data))
 
 
 def melody_of(score: Score) -> Melody:
     """The melody lines of a score, lead first."""
+    if score.members:
+        return join_members([melody_of(member) for member in score.members], score.timeline)
     parts = _parts(score)
     voices = [main_voice(part) for part in parts]
     best = max(range(len(parts)), key=lambda index: voices[index].rank)

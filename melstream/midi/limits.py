@@ -6,6 +6,15 @@ MAX_TRACKS = 10_000
 MAX_CHANGES = 250_000
 """Changes of tempo, metre and instrument, together."""
 
+MAX_PACK_BYTES = 512 * 1024 * 1024
+"""A pack on disk, and the music in any pack once it is unpacked."""
+MAX_PACK_FILES = 50_000
+MAX_PACK_DEPTH = 3
+MAX_PACK_SECONDS = 300
+"""To read a pack that is sent as one upload."""
+
+TOO_MANY_FILES = f"the pack has too many files: the limit is {MAX_PACK_FILES:,}"
+
 
 def too_large_reason(what: str, limit_bytes: int) -> str:
     return f"the {what} is too large: the limit is {limit_bytes:,} bytes"

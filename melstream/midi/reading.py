@@ -15,7 +15,7 @@ _LONGEST_NAME_BYTES = 4 * MAX_NAME_CHARACTERS
 
 
 def read_midi(data: bytes) -> Score:
-    """Read a Standard MIDI File. Raises `RefusedFile` if it is something else, too large, or has no pitched note."""
+    """Read a Standard MIDI File. Raises `RefusedFile` if it passes a limit or has no pitched note."""
     header = read_header(data)
     notes, changes, name_spans = read_tracks(data, header)
     part_count = number_parts(notes)

@@ -64,6 +64,8 @@ class Score:
     drum_bounds: NDArray[np.int64]
     timeline: Timeline
     track_names: Sequence[str]
+    members: tuple["Score", ...] = ()
+    """For a pack, the scores of the members that were read, each timed from its own start."""
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:

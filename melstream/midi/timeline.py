@@ -1,5 +1,6 @@
 """The map from beats to seconds and bars. A beat is a quarter note, counted from 0; bars count from 1."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ DEFAULT_BEATS_PER_BAR = 4.0
 MAX_LISTED_BARS = 20_000
 
 _ROUNDING_BARS = 1e-6
+_MOST_MEMBERS_NAMED = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,13 @@ class Member:
     start_beats: float
     refusal: str = ""
     """Why it could not be read. Such a member takes no time."""
+
+
+def unread_reason(members: Sequence[Member]) -> str:
+    """Names the members that could not be read, with the causes. It is "" if there are none."""
+    unread = [f"{member.name} ({member.refusal})" for member in members if member.refusal]
+    more = f" and {len(unread) - _MOST_MEMBERS_NAMED:,} more" if len(unread) > _MOST_MEMBERS_NAMED else ""
+    return f"part of the pack cannot be read: {', '.join(unread[:_MOST_MEMBERS_NAMED])}{more}" if unread else ""
 
 
 _LABELS = msgspec.msgpack.Decoder(tuple[tuple[tuple[int, int], ...], tuple[Member, ...]])

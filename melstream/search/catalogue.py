@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from melstream.matching.surprise import levels_of
 from melstream.melody import Melody
 from melstream.methods.song_clusters import MOST_FITTED_SONGS, SongClusters
 from melstream.search.model import Model
+from melstream.search.packs import search_members
 from melstream.search.ranking import rank
 from melstream.search.routers import PassageRouter, Router, Scope, lead_notes, make_router
 from melstream.search.versions import shortlist
@@ -92,6 +93,8 @@ class Catalogue:
 
         Only works numbered below `before` are searched and, if `among` is given, those whose number it marks.
         """
+        if melody.timeline.members:
+            return search_members(melody, partial(self.search, before=before, among=among, top=top), top)
         query, scope = prepare_query(melody, self.model.commonplace), self._scope(before, among)
         hits = _hits(query, self._works, self._router, clusters, scope, len(self), top)
         pinned = {hit.number for hit in hits if hit.flagged and self._works["pinned"][self._works.slot_of(hit.number)]}
@@ -104,6 +107,8 @@ class Catalogue:
 
     def compare(self, query: Melody, source: Melody) -> Hit:
         """Any two melodies, judged by this catalogue's statistics and size. The hit's number is 0."""
+        if query.timeline.members:
+            return search_members(query, lambda member: [self.compare(member, source)], 1)[0]
         alone = Catalogue(self.model)
         alone._store(0, source)
         works = alone._works

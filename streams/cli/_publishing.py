@@ -10,7 +10,8 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaConnectionError
 
-from melstream.folders import find_midi_files
+from melstream.files import WorkFile, find_works
+from melstream.folders import Skipped
 from streams.contract.errors import Invalid, NotFound, Unavailable
 from streams.contract.events import CloudEvent
 from streams.contract.records import Metadata, Standing, now
@@ -18,21 +19,28 @@ from streams.contract.topics import MAX_MESSAGE_BYTES, Topics
 from streams.runtime.connections import KafkaSecurity
 
 
-def name_files(paths: Iterable[Path], prefix: str = "") -> dict[str, Path]:
-    """Each file by its id: its name, or its path within a folder that was given, as `import` names it."""
-    named: dict[str, Path] = {}
+def name_works(paths: Iterable[Path], prefix: str = "") -> tuple[dict[str, WorkFile], list[Skipped]]:
+    """Each work by its id, and the files that are passed over.
+
+    The id is the file's name, or its path within a folder that was given, as `import` names it. A member of a pack
+    adds its path within the pack.
+    """
+    named: dict[str, WorkFile] = {}
+    skipped = []
     for path in paths:
-        files = find_midi_files(path) if path.is_dir() else [path]
-        if not files:
-            raise Invalid(f"{path} holds no MIDI files")
-        for file in files:
-            work_id = prefix + (file.name if file == path else file.relative_to(path).as_posix())
-            if not named.setdefault(work_id, file).samefile(file):
+        works, passed_over = find_works(path)
+        if not works and not passed_over:
+            raise Invalid(f"{path} holds no MIDI, MusicXML or ABC files")
+        skipped += passed_over
+        root = path if path.is_dir() else path.parent
+        for work in works:
+            work_id = prefix + work.path.relative_to(root).as_posix()
+            if not named.setdefault(work_id, work).file.samefile(work.file):
                 raise Invalid(
-                    f"{named[work_id]} and {file} would both get the id {work_id}; "
+                    f"{named[work_id].path} and {work.path} would both get the id {work_id}; "
                     "publish a folder that holds both, or each with its own --prefix"
                 )
-    return named
+    return named, skipped
 
 
 def is_same_file(standing: Standing, data: bytes) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streams.cli._files import EXISTING_FILE
+from streams.cli._files import EXISTING_FILE, warn_skipped
 
 if TYPE_CHECKING:
     from melstream.melody import Line
@@ -19,7 +19,7 @@ _OPENING_NOTES = 16
 @click.argument("file", type=EXISTING_FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print every note of every line as JSON.")
 def melody(file: Path, as_json: bool) -> None:
-    """Show the melody lines of a MIDI file, the lead line first."""
+    """Show the melody lines of a MIDI, MusicXML or ABC file, the lead line first."""
     from melstream.errors import RefusedFile
     from melstream.files import read_file
 
@@ -27,6 +27,9 @@ def melody(file: Path, as_json: bool) -> None:
         found = read_file(file)
     except RefusedFile as error:
         raise click.ClickException(str(error)) from error
+    for member in found.timeline.members:
+        if member.refusal:
+            warn_skipped(file / member.name, member.refusal)
     if as_json:
         click.echo(json.dumps({"lines": [_describe(line) for line in found.lines]}))
         return

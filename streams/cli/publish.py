@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from streams.cli._files import report_skipped
 from streams.cli._kafka_security import kafka_security_options
 from streams.cli._remote import Remote, describe_verdict, echo_json, plain, remote_options
 from streams.cli._settings import run
@@ -14,6 +15,7 @@ from streams.contract.topics import DEFAULT_PREFIX, Topics
 from streams.runtime.connections import KafkaSecurity
 
 if TYPE_CHECKING:
+    from melstream.files import WorkFile
     from streams.client import Client
     from streams.contract.records import Standing
 
@@ -49,11 +51,13 @@ def publish(
     kafka_security: KafkaSecurity,
     **claims: str,
 ) -> None:
-    """Send MIDI files, or folders of them, to a running monitor.
+    """Send MIDI, MusicXML and ABC files, or folders and packs of them, to a running monitor.
 
-    The exit status is 1 if a file was not sent, was rejected, or with --wait is still pending.
+    Each member of a pack is sent as a work of its own, unless --id names the whole pack.
+    The exit status is 1 if any music was skipped, was not sent, was rejected, or with --wait is still pending.
     """
-    from streams.cli._publishing import is_same_file, kafka_publisher, name_files
+    from melstream.files import WorkFile
+    from streams.cli._publishing import is_same_file, kafka_publisher, name_works
     from streams.contract.records import Metadata
 
     if given_id is not None and (len(paths) > 1 or paths[0].is_dir()):
@@ -77,24 +81,27 @@ def publish(
 
     try:
         metadata = Metadata.checked(**claims)
-        files = name_files(paths, prefix) if given_id is None else {given_id: paths[0]}
+        files, skipped = name_works(paths, prefix) if given_id is None else ({given_id: WorkFile(paths[0])}, [])
+        report_skipped(skipped)
+        if not files:
+            raise Invalid("there are no MIDI, MusicXML or ABC files to send")
         all_went_well = run(over_kafka(kafka)) if kafka else remote(over_http)
     except (MonitorError, OSError) as error:
         raise click.ClickException(plain(str(error))) from error
-    click.get_current_context().exit(0 if all_went_well else 1)
+    click.get_current_context().exit(0 if all_went_well and not any(each.is_music for each in skipped) else 1)
 
 
-async def _send_all(files: dict[str, Path], send: Send, wait: bool, as_json: bool) -> bool:
+async def _send_all(files: "dict[str, WorkFile]", send: Send, wait: bool, as_json: bool) -> bool:
     """A file that cannot be sent does not stop the rest."""
-    from melstream.files import read_bounded
+    from melstream.errors import RefusedFile
     from streams.contract.records import check_id
 
     all_went_well = True
-    for work_id, path in files.items():
+    for work_id, file in files.items():
         try:
-            standing = await send(check_id(work_id), read_bounded(path))
-        except (Invalid, Conflict, OSError) as error:
-            click.echo(plain(f"{path}: not sent: {error}"), err=True)
+            standing = await send(check_id(work_id), file.read())
+        except (Invalid, Conflict, RefusedFile, OSError) as error:
+            click.echo(plain(f"{file.path}: not sent: {error}"), err=True)
             all_went_well = False
             continue
         if as_json:

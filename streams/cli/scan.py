@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER, warn_skipped
+from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER, report_skipped
 
 if TYPE_CHECKING:
     from melstream.matching.results import Match, Span
@@ -37,29 +37,29 @@ if TYPE_CHECKING:
 def scan(
     queries: tuple[str, ...], catalogue: Path, top: int, as_json: bool, method: "Method", routing: "Routing"
 ) -> None:
-    """Check MIDI files, or folders of them, against a folder of works."""
+    """Check MIDI, MusicXML and ABC files, or folders and packs of them, against a folder of works."""
     import gc
 
-    from melstream.files import read_folder
-    from melstream.folders import find_midi_files
+    from melstream.files import find_works, read_works
+    from melstream.folders import Skipped
     from melstream.scan import Scanner
 
     try:
-        names = [
-            str(name)
-            for query in queries
-            for name in (find_midi_files(Path(query)) if Path(query).is_dir() else [query])
-        ]
-        works = read_folder(catalogue, warn_skipped)
+        found = [find_works(Path(query)) for query in queries]
+        sources, skipped = find_works(catalogue)
     except OSError as error:
         raise click.ClickException(str(error)) from error
+    works = read_works(sources, lambda path, reason: skipped.append(Skipped(path, reason, is_music=True)))
+    report_skipped([*skipped, *(each for _, passed_over in found for each in passed_over)])
     if not works:
         click.echo(f"{catalogue} holds no melodies, so nothing can be flagged.", err=True)
     scanner = Scanner(works, routing, method)
     gc.freeze()  # or every full collection would walk the whole catalogue
-    for name in names:
-        report = scanner.scan(Path(name), top)
-        click.echo(_report_json(name, report) if as_json else _report_text(name, report))
+    for query, (files, _) in zip(queries, found, strict=True):
+        for file in files:
+            name = query if file.path == Path(query) else str(file.path)
+            report = scanner.scan(file, top)
+            click.echo(_report_json(name, report) if as_json else _report_text(name, report))
 
 
 @click.command()
@@ -99,11 +99,15 @@ def compare(query: Path, source: Path, as_json: bool, html: Path | None) -> None
 def _read(path: Path) -> "Melody":
     from melstream.errors import RefusedFile
     from melstream.files import read_file
+    from melstream.midi.timeline import unread_reason
 
     try:
-        return read_file(path)
+        melody = read_file(path)
     except RefusedFile as refusal:
         raise click.ClickException(f"{click.format_filename(path)}: {refusal}") from refusal
+    if unread := unread_reason(melody.timeline.members):
+        raise click.ClickException(f"{click.format_filename(path)}: {unread}")
+    return melody
 
 
 def _report_json(query: str, report: "Report") -> str:

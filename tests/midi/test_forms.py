@@ -1,6 +1,4 @@
 import gzip
-import io
-import zipfile
 
 import numpy as np
 import pytest
@@ -33,24 +31,16 @@ def test_a_last_note_that_is_never_released_runs_to_the_end_of_its_track():
     assert read_melody(data).lines[0].durations_beats.tolist() == [1, 3]
 
 
-def zipped(data):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("song.mid", data)
-    return buffer.getvalue()
-
-
 REFUSALS = {
     "the file is empty": b"",
     "MP3 audio": b"ID3\x03\0\0\0\0\0\0\xff\xfb\x90\x00" + bytes(400),
     "WAV audio": b"RIFF\x24\0\0\0WAVEfmt " + bytes(30),
     "PNG image": b"\x89PNG\r\n\x1a\n" + bytes(30),
     "PDF": b"%PDF-1.7\n",
-    "ZIP archive": zipped(CLEAN),
     "GZ archive": gzip.compress(CLEAN),
     "web page": b"\n<!DOCTYPE html><title>Not found</title>",
-    "MusicXML": b'<?xml version="1.0"?><score-partwise>',
-    "is text": "X:1\nT:Sí Bheag\n".encode(),
+    "MusicXML is damaged": b'<?xml version="1.0"?><score-partwise>',
+    "is text": "Sí Bheag\n".encode(),
     "base64": b"TVRoZAAAAAY=",
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\n",
     "binary data": bytes(100),

@@ -8,6 +8,7 @@ from melstream.midi import MAX_FILE_BYTES
 from tests import music
 from tests.harness.monitors import MELSTREAM, melstream
 from tests.harness.processes import Process, free_port, wait_until
+from tests.notation.writing import tune_as_abc, tune_as_musicxml, zipped
 from tests.web.api import Api, fresh_seed
 from tests.web.conftest import TOPIC_PREFIX
 
@@ -41,9 +42,23 @@ def test_publish_sends_a_folder_in_order_and_goes_on_past_bad_files(on_kafka, ka
     ]
     assert "limit is 8,388,608 bytes" in standings[2]["reason"]
     assert standings[0]["released"] == "2024"
-    assert (done.returncode, done.stderr) == (1, "")
+    assert done.returncode == 1
+    assert re.fullmatch(r"Skipped .*cover.jpg: .*\nSkipped 1 file in all.\n", done.stderr)
     again = melstream("publish", album / "01.MID", "--prefix", f"{way}/", "--released", "2024", "--wait", *to)
     assert again.stdout.split() == ["clear", f"{way}/01.MID"]
+
+
+def test_publish_sends_each_member_of_a_pack_and_fails_if_it_skips_music(api, tmp_path):
+    tune, env = music.melody(fresh_seed()), {"MELSTREAM_URL": api.url}
+    (tmp_path / "pack.zip").write_bytes(zipped({"a.abc": tune_as_abc(tune), "b/copy.xml": tune_as_musicxml(tune)}))
+    (tmp_path / "draft.mscz").write_bytes(b"PK")
+
+    done = melstream("publish", tmp_path, "--wait", "--json", env=env, check=False)
+
+    standings = [(standing["id"], standing["verdict"]) for standing in map(json.loads, done.stdout.splitlines())]
+    assert standings == [("pack.zip/a.abc", "clear"), ("pack.zip/b/copy.xml", "flagged")]
+    assert done.returncode == 1
+    assert "draft.mscz: the file is a MuseScore project" in done.stderr
 
 
 def test_publish_does_not_replace_another_file_of_the_same_name_unless_asked(api, tmp_path):
@@ -67,7 +82,7 @@ def test_mistakes_are_one_line_each(api, guarded, kafka, album):
     song = album / "01.MID"
     mistakes = {
         "would both get the id": ["publish", song, album / "disc 2"],
-        "holds no MIDI files": ["publish", album / "empty"],
+        "holds no MIDI": ["publish", album / "empty"],
         "2024-05-31": ["publish", song, "--released", "May"],
         "no monitor answers": ["publish", song, "--url", f"http://127.0.0.1:{free_port()}"],
         "cannot reach Kafka": ["publish", song, "--kafka", f"127.0.0.1:{free_port()}"],

@@ -1,0 +1,13 @@
+"""The most that one piece of sheet music may hold or cost, beside the limits that every file has."""
+
+MAX_UNPACKED_SCORE_BYTES = 64 * 1024 * 1024
+MAX_PLAYED_BARS = 20_000
+"""With every repeat played."""
+MAX_XML_DEPTH = 32
+MAX_READING_SECONDS = 60
+"""Processor time, so that a busy machine refuses nothing that an idle one reads."""
+MAX_READING_BYTES = 2 * 1024**3
+
+TOO_MANY_BARS = f"the score has too many bars with its repeats played: the limit is {MAX_PLAYED_BARS:,}"
+TOO_SLOW = f"the score takes too long to read: the limit is {MAX_READING_SECONDS} seconds"
+TOO_MUCH_MEMORY = f"the score takes too much memory to read: the limit is {MAX_READING_BYTES:,} bytes"

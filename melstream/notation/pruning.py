@@ -1,0 +1,114 @@
+"""Parses MusicXML safely, and cuts it down to what decides the sound.
+
+Lyrics, beams, slurs and layout are most of a file. Without them music21 is faster, and cannot trip over them.
+"""
+
+import io
+import re
+from xml.etree.ElementTree import Element, ParseError, SubElement
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import iterparse
+
+from melstream.errors import RefusedFile
+from melstream.notation.limits import MAX_XML_DEPTH
+
+_KEPT_CHILDREN = {
+    "score-partwise": {"part-list", "part"},
+    "part-list": {"score-part"},
+    "score-part": {"part-name", "score-instrument", "midi-instrument"},
+    "measure": {"note", "backup", "forward", "attributes", "barline", "direction", "sound", "part"},
+    "attributes": {"divisions", "time", "staves", "transpose"},
+    "note": {"chord", "pitch", "unpitched", "rest", "duration", "tie", "voice", "staff"},
+    "barline": {"repeat", "ending"},
+    "rest": set(),
+    "unpitched": set(),
+}
+# The attributes of <sound> that steer playback, in the words by which music21 knows them.
+_JUMP_WORDS = {"dacapo": "D.C.", "dalsegno": "D.S.", "fine": "fine", "segno": "segno", "coda": "coda", "tocoda": "coda"}
+_LIKE_A_JUMP = re.compile(r"\s*(d\.?\s?[cs]\b|da capo|dal segno|fine|(to |al )?coda)", re.IGNORECASE)
+
+
+def pruned_score(xml: bytes, max_notes: int) -> Element:
+    """A <score-partwise> element. No entity is expanded, and no document type is fetched."""
+    depth = notes = 0
+    try:
+        for event, element in iterparse(io.BytesIO(xml), ("start", "end")):
+            depth += 1 if event == "start" else -1
+            if depth > MAX_XML_DEPTH:
+                raise RefusedFile(f"the XML is nested too deeply: the limit is {MAX_XML_DEPTH} levels")
+            if event == "end":
+                element.tag = element.tag.rpartition("}")[2]
+                notes += element.tag == "pitch"
+                if notes > max_notes:
+                    raise RefusedFile(f"the file has too many notes: the limit is {max_notes:,}")
+                _prune(element)
+    except DefusedXmlException as error:
+        raise RefusedFile("the XML declares entities, which are not read; export the score again") from error
+    except (ParseError, LookupError) as error:
+        if "out of memory" in str(error):
+            raise MemoryError from error
+        raise RefusedFile(f"the MusicXML is damaged: {error}") from error
+    if element.tag not in ("score-partwise", "score-timewise"):
+        raise RefusedFile("the file is XML, but not a MusicXML score")
+    return _with_every_part_listed(element if element.tag == "score-partwise" else _by_part(element))
+
+
+def _prune(element: Element) -> None:
+    if element.tag == "note":
+        if element.find("grace") is not None:
+            element.tag = "grace-note"
+        elif element.find("tie") is None and element.find("notations/tied[@type='start']") is not None:
+            SubElement(element, "tie", type="start")
+    elif element.tag == "direction":
+        _reduce_direction(element, element.find("sound"))
+    elif element.tag == "measure":
+        for sound in element.findall("sound"):
+            sound.tag = "direction"
+            _reduce_direction(sound, Element("sound", sound.attrib))
+    if (kept := _KEPT_CHILDREN.get(element.tag)) is not None:
+        element[:] = [child for child in element if child.tag in kept and (len(child) or child.tag != "direction")]
+
+
+def _reduce_direction(direction: Element, sound: Element | None) -> None:
+    """Keep only its tempo and its jumps. What <sound> says wins over what is printed."""
+    played = {} if sound is None else sound.attrib
+    words = [text for name, text in _JUMP_WORDS.items() if played.get(name, "no") != "no"]
+    if not words:
+        words += (mark.tag for mark in direction.iterfind("direction-type/*") if mark.tag in ("segno", "coda"))
+        words += (each.text for each in direction.iter("words") if each.text and _LIKE_A_JUMP.match(each.text))
+    metronome = direction.find("direction-type/metronome[per-minute]")
+    direction.clear()
+    for text in words:
+        SubElement(SubElement(direction, "direction-type"), "words").text = text
+    if "tempo" in played:
+        metronome = Element("metronome")
+        SubElement(metronome, "beat-unit").text, SubElement(metronome, "per-minute").text = "quarter", played["tempo"]
+    if metronome is not None:
+        SubElement(direction, "direction-type").append(metronome)
+
+
+def _by_part(timewise: Element) -> Element:
+    score = Element("score-partwise")
+    score.extend(timewise.findall("part-list"))
+    parts: dict[str, Element] = {}
+    for measure in timewise.iterfind("measure"):
+        for music in measure.iterfind("part"):
+            if (name := music.get("id", "")) not in parts:
+                parts[name] = SubElement(score, "part", id=name)
+            music.tag, music.attrib = "measure", measure.attrib
+            _prune(music)
+            parts[name].append(music)
+    return score
+
+
+def _with_every_part_listed(score: Element) -> Element:
+    """music21 passes over a part that the list of parts does not name."""
+    if (listing := score.find("part-list")) is None:
+        listing = SubElement(score, "part-list")
+    listed = {entry.get("id") for entry in listing}
+    for number, part in enumerate(score.iterfind("part")):
+        if part.get("id") is None or part.get("id") not in listed:
+            part.set("id", f"unlisted-{number}")
+            SubElement(listing, "score-part", id=f"unlisted-{number}")
+    return score

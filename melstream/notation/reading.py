@@ -1,0 +1,82 @@
+"""Makes a `Score` of MusicXML or of one ABC tune."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate, groupby, pairwise
+
+import numpy as np
+
+from melstream.errors import NoMelody, RefusedFile
+from melstream.midi import MAX_TRACKS, Score, Timeline, read_midi
+from melstream.midi.container import read_header
+from melstream.midi.records import DEFAULT_LEVEL, NOTE, UNSET
+from melstream.midi.score import gather_score
+from melstream.midi.timeline import DEFAULT_SECONDS_PER_BEAT
+from melstream.notation.abc_player import LATE_TICKS, marked_bars, play_abc
+from melstream.notation.abc_text import prepare_tune
+from melstream.notation.limits import MAX_PLAYED_BARS, TOO_MANY_BARS
+from melstream.notation.parser_pool import parse_musicxml
+from melstream.notation.performance import UNPITCHED
+
+_VELOCITY = 80
+_SNARE_KEY = 38  # sheet music says where a drum's note is printed, which is no General MIDI key
+_HIGHEST_BAR_NUMBER = 1_000_000
+
+
+def read_musicxml(xml: bytes) -> Score:
+    """Each staff is a part. Raises `RefusedFile`, whose message names the cause."""
+    performance = parse_musicxml(xml)
+    staves = performance.staves
+    if len(staves) > MAX_TRACKS:
+        raise RefusedFile(f"the score has too many staves: the limit is {MAX_TRACKS:,}")
+    sizes = [len(staff.notes) for staff in staves]
+    if not sum(sizes):
+        raise RefusedFile("the score has no notes")
+    notes = np.zeros(sum(sizes), NOTE)
+    notes["start"], notes["end"], pitches = np.array([note for staff in staves for note in staff.notes]).T
+    notes["drum"], notes["pitch"] = pitches == UNPITCHED, np.where(pitches == UNPITCHED, _SNARE_KEY, pitches)
+    notes["part"] = notes["track"] = np.repeat(np.arange(len(staves)), sizes)
+    notes["program"] = np.repeat([staff.program for staff in staves], sizes)
+    notes["channel"], notes["bank"], notes["released"] = UNSET, UNSET, True
+    notes["velocity"], notes["level"] = _VELOCITY, DEFAULT_LEVEL
+    tempos = np.array(list(dict([(0.0, DEFAULT_SECONDS_PER_BEAT), *performance.tempos]).items()))
+    timeline = _timeline(tempos, performance.bars)
+    score = gather_score(notes, notes["start"].argsort(kind="stable"), len(staves), timeline, [s.name for s in staves])
+    if not len(score.notes):
+        raise NoMelody("the score has only percussion (drums), so no melody")
+    return score
+
+
+def read_abc(text: str) -> Score:
+    """Each voice is a part. Raises `RefusedFile`, whose message names the cause."""
+    tune = prepare_tune(text)
+    midi = play_abc(tune.text)
+    try:
+        score = read_midi(midi)
+    except RefusedFile as refusal:
+        raise type(refusal)(str(refusal).replace("MIDI file", "ABC tune")) from refusal
+    ticks_per_beat = read_header(midi).ticks_per_beat
+    first_track = int(len(score.track_names) > 1)  # with several voices, the first track has only the tempos
+    for notes in (score.notes, score.drum_notes):
+        notes["start"] = np.maximum((notes["start"] * ticks_per_beat).round() - LATE_TICKS, 0) / ticks_per_beat
+        notes["track"], notes["channel"] = np.maximum(notes["track"] - first_track, 0), UNSET
+    names = [*tune.voice_names, *[""] * (len(score.track_names) - len(tune.voice_names))]
+    marks = [*marked_bars(midi), (float(score.notes["end"].max()), 0)]
+    if len(marks) > MAX_PLAYED_BARS:
+        raise RefusedFile(TOO_MANY_BARS)
+    bars = [(end - start, number) for (start, number), (end, _) in pairwise(marks) if end > start]
+    if len(bars) < 2 or marks[0][0] > 0:
+        return replace(score, track_names=names)
+    has_pickup = bars[0][0] < min(score.timeline.metres.item(1), bars[1][0]) - 1 / ticks_per_beat
+    timeline = _timeline(score.timeline.tempos, [(beats, number - has_pickup) for beats, number in bars])
+    return replace(score, timeline=timeline, track_names=names)
+
+
+def _timeline(tempos: np.ndarray, bars: Sequence[tuple[float, int]]) -> Timeline:
+    """`bars` gives each played bar's length in beats and its printed number."""
+    starts = accumulate((beats for beats, _ in bars), initial=0.0)
+    rows = zip(starts, (beats for beats, _ in bars), strict=False)
+    metres = np.array([next(run) for _, run in groupby(rows, key=lambda row: round(row[1], 9))])
+    numbers = [0, *(min(max(number, 0), _HIGHEST_BAR_NUMBER) for _, number in bars)]
+    jumps = tuple((bar, number) for bar, (before, number) in enumerate(pairwise(numbers), 1) if number != before + 1)
+    return Timeline(tempos, metres, jumps)
