@@ -81,7 +81,8 @@ class Figure:
         """The number and position of as many bar lines as there is room to label."""
         starts = self.melody.timeline.bar_starts_beats(self.end_beats)
         shown = np.flatnonzero((starts >= self.start_beats) & (self._across(starts) < WIDTH - 20))
-        return [(bar + 1, self.x(starts[bar])) for bar in shown[:: len(shown) // _MOST_BAR_LABELS + 1].tolist()]
+        labelled = starts[shown[:: len(shown) // _MOST_BAR_LABELS + 1]].tolist()
+        return [(self.melody.timeline.written_bar_at(beats), self.x(beats)) for beats in labelled]
 
     @property
     def octaves(self) -> list[tuple[str, float]]:

@@ -29,6 +29,8 @@ class Roll(msgspec.Struct, frozen=True):
     lines: list[RollLine]
     end_beats: float
     bar_starts_beats: list[float]
+    bar_numbers: list[int]
+    """As sheet music prints them: they go back at a repeat, and a pickup is 0."""
     clock_beats: list[float]
     clock_seconds: list[float]
     hook_ranges_beats: list[tuple[float, float]]
@@ -51,10 +53,12 @@ def roll_of(melody: Melody) -> Roll:
     timeline = melody.timeline
     end_beats = max(float((line.onsets_beats + line.durations_beats).max()) for line in melody.lines)
     clock_beats = np.append(timeline.tempos[:, 0], timeline.tempos[-1, 0] + 1)
+    bar_starts_beats = timeline.bar_starts_beats(end_beats)
     return Roll(
         lines=[_roll_line(line) for line in melody.lines],
         end_beats=end_beats,
-        bar_starts_beats=timeline.bar_starts_beats(end_beats).tolist(),
+        bar_starts_beats=bar_starts_beats.tolist(),
+        bar_numbers=timeline.written_bar_at(bar_starts_beats).tolist(),
         clock_beats=clock_beats.tolist(),
         clock_seconds=timeline.seconds_at(clock_beats).tolist(),
         hook_ranges_beats=find_hook(melody),

@@ -46,6 +46,6 @@ async def _excerpt(exhibit: Exhibit, notes: NoteRange) -> web.Response:
         raise Invalid("the work has no such notes")
     passage = exhibit.notes_between(notes.line, notes.first_note, notes.last_note)
     data = await asyncio.to_thread(write_excerpt, exhibit, passage)
-    first_bar, last_bar = exhibit.melody.timeline.bar_at(passage.onsets_beats[[0, -1]])
+    first_bar, last_bar = exhibit.melody.timeline.written_bar_at(passage.onsets_beats[[0, -1]])
     headers = attachment(f"passage-bars-{first_bar}-{last_bar}.mid", "audio/midi") | {"Content-Type": "audio/midi"}
     return web.Response(body=data, headers=headers)

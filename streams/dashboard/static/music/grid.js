@@ -31,7 +31,7 @@ export function Bars({ roll, view, x, width, top, bottom, labelY }) {
     .filter(([, left]) => left >= GUTTER && left < width - 16);
   return html`
     <path class="bar-lines" d=${lines.map(([, left]) => `M${left} ${top}V${bottom}`).join("")} />
-    ${lines.map(([bar, left]) => html`<text x=${left + 1} y=${labelY}>${bar}</text>`)}
+    ${lines.map(([bar, left]) => html`<text x=${left + 1} y=${labelY}>${roll.bar_numbers[bar - 1]}</text>`)}
   `;
 }
 

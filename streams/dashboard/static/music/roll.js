@@ -5,7 +5,7 @@ import { bars } from "../core/format.js";
 import { beatScale, notesPath, pitchScale, visibleNotes } from "./geometry.js";
 import { Bars, Clipped, Keys, Playhead, RULER } from "./grid.js";
 import { useGestures } from "./panning.js";
-import { barAt } from "./timing.js";
+import { barNumberAt } from "./timing.js";
 
 const HEIGHT = 172;
 const MIN_CROWDED_HEIGHT = 4;
@@ -40,7 +40,7 @@ export function Roll({ side, roll, line, spans, selected, marks, view, width, fl
   return html`
     <svg
       class="roll side-${side}" width=${width} height=${HEIGHT} role="img" ...${useGestures(view, width, onView)}
-      aria-label="Piano roll of ${notes.part}, ${bars(barAt(roll, view[0]), barAt(roll, view[1] - 0.01))}"
+      aria-label="Piano roll of ${notes.part}, ${bars(barNumberAt(roll, view[0]), barNumberAt(roll, view[1] - 0.01))}"
     >
       <${Keys} rows=${rows} width=${width} />
       <${Bars} ...${{ roll, view, x, width, top, bottom }} labelY=${flipped ? HEIGHT - 3 : 11} />

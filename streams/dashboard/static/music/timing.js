@@ -24,5 +24,7 @@ export const mapping = (inputs, outputs) => ({
 });
 
 export const clockOf = (roll) => mapping(roll.clock_beats, roll.clock_seconds);
+/** Bars as they are played, counted from 1. `barNumberAt` gives the number that a reader knows the bar by. */
 export const barAt = (roll, beats) => Math.max(1, firstFrom(roll.bar_starts_beats, beats + 1e-6));
+export const barNumberAt = (roll, beats) => roll.bar_numbers[barAt(roll, beats) - 1];
 export const barStart = (roll, bar) => roll.bar_starts_beats[bar - 1] ?? roll.end_beats;

@@ -57,6 +57,8 @@ function Upload({ alert, passage }) {
   const bars = passage && {
     from: passage.source.start_bar,
     to: passage.source.end_bar,
+    from_beats: passage.source.start_beats,
+    to_beats: passage.source.end_beats - 0.01,
     line: passage.source.line || "",
   };
   return upload && html`

@@ -5,24 +5,29 @@ import { api } from "../core/api.js";
 import { bars } from "../core/format.js";
 import { useAction } from "../core/hooks.js";
 import { setParams } from "../core/route.js";
-import { barAt, barStart } from "../music/timing.js";
+import { barAt, barNumberAt, barStart } from "../music/timing.js";
 import { Card } from "../parts/controls.js";
 import { Failure } from "../parts/states.js";
 
-const lastBar = (roll) => barAt(roll, roll.end_beats - 1e-3);
+/** Which played bar has this number. Repeats and packs have several: it is the one at `hint` beats, or the next. */
+function playedBar(roll, number, hint, earliest) {
+  const fits = (bar) => String(roll.bar_numbers[bar - 1]) === number && barStart(roll, bar) < roll.end_beats;
+  const hinted = hint && barAt(roll, Number(hint));
+  if (hinted >= earliest && fits(hinted)) return hinted;
+  return roll.bar_numbers.map((_, place) => place + 1).find((bar) => bar >= earliest && fits(bar));
+}
 
 /** The beats of the bars that the address names, if it names any that the work has. */
 export function chosenRange(roll, params) {
-  const [first, last] = [Number(params.from), Number(params.to)];
-  const valid =
-    Number.isInteger(first) && Number.isInteger(last) && first >= 1 && first <= last && last <= lastBar(roll);
-  return valid ? [barStart(roll, first), barStart(roll, last + 1)] : undefined;
+  const first = playedBar(roll, params.from, params.from_beats, 1);
+  const last = first && playedBar(roll, params.to, params.to_beats, first);
+  return last && [barStart(roll, first), barStart(roll, last + 1)];
 }
 
 export function PublicDomain({ work, roll, params, onChange }) {
   const saving = useAction();
   const save = (change) => saving.run(() => change().then(onChange));
-  const marked = work.public_domain_beats.map(([start, end]) => bars(barAt(roll, start), barAt(roll, end - 1e-3)));
+  const marked = work.public_domain_beats.map(([start, end]) => bars(barNumberAt(roll, start), barNumberAt(roll, end - 1e-3)));
 
   function markBars(event) {
     event.preventDefault();
@@ -33,11 +38,11 @@ export function PublicDomain({ work, roll, params, onChange }) {
       save(() => api.markPublicDomain(work.id));
     }
   }
-  const barField = (name, label, min) => html`
+  const barField = (name, label) => html`
     <label class="field">
       ${label}
       <input
-        type="number" required min=${min} max=${lastBar(roll)} value=${params[name] ?? ""}
+        type="number" required min=${Math.min(...roll.bar_numbers)} max=${Math.max(...roll.bar_numbers)} value=${params[name] ?? ""}
         onInput=${(event) => setParams({ [name]: event.target.value })}
       />
     </label>
@@ -56,7 +61,7 @@ export function PublicDomain({ work, roll, params, onChange }) {
         : html`<p class="muted small">Once marked, sharing this music alone raises no alert.</p>`}
       ${!work.public_domain && html`
         <form class="stack tight" onSubmit=${markBars}>
-          <div class="pair">${barField("from", "From bar", 1)}${barField("to", "To bar", params.from || 1)}</div>
+          <div class="pair">${barField("from", "From bar")}${barField("to", "To bar")}</div>
           <button disabled=${saving.busy || !chosenRange(roll, params)}>Mark these bars</button>
         </form>
         <button disabled=${saving.busy} onClick=${markWhole}>Mark the whole work</button>
