@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER
+from streams.cli._files import EXISTING_FILE, report_skipped
 from streams.cli._remote import plain
 from streams.cli._settings import KAFKA, STORE, run, settings_options
 from streams.contract.errors import Invalid
@@ -23,12 +23,19 @@ ROWS_NAMED = 5
 
 
 @click.command("import")
-@click.argument("folder", type=EXISTING_FOLDER)
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
 @click.option(
     "--metadata",
     "--csv",
     type=EXISTING_FILE,
     help="A CSV file with a `file` column, and any of `id`, `owner`, `title` and `released`.",
+)
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=HEADING",
+    help="The heading of one of those columns, such as id=SKU. Repeat it for others.",
 )
 @click.option("--encoding", default="utf-8-sig", help="That file's encoding, such as cp1252 or utf-16.")
 @click.option("--date-order", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024 in it.")
@@ -38,27 +45,31 @@ ROWS_NAMED = 5
 def import_folder(
     folder: Path,
     metadata: Path | None,
+    columns: tuple[str, ...],
     encoding: str,
     date_order: "DateOrder | None",
     prefix: str,
     replace: bool,
     settings: Settings,
 ) -> None:
-    """Load a folder of MIDI files as reference works.
+    """Load a folder or a pack of MIDI, MusicXML and ABC files as reference works.
 
     References raise no alerts among themselves, and rank before every upload: the monitor checks earlier uploads
     against them in the background. A work's id is its path within the folder. Run it again to resume.
     """
     from streams.importing.listing import list_references
-    from streams.importing.sheet import Sheet, read_sheet
+    from streams.importing.sheet import HEADINGS, Sheet, read_sheet
 
+    named = {field.strip().lower(): heading for field, _, heading in (column.partition("=") for column in columns)}
+    if named.keys() - HEADINGS.keys() or not all(named.values()) or (named and not metadata):
+        raise click.UsageError(f"--column needs --metadata, and FIELD=HEADING with a field of {', '.join(HEADINGS)}.")
     try:
-        sheet = read_sheet(metadata, encoding, date_order) if metadata else Sheet([], [])
-        references, unused = list_references(folder, sheet.rows, prefix)
+        sheet = read_sheet(metadata, encoding, date_order, named) if metadata else Sheet([], [])
+        references, unused = list_references(folder, sheet.rows, prefix, report_skipped)
     except (Invalid, OSError) as error:
         raise click.ClickException(plain(str(error))) from error
     if not references:
-        raise click.ClickException(plain(f"{folder} holds no MIDI files."))
+        raise click.ClickException(plain(f"{folder} holds no MIDI, MusicXML or ABC files."))
     if sheet.rows and len(unused) == len(sheet.rows):
         raise click.ClickException(plain(f"No row of {metadata} names a file in {folder}."))
     if sheet.unused_columns:

@@ -13,7 +13,6 @@ from typing import Literal
 from msgspec.structs import asdict, replace
 
 from melstream.errors import RefusedFile
-from melstream.files import read_data
 from melstream.melody import read_melody
 from melstream.search import Model
 from streams.contract.errors import Invalid
@@ -143,7 +142,7 @@ def _read_file(reference: Reference, held_sha256: str | None, generation: int, m
     if problem := _id_problem(reference):
         return ReadFile(reference, refusal=problem)
     try:
-        data = read_data(reference.path)
+        data = reference.file.read()
         if (sha256 := hashlib.sha256(data).hexdigest()) == held_sha256:
             return ReadFile(reference, sha256=sha256)
         melody = read_melody(data)

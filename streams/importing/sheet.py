@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +11,15 @@ from streams.contract.errors import Invalid
 from streams.contract.records import Metadata, check_id
 from streams.importing.dates import DateOrder, infer_order, iso_date
 
+Headings = Mapping[str, Sequence[str]]
+
 DELIMITERS = ",;\t|"
 # For each field, the headings that name it, best first.
 HEADINGS = {
     "file": ("file", "filename", "path", "filepath", "midi", "midifile"),
     "id": ("id", "workid"),
     "owner": ("owner", "rightsholder", "rightsowner"),
-    "title": ("title", "worktitle", "songtitle"),
+    "title": ("title", "worktitle", "songtitle", "tracktitle"),
     "released": ("released", "releasedate", "date", "year"),
 }
 
@@ -35,8 +38,19 @@ class Sheet:
     unused_columns: list[str]
 
 
-def read_sheet(path: Path, encoding: str = "utf-8-sig", date_order: DateOrder | None = None) -> Sheet:
-    """Raises `Invalid`, naming the line, for anything that would have to be guessed."""
+def read_sheet(
+    path: Path, encoding: str = "utf-8-sig", date_order: DateOrder | None = None, named: Mapping[str, str] | None = None
+) -> Sheet:
+    """Raises `Invalid`, naming the line, for anything that would have to be guessed.
+
+    `named` gives the headings of some fields, such as `{"id": "SKU"}`, in place of the usual ones.
+    """
+    named = named or {}
+    taken = set(map(_plain, named.values()))
+    known = {
+        field: [_plain(named[field])] if field in named else [name for name in usual if name not in taken]
+        for field, usual in HEADINGS.items()
+    }
     try:
         text = path.read_text(encoding)
     except (UnicodeError, LookupError) as error:
@@ -44,8 +58,10 @@ def read_sheet(path: Path, encoding: str = "utf-8-sig", date_order: DateOrder | 
             f'{path} cannot be read as {encoding}: save it as "CSV UTF-8", or name its encoding with --encoding'
         ) from error
     try:
-        headings, records = _table(text)
-        columns = _columns(headings)
+        headings, records = _table(text, known)
+        columns = _columns(headings, known)
+        if missing := [heading for field, heading in named.items() if field not in columns]:
+            raise Invalid(f"no column is headed {missing[0]}; the headings are {', '.join(filter(None, headings))}")
         cells = [
             (line, {name: record[at] for name, at in columns.items() if at < len(record)})
             for line, record in records
@@ -61,7 +77,7 @@ def read_sheet(path: Path, encoding: str = "utf-8-sig", date_order: DateOrder | 
     return Sheet(rows, [name for at, name in enumerate(headings) if name and at not in columns.values()])
 
 
-def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
+def _table(text: str, known: Headings) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The heading row, and the rows below it with their line numbers. Rows above it are titles and notes."""
     tables = []
     for delimiter in DELIMITERS:
@@ -73,21 +89,28 @@ def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
         except csv.Error as error:
             problem = Invalid(f"the row that starts on line {records[-1][0] + 1 if records else 1} is broken: {error}")
         for at, (_, record) in enumerate(records):
-            if len(columns := _columns(record)) > 1 and columns.keys() & {"file", "id"}:
+            if len(columns := _columns(record, known)) > 1 and columns.keys() & {"file", "id"}:
                 tables.append((len(columns), record, records[at + 1 :], problem))
                 break
     if not tables:
-        raise Invalid("no heading row names a `file` column and one of `id`, `owner`, `title` or `released`")
+        raise Invalid(
+            "no heading row names a `file` column and one of `id`, `owner`, `title` or `released`; "
+            'name other headings as in --column id=SKU --column "title=Track Title"'
+        )
     _, headings, records, failure = max(tables, key=lambda table: table[0])
     if failure:
         raise failure
     return headings, records
 
 
-def _columns(record: list[str]) -> dict[str, int]:
-    names = [re.sub(r"[\W_]", "", cell.casefold()) for cell in record]
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.casefold()) or heading.strip()
+
+
+def _columns(record: list[str], known: Headings) -> dict[str, int]:
+    names = [_plain(cell) for cell in record]
     columns = {}
-    for field, headings in HEADINGS.items():
+    for field, headings in known.items():
         if heading := next((heading for heading in headings if heading in names), None):
             if names.count(heading) > 1:
                 raise Invalid(f"two columns are headed {heading}")

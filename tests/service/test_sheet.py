@@ -6,6 +6,8 @@ from streams.contract.errors import Invalid
 from streams.contract.records import Metadata
 from streams.importing.listing import list_references
 from streams.importing.sheet import read_sheet
+from tests import music
+from tests.notation.writing import zipped
 
 EXPECTED = [("a.mid", Metadata("Zoë", "One, two", "2024-05-31")), ("b.mid", Metadata("", "", "2001-02-03"))]
 
@@ -54,6 +56,27 @@ def test_options_settle_the_encoding_and_the_order_of_a_date(tmp_path):
         read(tmp_path, text, "cp1252")
     [row] = read(tmp_path, text, "cp1252", encoding="cp1252", date_order="day-first")
     assert row.metadata == Metadata("Zoë", "", "2024-02-01")
+
+
+def test_columns_can_be_named(tmp_path):
+    text = "SKU,Asset,Title,Song Name,Label\nA-1,a.mid,Mr,One,Zoë"
+
+    [row] = read(tmp_path, text, named={"id": "sku", "file": "Asset", "title": "Song Name", "owner": "Label"})
+
+    assert (row.id, row.file, row.metadata) == ("A-1", "a.mid", Metadata("Zoë", "One"))
+    with pytest.raises(Invalid, match="no column is headed ISRC; the headings are SKU, Asset"):
+        read(tmp_path, text, named={"id": "ISRC", "file": "Asset"})
+
+
+def test_a_row_for_a_pack_describes_the_members_that_have_none(tmp_path):
+    (tmp_path / "summer.zip").write_bytes(zipped({"leads/a.mid": music.song(1), "leads/b.mid": music.song(2)}))
+    rows = read(tmp_path, "file,id,owner\nsummer.zip,S1,Shop\nleads/b.mid,B,Guest")
+
+    for source in (tmp_path, tmp_path / "summer.zip"):
+        references, unused = list_references(source, rows)
+
+        assert [(each.id, each.metadata.owner) for each in references] == [("S1/leads/a.mid", "Shop"), ("B", "Guest")]
+        assert (references[1].file.read(), unused) == (music.song(2), [])
 
 
 def test_a_row_finds_its_file_by_path_or_name_but_never_by_a_guess(tmp_path):
