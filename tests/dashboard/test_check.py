@@ -1,6 +1,7 @@
 """Checking files without storing them."""
 
 import re
+import zipfile
 
 from playwright.sync_api import expect
 
@@ -64,6 +65,22 @@ def test_each_file_of_a_dropped_folder_gets_a_verdict_and_the_flagged_come_first
     expect(region(page, "Piano rolls")).to_contain_text("The original")
     page.keyboard.press("u")
     expect(page.get_by_role("heading", name="3 files")).to_be_visible()
+
+
+def test_each_member_of_a_pack_gets_a_verdict_and_can_be_opened(visit, platform, tmp_path):
+    tune = platform.tune()
+    platform.publish("source", tune, title="The original")
+    with zipfile.ZipFile(tmp_path / "loops.zip", "w") as pack:
+        pack.writestr("fresh.mid", music.midi(platform.tune(60)))
+        pack.writestr('borrowed "노래".mid', music.midi(tune))
+        pack.writestr("broken.mid", b"words")
+    page = visit("check")
+
+    page.get_by_label("Choose files").set_input_files(tmp_path / "loops.zip")
+
+    expect(page.get_by_role("status", name="Tally")).to_have_text("1 flagged, 1 rejected, 1 clear")
+    page.get_by_role("link", name='loops.zip/borrowed "노래".mid').click()
+    expect(region(page, "Piano rolls")).to_contain_text("The original")
 
 
 def test_an_owners_own_work_is_clear_when_checked_as_theirs(visit, platform, tmp_path):

@@ -192,3 +192,17 @@ def test_a_korean_or_japanese_title_is_found_and_drawn_in_letters_and_not_boxes(
         name = shown.get_by_role("heading", level=1).get_by_text(title)
         # With no font for them, all the letters would be drawn as the same box.
         assert len(set(name.evaluate(PICTURE_OF_EACH_LETTER))) == len(title)
+
+
+def test_sheet_music_is_labelled_and_marked_by_its_printed_bar_numbers(visit, platform, monitor):
+    abc = "X:1\nM:4/4\nL:1/4\nK:C\nG|c2 e d|B G A F|E d c A|G F E e|f d B G|A c e g|f D F A|c4|]\n"
+    work = platform.publish("score", abc.encode())["id"]
+    page = visit(f"works/{work}?from=1&to=2")
+    expect(page.locator(".roll")).to_have_attribute("aria-label", re.compile("bars 0.8"))
+
+    button(page, "Mark these bars").click()
+
+    expect(region(page, "Public domain")).to_contain_text(re.compile("Marked: bars 1.2"))
+    ((start_beats, end_beats),) = monitor.work(work)["public_domain_beats"]
+    line = monitor.get("/v1/roll", work=work).json()["lines"][0]
+    assert (start_beats, end_beats) == (line["onsets_beats"][1], line["onsets_beats"][8])

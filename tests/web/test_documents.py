@@ -31,6 +31,7 @@ def test_every_operation_succeeds_as_documented(api):
     for path in ("/v1/check/compare", "/v1/check/evidence"):
         api.call("POST", path, music.song(1), source=source)
     api.call("POST", "/v1/check", music.song(1))
+    api.call("POST", "/v1/check/members", music.song(1))
     api.call("GET", "/v1/excerpt", work=upload, line=0, first_note=0, last_note=7)
     api.call("POST", "/v1/check/excerpt", music.song(1), line=0, first_note=0, last_note=7)
     api.call("GET", "/v1/work", id=upload)

@@ -4,12 +4,13 @@ import asyncio
 from contextlib import suppress
 
 import msgspec
-from aiohttp import web
+from aiohttp import MultipartWriter, web
 
 from melstream.errors import RefusedFile
 from melstream.formats import read_score
 from melstream.matching.results import Match
 from melstream.melody import melody_of
+from melstream.packs import unpack
 from streams.contract.errors import Invalid, NotFound
 from streams.contract.records import Alert, Standing, WorkInfo
 from streams.dashboard.evidence import render_evidence
@@ -17,6 +18,9 @@ from streams.dashboard.exhibit import Exhibit
 from streams.dashboard.rolls import Roll, SideBySide, roll_of, side_by_side
 from streams.web.endpoints import REVIEW, Call, Endpoints, Parameters, Text
 from streams.web.replies import attachment
+
+MOST_MEMBERS_ARRANGED = 16
+"""A larger pack takes too long to read for each view of a case, so it is shown by its lines alone."""
 
 route = Endpoints()
 
@@ -69,6 +73,27 @@ async def check_file(call: Call, query: CheckAs) -> Check:
     return Check(standing, await asyncio.to_thread(roll_of, melody) if melody else None)
 
 
+@route("POST /v1/check/members", REVIEW, {200: "multipart/form-data", 204: None}, takes_file=True)
+async def unpack_file(call: Call) -> web.Response:
+    """The files in a pack, to check one by one. 204 if it is no pack that opens: its own check says why.
+
+    The field `members` is a JSON list of each one's `name` and `refusal`, and their files follow in the same order.
+    """
+    async with call.services.files.read(call.request) as data:
+        try:
+            pack = await asyncio.to_thread(unpack, data)
+        except RefusedFile:
+            pack = None
+    if pack is None:
+        return web.Response(status=204)
+    form = MultipartWriter("form-data")
+    listing = [{"name": member.name, "refusal": member.refusal} for member in pack.members]
+    form.append_json(listing).set_content_disposition("form-data", name="members")
+    for member in pack.members:
+        form.append(member.data).set_content_disposition("form-data", name="file", filename="member")
+    return web.Response(body=form)
+
+
 @route("POST /v1/check/compare", REVIEW, takes_file=True)
 async def compare_file(call: Call, query: FileAgainst) -> Comparison:
     """Compare a file with one stored work."""
@@ -92,7 +117,8 @@ async def stored_exhibit(call: Call, work_id: str) -> Exhibit:
     score = None
     # The melody is enough to show a match, should this process's folder lack the file.
     with suppress(NotFound, RefusedFile):
-        score = await asyncio.to_thread(read_score, await _original(call, work_id))
+        if len(melody.timeline.members) <= MOST_MEMBERS_ARRANGED:
+            score = await asyncio.to_thread(read_score, await _original(call, work_id))
     return Exhibit(melody, work_id, score, work)
 
 

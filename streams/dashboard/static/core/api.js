@@ -88,6 +88,14 @@ export const api = {
   compare: (query, source, signal) => get("compare", { query, source }, signal),
   comparisonEvidenceUrl: (query, source) => url("compare/evidence", { query, source }),
   check: (file, owner, signal) => request("POST", url("check", { owner }), { file, signal }),
+  /** The `{file, name, refusal}` of each member of a pack, or nothing if the file is not one. */
+  async members(file, signal) {
+    const response = await send("POST", url("check/members"), { file, signal });
+    if (response.status === 204) return undefined;
+    const form = await response.formData().catch(cutShort);
+    const files = form.getAll("file");
+    return JSON.parse(form.get("members")).map((member, place) => ({ ...member, file: new File([files[place]], member.name) }));
+  },
   checkAgainst: (file, source, signal) => request("POST", url("check/compare", { source }), { file, signal }),
   checkEvidenceUrl: (file, source) => url("check/evidence", { source, name: file.name }),
 

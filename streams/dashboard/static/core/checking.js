@@ -17,15 +17,22 @@ export const checked = shared({ batch: 0, entries: [] });
 
 let running;
 
-async function verdictOn(file, signal) {
+const rejection = (reason) => ({ standing: { verdict: "rejected", reason, matches: [] } });
+const isPlainMidi = (file) => file.slice(0, 4).text().then((opening) => opening === "MThd", () => true);
+
+/** What to add to an entry: its `standing`, an `error`, or the `members` of a pack that take its place. */
+async function outcomeFor(entry, signal) {
+  const { file, refusal, unpacked } = entry;
+  if (refusal) return rejection(refusal);
   try {
-    return { standing: (await api.check(file, checkOwner.get(), signal)).standing };
+    const members = !unpacked && !(await isPlainMidi(file)) && (await api.members(file, signal));
+    return members ? { members } : { standing: (await api.check(file, checkOwner.get(), signal)).standing };
   } catch (error) {
     // A file over the limit is refused unread, which to a reviewer is one more verdict.
-    if (error.status === TOO_LARGE) return { standing: { verdict: "rejected", reason: error.message, matches: [] } };
+    if (error.status === TOO_LARGE) return rejection(error.message);
     if (error.status !== BUSY) return { error };
     await new Promise((resume) => setTimeout(resume, BUSY_PAUSE_MS));
-    return verdictOn(file, signal);
+    return outcomeFor(entry, signal);
   }
 }
 
@@ -37,12 +44,18 @@ export function checkAgain(wanted) {
   const waiting = entries.filter((entry) => wanted(entry) || !(entry.standing || entry.error));
   for (const entry of waiting) Object.assign(entry, { standing: undefined, error: undefined });
   checked.set({ batch, entries });
-  const queue = waiting.values();
   async function work() {
-    for (const entry of queue) {
-      const outcome = await verdictOn(entry.file, signal);
+    for (let entry; (entry = waiting.shift()); ) {
+      const { members, ...outcome } = await outcomeFor(entry, signal);
       if (signal.aborted) return;
       Object.assign(entry, outcome);
+      if (members) {
+        const inner = members.map((member) => ({ ...member, name: `${entry.name}/${member.name}`, unpacked: true }));
+        // The first takes the pack's place and the rest go last, since an entry's address is its place.
+        entries[entries.indexOf(entry)] = inner[0];
+        entries.push(...inner.slice(1));
+        waiting.push(...inner);
+      }
       checked.set({ batch, entries });
     }
   }

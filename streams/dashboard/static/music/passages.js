@@ -47,7 +47,9 @@ const Place = ({ side, span, inHook }) => html`
       <${Side} side=${side} />${bars(span.start_bar, span.end_bar)}${" "}
       <span class="muted">${clock(span.start_seconds)}–${clock(span.end_seconds)}</span>
     </div>
-    <div class="muted small"><bdi>${span.part}</bdi> ${inHook && html`<${Chip} tone="hook">Hook<//>`}</div>
+    <div class="muted small">
+      ${span.member && html`<bdi>${span.member}</bdi>: `}<bdi>${span.part}</bdi> ${inHook && html`<${Chip} tone="hook">Hook<//>`}
+    </div>
   </td>
 `;
 

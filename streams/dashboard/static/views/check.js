@@ -112,7 +112,9 @@ function Batch({ entries, params }) {
   const page = pageIn(params);
   const groups = Map.groupBy(entries.keys(), (place) => outcomeOf(entries[place]));
   const present = OUTCOMES.filter((outcome) => groups.has(outcome));
-  const shown = present.flatMap((outcome) => groups.get(outcome)).slice((page - 1) * FILES_PER_PAGE, page * FILES_PER_PAGE);
+  const shown = present
+    .flatMap((outcome) => groups.get(outcome))
+    .slice((page - 1) * FILES_PER_PAGE, page * FILES_PER_PAGE);
   return html`
     <${PageHead} title=${counted(entries.length, "file")} about="Checked against the catalogue, not against each other, and not stored.">
       ${groups.has("not_checked") && html`<button onClick=${checkFailedAgain}>Try the unchecked again</button>`}
@@ -160,7 +162,7 @@ export function Check({ params }) {
     <${OwnerField} />
     <div class="card drop-zone">
       <${Empty} icon="notes" title="Drop files or a folder here">
-        <p>Any page of the dashboard takes them.</p>
+        <p>MIDI, MusicXML, ABC and zip files are read. Any page of the dashboard takes them.</p>
         <div class="row"><${Choosers} primary /></div>
       <//>
     </div>
