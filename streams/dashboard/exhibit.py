@@ -1,11 +1,21 @@
-"""One of the two works that a reviewer compares."""
+"""One of the two works that a reviewer compares, and whether it is still held."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from melstream.matching.results import Span
 from melstream.melody import Line, Melody
 from melstream.midi import Part, Score
 from streams.contract.records import WorkInfo
+
+Holding = Literal["held", "replaced", "withdrawn"]
+
+
+def holding(matched: WorkInfo, current: WorkInfo | None) -> Holding:
+    """What has become of the version of a work that an alert describes."""
+    if current is None:
+        return "withdrawn"
+    return "held" if current.received_at == matched.received_at else "replaced"
 
 
 @dataclass(frozen=True, slots=True)

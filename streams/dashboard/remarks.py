@@ -32,7 +32,8 @@ def remarks_on(query: Exhibit, source: Exhibit, match: Match) -> list[Remark]:
     }
     silences = [text for letter, side in sides.items() for text in _silences(letter, *side)]
     a, b = (_hook_clause(find_hook(exhibit.melody), spans) for exhibit, spans in sides.values())
-    clauses = {"both works": a} if a == b else {"A": a, "B": b}
+    # Two counts of passages may agree and yet be of different passages.
+    clauses = {"both works": a} if a == b and a.startswith("The match") else {"A": a, "B": b}
     hook = " ".join(f"{clause} the hook of {owner}." for owner, clause in clauses.items() if clause)
     return [Remark("silence", text) for text in silences] + ([Remark("hook", hook)] if hook else [])
 

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from melstream.tunes import joined, retimed, transposed
+from melstream.tunes import Track, end_beats, joined, retimed, transposed, write_midi
 from tests.dashboard.actions import button, decide, downloaded, fill_decision, region, rows, wait_until_live
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script> &amp; "more"'
@@ -174,3 +174,16 @@ def test_markup_in_titles_owners_ids_and_notes_stays_text_in_every_view(visit, p
     page.get_by_role("article").get_by_role("listitem").get_by_role("link").first.click()
     expect_text_only(region(page, "Details"))
     expect(region(page, "Details")).to_contain_text(case.upload)
+
+
+def test_a_share_is_the_same_in_the_case_and_in_compare(visit, platform):
+    riff, song = platform.tune(43), platform.tune(300)
+    solo = Track(retimed(transposed(riff, 12), end_beats(song) + 4), channel=1, program=73)
+    case = platform.flag(source=write_midi([Track(song), solo]), upload=riff)
+
+    pages = visit(f"cases/{case.id}"), visit(f"compare?a={case.upload}&b={case.source}")
+
+    for page in pages:
+        expect(region(page, "Findings").get_by_role("definition")).to_have_count(3)
+    in_case, in_compare = (region(page, "Findings").get_by_role("definition").all_inner_texts() for page in pages)
+    assert in_case == in_compare

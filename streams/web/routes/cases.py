@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from aiohttp import web
@@ -11,7 +11,7 @@ from msgspec import Meta
 from streams.contract.errors import NotFound
 from streams.contract.events import LinkedAlert
 from streams.contract.records import MAX_NOTE_CHARACTERS, Decision, WorkInfo
-from streams.dashboard.exhibit import Exhibit
+from streams.dashboard.exhibit import Exhibit, Holding, holding
 from streams.dashboard.rolls import SideBySide, side_by_side
 from streams.runtime.tokens import MAX_NAME_CHARACTERS
 from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints, Parameters
@@ -33,9 +33,6 @@ class Reopening(Parameters):
 
 class Ruling(Reopening, kw_only=True):
     decision: Decision
-
-
-Holding = Literal["held", "replaced", "withdrawn"]
 
 
 class CaseWorks(msgspec.Struct, frozen=True):
@@ -90,13 +87,6 @@ async def get_case_evidence(call: Call, id: str) -> web.Response:
     alert = await call.monitor.alert(id)
     upload, source = await _as_matched(call, alert.upload), await _as_matched(call, alert.source)
     return await evidence_response(upload, source, alert.match, alert)
-
-
-def holding(matched: WorkInfo, current: WorkInfo | None) -> Holding:
-    """What has become of the version of a work that an alert describes."""
-    if current is None:
-        return "withdrawn"
-    return "held" if current.received_at == matched.received_at else "replaced"
 
 
 async def _as_matched(call: Call, work: WorkInfo) -> Exhibit:

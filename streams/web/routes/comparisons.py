@@ -12,9 +12,9 @@ from melstream.matching.results import Match
 from melstream.melody import melody_of
 from melstream.packs import unpack
 from streams.contract.errors import Invalid, NotFound
-from streams.contract.records import Alert, Standing, WorkInfo
+from streams.contract.records import Alert, Standing, WorkInfo, alert_id
 from streams.dashboard.evidence import render_evidence
-from streams.dashboard.exhibit import Exhibit
+from streams.dashboard.exhibit import Exhibit, holding
 from streams.dashboard.rolls import Roll, SideBySide, roll_of, side_by_side
 from streams.web.endpoints import REVIEW, Call, Endpoints, Parameters, Text
 from streams.web.replies import attachment
@@ -144,13 +144,28 @@ async def _original(call: Call, work_id: str) -> bytes:
     return data
 
 
+async def _alert_on(call: Call, query: Exhibit, source: Exhibit) -> Alert | None:
+    """The alert on these very versions of the two works, if there is one."""
+    if query.work and source.work:
+        for alert in await call.monitor.alerts_by_id([alert_id(query.id, source.id)]):
+            if holding(alert.upload, query.work) == holding(alert.source, source.work) == "held":
+                return alert
+    return None
+
+
+async def _match(call: Call, query: Exhibit, source: Exhibit) -> Match:
+    """A pair that has a case shows that case's match. One found afresh drifts as the catalogue grows."""
+    alert = await _alert_on(call, query, source)
+    return alert.match if alert else await call.monitor.compare_melodies(query.melody, source.melody)
+
+
 async def _comparison(call: Call, query: Exhibit, source_id: str) -> Comparison:
     source = await stored_exhibit(call, source_id)
     assert source.work
-    match = await call.monitor.compare_melodies(query.melody, source.melody)
+    match = await _match(call, query, source)
     return Comparison(query.work, source.work, match, await asyncio.to_thread(side_by_side, query, source, match))
 
 
 async def _evidence(call: Call, query: Exhibit, source_id: str) -> web.Response:
     source = await stored_exhibit(call, source_id)
-    return await evidence_response(query, source, await call.monitor.compare_melodies(query.melody, source.melody))
+    return await evidence_response(query, source, await _match(call, query, source))

@@ -7,9 +7,9 @@ from typing import Annotated
 import msgspec
 
 from streams.contract.records import Alert, WorkInfo, alert_id
+from streams.dashboard.exhibit import holding
 from streams.dashboard.families import earliest_first, group_works
 from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters
-from streams.web.routes.cases import holding
 
 ALERTS_CONSIDERED = 2000
 WORKS_IN_LIST = 20
