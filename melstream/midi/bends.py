@@ -33,8 +33,10 @@ def follow_channels(notes: Records, points: Records, onsets: Records, part_count
     Those are the notes that bends make out of held keys, and the silent parts, whose numbers are `part_count` higher.
     """
     further = np.empty(min(_NOTES_PER_POINT * len(points) + len(notes), MAX_NOTES - len(notes)), NOTE)
-    count = _follow(notes, points, onsets, further)
-    return further[: _keep_keys(notes, onsets, part_count, further, count)]
+    count, retuned = _follow(notes, points, onsets, further)
+    if retuned >= _FEWEST_RETUNED_NOTES:
+        count = _keep_keys(notes, onsets, part_count, further, count)
+    return further[:count]
 
 
 @kernel
@@ -61,9 +63,10 @@ def _keep_keys(notes: Records, onsets: Records, part_count: int, further: Record
 
 
 @borrowing_kernel
-def _follow(notes: Records, points: Records, onsets: Records, further: Records) -> int:
+def _follow(notes: Records, points: Records, onsets: Records, further: Records) -> tuple[int, int]:
+    """Returns the count of `further`, and how many notes do not sound as their keys."""
     steps_left = _STEPS_PER_RECORD * (len(points) + len(notes))
-    count = wide(0)
+    count = retuned = wide(0)
     for index in range(len(notes)):
         note, first = notes[index], wide(onsets[index]["point"])
         end = note["end"] if note["released"] else min(note["end"], note["start"] + _UNRELEASED_BEATS)
@@ -81,7 +84,8 @@ def _follow(notes: Records, points: Records, onsets: Records, further: Records) 
             count = _split(note, end, points, first, onsets[index]["seconds_per_beat"], further, count)
         elif shift:
             note["pitch"] = _shifted(note["pitch"], shift)
-    return count
+        retuned += note["pitch"] != onsets[index]["key"]
+    return count, retuned
 
 
 @borrowing_kernel

@@ -1,15 +1,14 @@
 """Finds the MIDI header inside whatever wraps it."""
 
 import struct
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from melstream.errors import RefusedFile
 
 _HEADER = struct.Struct(">8xHHH")
 
 
-@dataclass(frozen=True, slots=True)
-class Header:
+class Header(NamedTuple):
     """Exactly one of `ticks_per_beat` and `ticks_per_second` is above zero."""
 
     tracks_offset: int

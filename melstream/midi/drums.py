@@ -13,6 +13,7 @@ _KIT = np.isin(np.arange(128), (35, 36, 37, 38, 40, 42, 44, 46))  # bass drums, 
 _TOMS = np.isin(np.arange(128), (41, 43, 45, 47, 48, 50))
 _FIRST_KEY_ABOVE_KIT = 52
 _FEWEST_NOTES = 12
+_LEAST_TURNING_SHARE = 0.15  # a run through the whole kit in one direction is no tune
 _TOGETHER_BEATS = 0.05
 _WIDEST_STEP, _WIDEST_NEAR_MOVE = 4, 5  # semitones
 
@@ -72,7 +73,7 @@ def _measure(
     """The six measures of `_TUNES`. Moves are those of the top note; `steps` has a bit for each step from each key."""
     for key in range(128):
         counts[key] = steps[key] = 0
-    total = onsets = moves = near = different_steps = 0
+    total = onsets = moves = rises = near = different_steps = 0
     previous = top = wide(UNSET)
     beats = -np.inf
     for index in members:
@@ -81,7 +82,7 @@ def _measure(
             continue
         if note["start"] - beats > _TOGETHER_BEATS:
             if previous != UNSET and top != previous:
-                moves += 1
+                moves, rises = moves + 1, rises + (top > previous)
                 near += abs(top - previous) <= _WIDEST_NEAR_MOVE
                 if abs(top - previous) <= _WIDEST_STEP:
                     bit = 1 << (top - previous + _WIDEST_STEP)
@@ -92,7 +93,7 @@ def _measure(
         top, beats = max(top, note["pitch"]), note["start"]
         counts[note["pitch"]] += 1
         total += 1
-    if total < _FEWEST_NOTES or not moves:
+    if total < _FEWEST_NOTES or min(rises, moves - rises) <= _LEAST_TURNING_SHARE * moves:
         return 0, 0.0, 0.0, 0.0, 0.0, 0.0
     kit = toms = most = second = 0
     for key in range(128):

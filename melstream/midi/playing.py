@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import borrowing_kernel, wide
+from melstream.compiling import borrowing_kernel, kernel, wide
 from melstream.midi import records
 from melstream.midi.channels import CHANNEL, apply, detuning_semitones, level, plays_drums, reset
 from melstream.midi.container import Header
-from melstream.midi.records import CHANNELS, DEFAULT_LEVEL, ONSET, POINT, PORTS, UNSET, Records
+from melstream.midi.records import CHANNELS, DEFAULT_LEVEL, ONSET, POINT, UNSET, Records
 from melstream.midi.timeline import DEFAULT_BEATS_PER_BAR, DEFAULT_SECONDS_PER_BEAT, Timeline
 
 _SPARE_POINTS = 1024  # for the changes that reach every channel
@@ -29,8 +29,6 @@ def play(
         changes["tick"].argsort(kind="stable"),
         header.ticks_per_beat,
         header.ticks_per_second,
-        np.zeros(PORTS * CHANNELS, CHANNEL),
-        np.arange(128),
         tempos,
         metres,
         points,
@@ -39,7 +37,7 @@ def play(
     return Timeline(tempos[:tempo_count].copy(), metres[:metre_count].copy()), points[:point_count], onsets
 
 
-@borrowing_kernel
+@kernel
 def _play(
     notes: Records,
     note_order: NDArray[np.intp],
@@ -47,14 +45,18 @@ def _play(
     change_order: NDArray[np.intp],
     ticks_per_beat: float,
     ticks_per_second: float,
-    channels: Records,
-    key_pitches: NDArray[np.int64],
     tempos: NDArray[np.float64],
     metres: NDArray[np.float64],
     points: Records,
     onsets: Records,
 ) -> tuple[int, int, int]:
     """Returns the rows written to `tempos`, `metres` and `points`."""
+    highest = 0
+    for index in range(len(notes)):
+        highest = max(highest, notes[index]["channel"])
+    for index in range(len(changes)):
+        highest = max(highest, changes[index]["channel"])
+    channels, key_pitches = np.zeros((highest // CHANNELS + 1) * CHANNELS, CHANNEL), np.arange(128)
     for number in range(len(channels)):
         reset(channels[number], wide(UNSET))
         point, channels[number]["point"] = points[number], number

@@ -87,7 +87,7 @@ def gather_score(
     notes: Records, order: NDArray[np.intp], part_count: int, timeline: Timeline, track_names: Sequence[str]
 ) -> Score:
     """The score of notes whose `part` is below `part_count`, in any order. `order` sorts them by onset."""
-    gathered, bounds = np.empty_like(notes), np.zeros(2 * part_count + 1, np.int64)
+    gathered, bounds = np.empty(len(notes), notes.dtype), np.zeros(2 * part_count + 1, np.int64)
     pitched_parts, all_parts = _gather_parts(notes, order, gathered, bounds)
     pitched = bounds.item(pitched_parts)
     part_bounds, drum_bounds = bounds[: pitched_parts + 1], bounds[pitched_parts : all_parts + 1] - pitched

@@ -7,7 +7,7 @@ Bytes arrive widened to int16, so that all arithmetic on them is signed.
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import borrowing_kernel, wide
+from melstream.compiling import borrowing_kernel, kernel, wide
 from melstream.errors import RefusedFile
 from melstream.midi.container import Header
 from melstream.midi.keys import KEY, KEY_COUNT, QUEUED, release, settle, strike
@@ -28,11 +28,10 @@ def read_tracks(data: bytes, header: Header) -> tuple[Records, Records, NDArray[
     """The file's notes and changes, timed in ticks, track after track, and where in `data` each track's name lies."""
     notes = np.empty(min(len(data) // _SHORTEST_EVENT_BYTES, MAX_NOTES + 1), NOTE)
     changes = np.empty(len(data) // _SHORTEST_EVENT_BYTES, CHANGE)
-    keys, queue, sounds = np.zeros(KEY_COUNT, KEY), np.empty(len(notes), QUEUED), np.empty(CHANNELS, _SOUND)
     names = np.empty((min(len(data) // _CHUNK_HEADER_BYTES, MAX_TRACKS + 1), 2), np.int64)
     widened = np.frombuffer(data, np.uint8).astype(np.int16)
     tracks, note_count, change_count = _read_chunks(
-        widened, header.tracks_offset, header.sequential, keys, queue, sounds, notes, changes, names
+        widened, header.tracks_offset, header.sequential, notes, changes, names
     )
     changes = changes[:change_count]
     if note_count > MAX_NOTES:
@@ -48,18 +47,16 @@ def read_tracks(data: bytes, header: Header) -> tuple[Records, Records, NDArray[
     return notes[:note_count], changes, names[:tracks].copy()
 
 
-@borrowing_kernel
+@kernel
 def _read_chunks(
     data: Bytes,
     position: int,
     sequential: bool,
-    keys: Records,
-    queue: Records,
-    sounds: Records,
     notes: Records,
     changes: Records,
     names: NDArray[np.int64],
 ) -> tuple[int, int, int]:
+    keys, queue, sounds = np.zeros(KEY_COUNT, KEY), np.empty(len(notes), QUEUED), np.empty(CHANNELS, _SOUND)
     track = note_count = change_count = wide(0)  # a bare 0 would have the helpers compiled twice
     tick = 0.0
     while position + _CHUNK_HEADER_BYTES <= len(data) and track <= MAX_TRACKS:

@@ -31,10 +31,11 @@ def main():
     with atheris.instrument_imports(include=["melstream"]):
         from tests.midi.forms import FORMS
         from tests.midi.invariants import check_bytes
+        from tests.midi.retunings import RETUNED
     widen_integers()
     corpus = Path(sys.argv[1])
     corpus.mkdir(exist_ok=True)
-    for number, data in enumerate(FORMS.values()):
+    for number, data in enumerate([*FORMS.values(), *RETUNED.values()]):
         opening, *tracks = data.split(b"MTrk")
         shortened = [opening, *(track[: SEED_BYTES // len(tracks)] for track in tracks)]
         (corpus / f"form-{number}").write_bytes(b"MTrk".join(shortened))

@@ -3,7 +3,8 @@
 import numpy as np
 
 from melstream.errors import RefusedFile
-from melstream.melody import Melody, read_melody
+from melstream.formats import read_score
+from melstream.melody import Melody, melody_of
 from melstream.melody.choosing import MAX_LINES
 
 
@@ -22,11 +23,22 @@ def check_melody(melody):
     assert Melody.from_bytes(melody.to_bytes()).to_bytes() == melody.to_bytes()
 
 
+def check_score(score):
+    assert sum(len(part.notes) for part in score.parts) == len(score.notes) + len(score.drum_notes)
+    for number, part in enumerate(score.parts):
+        notes = part.notes
+        assert part.label.isprintable()
+        assert np.all((notes["part"] == number) & (notes["drum"] == part.drums))
+        assert np.all((notes["pitch"] >= 0) & (notes["level"] >= 0) & (notes["end"] >= notes["start"]))
+        assert np.all(np.diff(notes["start"]) >= 0)
+
+
 def check_bytes(data):
     """The bytes are refused with a reason, or give a well-formed melody."""
     try:
-        melody = read_melody(data)
+        score = read_score(data)
     except RefusedFile as refusal:
         assert str(refusal)
     else:
-        check_melody(melody)
+        check_score(score)
+        check_melody(melody_of(score))

@@ -89,6 +89,12 @@ def test_a_tune_as_low_as_the_drum_kit_is_still_a_tune():
     assert pitches(smf(play(low, 9))) == [each.pitch for each in low]
 
 
+def test_a_run_through_every_drum_is_no_tune():
+    run = [Note(key, key - 35, 1) for key in range(35, 82)]
+
+    assert read_score(smf(LEAD, play(run, 9))).parts[1].drums
+
+
 def test_parts_say_who_plays_them():
     score = read_score(smf(*BACKING, [(0, meta(3, " Voix\0 mélodie ".encode())), *LEAD]))
 
