@@ -3,7 +3,9 @@
 This leans on private names of both libraries, which is why pyproject.toml pins their versions.
 """
 
+import asyncio
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,10 +16,14 @@ from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.protocol.metadata import MetadataRequest
 from faust.transport.drivers import aiokafka as faust_driver
 from faust.types import TP, ConsumerMessage, Message
+from mode.threads import WorkerThread
 
 from streams.transport.batches import TolerantBatches
 from streams.transport.commits import Commits, Stamp, request_commits
 from streams.transport.tableless import TablelessApp
+
+COMMIT_PATIENCE_SECONDS = 2
+LAST_COMMIT_SECONDS = 2
 
 
 def mend_aiokafka() -> None:
@@ -35,6 +41,14 @@ class KafkaApp(TablelessApp):
         self.stamp = stamp
         self.consumer_options = consumer_options
         super().__init__(name, **settings)
+
+    async def stop(self) -> None:
+        """Ends the consumer's thread even if the rest hangs. Left running, it would keep its partitions for good."""
+        if thread := getattr(self._consumer, "_thread", None):
+            loop = thread.thread_loop
+            with suppress(RuntimeError):  # the loop has ended already
+                loop.call_soon_threadsafe(loop.call_later, LAST_COMMIT_SECONDS, thread._stopped.set)
+        await super().stop()
 
     def _new_transport(self) -> Any:
         return _Transport(self.conf.broker_consumer, self)
@@ -56,8 +70,22 @@ class _StampingConsumer(AIOKafkaConsumer):
         return self._stamp.valid_among(await request_commits(self._coordinator, partitions))
 
 
+class _Daemon(WorkerThread):
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+
 class _Thread(faust_driver.AIOKafkaConsumerThread):
     app: KafkaApp
+    Worker = _Daemon
+
+    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+        """aiokafka repeats a commit for a deleted partition without end, and all else waits for it."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(COMMIT_PATIENCE_SECONDS):
+                return await super()._commit(offsets)
+        return False
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         return _StampingConsumer(self.app.stamp, **self.app.consumer_options)
@@ -73,6 +101,7 @@ class _Consumer(faust_driver.Consumer):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._finished: dict[TP, int] = {}
+        self._confirmed: dict[TP, int] = {}
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
@@ -90,12 +119,17 @@ class _Consumer(faust_driver.Consumer):
         return True
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
-        self._finished.clear()
+        self._finished, self._confirmed = {}, {}
         await super().on_partitions_assigned(assigned, generation_id)
 
     def _filter_committable_offsets(self, tps: Iterable[TP]) -> dict[TP, int]:
-        finished, self._finished = self._finished, {}
-        return finished
+        return {tp: offset for tp, offset in self._finished.items() if offset != self._confirmed.get(tp)}
+
+    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+        confirmed = self._confirmed
+        if is_confirmed := await super()._commit(offsets):
+            confirmed.update(offsets)
+        return is_confirmed
 
 
 class _Transport(faust_driver.Transport):

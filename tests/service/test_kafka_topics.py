@@ -1,6 +1,7 @@
 """What an operator or a managed service may do to the topics."""
 
 import asyncio
+import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -8,11 +9,13 @@ from dataclasses import replace
 import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewPartitions, NewTopic
+from mode.threads import WorkerThread
 
 from melstream.midi import MAX_FILE_BYTES
 from streams.contract.errors import Invalid, Misconfigured
 from streams.transport import cluster as cluster_module
 from streams.transport.cluster import Cluster, connect_cluster
+from streams.transport.kafka import COMMIT_SECONDS, KafkaTransport
 from tests import music
 from tests.harness.servers import managed_kafka
 from tests.service.brokers import administering, commit_offsets, first_offset, lag_is, topic_config
@@ -29,8 +32,12 @@ async def make_uploads_topic(settings, partitions=2, **config):
     async with administering(settings) as admin:
         await admin.delete_topics([topic])
         texts = {name.replace("_", "."): str(value) for name, value in config.items()}
-        created = await admin.create_topics([NewTopic(topic, partitions, 1, topic_configs=texts)])
-        assert [code for _, code, _ in created.topic_errors] == [0]
+
+        async def is_created():
+            created = await admin.create_topics([NewTopic(topic, partitions, 1, topic_configs=texts)])
+            return not any(code for _, code, _ in created.topic_errors)
+
+        await until(is_created, "the old topic to be gone")
 
 
 async def send(settings, songs, partition=0):
@@ -59,6 +66,31 @@ async def test_every_upload_on_a_topic_that_was_made_again_is_judged(cluster_set
             await platform.verdicts(work_id, 1 + (work_id in before))
         await until(lambda: lag_is(scene, 0))
         assert (await scene.put("copy", music.song(50))).verdict == "flagged"
+
+
+async def test_a_commit_for_a_partition_that_is_gone_holds_nothing_up(cluster_settings, monkeypatch):
+    settings = replace(cluster_settings, **NEVER_STALLED)
+    arrived, gone, hand_on = asyncio.Event(), asyncio.Event(), KafkaTransport.hand_on
+
+    async def slowly(*arguments):
+        arrived.set()
+        await gone.wait()
+        await hand_on(*arguments)
+
+    monkeypatch.setattr(KafkaTransport, "hand_on", slowly)
+    async with staged(settings) as scene, platform_on(settings) as platform:
+        await send(settings, {"old": 1}, partition=1)
+        await arrived.wait()
+        with monkeypatch.context() as paused:
+            paused.setattr(Cluster, "look", lambda _: asyncio.sleep(0))
+            await make_uploads_topic(settings, partitions=1)
+            gone.set()
+            await platform.verdicts("old")
+            await asyncio.sleep(2 * COMMIT_SECONDS)
+        await send(settings, {"new": 2})
+        assert (await platform.verdicts("new"))[0]["verdict"] == "clear"
+        await until(lambda: lag_is(scene, 0))
+    await until(lambda: not any(isinstance(each, WorkerThread) for each in threading.enumerate()), "consumers to end")
 
 
 async def test_a_commit_meant_for_the_old_topic_skips_nothing_in_the_new(cluster_settings, monkeypatch):
