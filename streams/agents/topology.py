@@ -16,8 +16,8 @@ import structlog
 from streams.agents.featurizer import Featurizer
 from streams.agents.matcher import Matcher
 from streams.agents.refitter import Refitter
-from streams.runtime.outages import describe, forever, patiently
-from streams.store.lease import Lease
+from streams.cache.lease import Lease
+from streams.runtime.outages import describe, forever, retry_on_outage
 from streams.transport.base import Transport
 
 log = structlog.get_logger()
@@ -102,7 +102,7 @@ class Topology:
         async def refitter() -> None:
             try:
                 if self._lease.held:
-                    await patiently("refit", self._refitter.refit_if_due)
+                    await retry_on_outage("refit", self._refitter.refit_if_due)
             except Exception:
                 # A timer that raises takes the app down with it.
                 log.exception("the refit failed; the current generation stays")
@@ -111,9 +111,9 @@ class Topology:
         return app
 
     async def _featurize(self, events: Sequence[faust.EventT]) -> None:
-        uploads = await patiently("reading", partial(self._transport.read, events))
+        uploads = await retry_on_outage("reading", partial(self._transport.read, events))
         awaiting = await self._featurizer.apply(uploads) if uploads else []
-        await patiently("handing on", partial(self._transport.hand_on, uploads, awaiting))
+        await retry_on_outage("handing on", partial(self._transport.hand_on, uploads, awaiting))
 
     async def _match(self, events: Sequence[faust.EventT]) -> None:
         await self._matcher.judge([(event.message.key or b"").decode(errors="replace") for event in events])

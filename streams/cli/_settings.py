@@ -17,6 +17,11 @@ _SECONDS = click.FloatRange(0, min_open=True)
 _COUNT = click.IntRange(1)
 _OPTIONS: dict[str, dict[str, Any]] = {
     "data": {"type": click.Path(file_okay=False, path_type=Path), "help": "The data folder."},
+    "database": {"metavar": "URL", "help": "Keep the record in this PostgreSQL, and not in SQLite in the data folder."},
+    "files": {
+        "metavar": "PLACE",
+        "help": "Keep the original files in this folder or in s3://BUCKET/PREFIX, and not in the data folder.",
+    },
     "redis": {"metavar": "URL", "help": "Use this Redis, and not a private one in the data folder."},
     "routing": {
         "type": click.Choice(["passage", "song", "none"]),
@@ -40,12 +45,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "agents": {"flag": "--agents/--no-agents", "help": "Match uploads in this process, or leave that to workers."},
     "queue_limit": {"type": _COUNT, "help": "With no Kafka, how many uploads may wait before the next gets 429."},
     "refit_seconds": {"type": _SECONDS, "help": "How often to refit, if a tenth of the catalogue is new."},
-    "erase_seconds": {"type": _SECONDS, "help": "How often to purge withdrawn music from snapshots and Redis's log."},
+    "erase_seconds": {"type": _SECONDS, "help": "How often to purge withdrawn music from snapshots."},
     "stall_seconds": {"type": _SECONDS, "help": "How long the queue may stand still before that counts as a failure."},
     "log_level": {"type": click.Choice(["debug", "info", "warning", "error"]), "help": "The least that is logged."},
 }
 
-STORE = ("data", "redis")
+STORE = ("data", "database", "files", "redis")
 KAFKA = ("kafka", "topic_prefix")
 WORKER = tuple(name for name in _OPTIONS if name not in ("webhooks", "webhook_secret", "agents", "queue_limit"))
 EVERYTHING = tuple(_OPTIONS)

@@ -1,8 +1,6 @@
 """`melstream import`, `refit`, `rebuild` and `retry`. Each works whether or not the monitor is running."""
 
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +15,6 @@ from streams.runtime.settings import Settings
 if TYPE_CHECKING:
     from streams.importing.dates import DateOrder
     from streams.importing.listing import Reference
-    from streams.monitor.parts import Parts
 
 ROWS_NAMED = 5
 
@@ -41,6 +38,7 @@ ROWS_NAMED = 5
 @click.option("--date-order", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024 in it.")
 @click.option("--prefix", default="", help="Put this before every id.")
 @click.option("--replace", is_flag=True, help="Let a file take an id that another work has or had.")
+@click.option("--public-domain", is_flag=True, help="Load the works as free tunes, which anyone may use.")
 @settings_options(*STORE, "routing", *KAFKA)
 def import_folder(
     folder: Path,
@@ -50,6 +48,7 @@ def import_folder(
     date_order: "DateOrder | None",
     prefix: str,
     replace: bool,
+    public_domain: bool,
     settings: Settings,
 ) -> None:
     """Load a folder or a pack of MIDI, MusicXML and ABC files as reference works.
@@ -81,21 +80,25 @@ def import_folder(
     if metadata and (bare := sum(reference.metadata is None for reference in references)):
         _warn(f"{metadata}: files without a row: {bare}")
 
-    counts = run(_import(settings, references, replace))
+    counts = run(_import(settings, references, replace, public_domain))
     click.echo(", ".join(f"{counts[result]} {result}" for result in ("imported", "updated", "unchanged", "refused")))
     click.get_current_context().exit(1 if counts["refused"] == len(references) else 0)
 
 
-async def _import(settings: Settings, references: "list[Reference]", may_replace: bool) -> Counter[str]:
+async def _import(
+    settings: Settings, references: "list[Reference]", may_replace: bool, public_domain: bool
+) -> Counter[str]:
     from tqdm import tqdm
 
     from streams.importing.importer import Importer
-    from streams.store.generations import request_refit
+    from streams.monitor.joining import joined
+    from streams.record.generations import request_refit
 
     counts: Counter[str] = Counter()
-    async with _opened(settings, may_be_new=True) as parts:
+    async with joined(settings, may_be_new=True) as parts:
+        importer = Importer(parts.database, parts.originals, parts.centroids, may_replace, public_domain)
         with tqdm(total=len(references), unit=" works", disable=None) as progress:
-            async for outcomes in Importer(parts.store, parts.originals, may_replace).run(references):
+            async for outcomes in importer.run(references):
                 for outcome in outcomes:
                     counts[outcome.result] += 1
                     if outcome.reason:
@@ -103,7 +106,7 @@ async def _import(settings: Settings, references: "list[Reference]", may_replace
                             _warn(f"{outcome.reference.path}: refused: {outcome.reason}")
                 progress.update(len(outcomes))
         if counts["imported"]:
-            await request_refit(parts.store)
+            await parts.database.write(request_refit)
     return counts
 
 
@@ -112,9 +115,10 @@ async def _import(settings: Settings, references: "list[Reference]", may_replace
 def refit(settings: Settings) -> None:
     """Choose K by the elbow and fit new centroids now. Running monitors switch to them without pausing."""
     from streams.monitor import maintenance
+    from streams.monitor.joining import joined
 
     async def main() -> None:
-        async with _opened(settings) as parts:
+        async with joined(settings) as parts:
             generation, model = await maintenance.refit(parts)
         click.echo(f"generation {generation}, K = {model.elbow.chosen_k}")
 
@@ -127,14 +131,15 @@ def rebuild(settings: Settings) -> None:
     """Read every work's melody and clusters again from its original file. Priorities and verdicts stay."""
     from tqdm import tqdm
 
-    from streams.monitor import maintenance
-    from streams.store import keys
+    from streams.monitor import rebuilding
+    from streams.monitor.joining import joined
+    from streams.record.versions import count_current
 
     async def main() -> Counter[bool]:
         counts: Counter[bool] = Counter()
-        async with _opened(settings) as parts:
-            with tqdm(total=await parts.store.redis.hlen(keys.IDS), unit=" works", disable=None) as progress:
-                async for work_id, problem in maintenance.rebuild(parts):
+        async with joined(settings) as parts:
+            with tqdm(total=await parts.database.read(count_current), unit=" works", disable=None) as progress:
+                async for work_id, problem in rebuilding.rebuild(parts):
                     counts[problem is None] += 1
                     progress.update()
                     if problem:
@@ -154,12 +159,14 @@ def rebuild(settings: Settings) -> None:
 def retry(ids: tuple[str, ...], only_list: bool, settings: Settings) -> None:
     """Queue again the uploads that were set aside for crashing a worker: these, or all of them."""
     from streams.monitor import maintenance
+    from streams.monitor.joining import joined
+    from streams.record.faults import set_aside_ids
 
     async def main() -> bool:
         all_queued = True
-        async with _opened(settings) as parts:
+        async with joined(settings) as parts:
             if only_list:
-                for work_id in await maintenance.list_set_aside(parts):
+                for work_id in await parts.database.read(set_aside_ids):
                     click.echo(plain(work_id))
                 return True
             async for work_id, problem in maintenance.retry(parts, ids):
@@ -170,21 +177,6 @@ def retry(ids: tuple[str, ...], only_list: bool, settings: Settings) -> None:
         return all_queued
 
     click.get_current_context().exit(0 if run(main()) else 1)
-
-
-@asynccontextmanager
-async def _opened(settings: Settings, *, may_be_new: bool = False) -> AsyncIterator["Parts"]:
-    from streams.monitor.parts import open_parts
-    from streams.store.generations import ensure_model
-    from streams.store.originals import existing_database
-
-    if not (may_be_new or settings.redis):
-        existing_database(settings.data)
-    async with open_parts(settings, attach=True) as parts:
-        await parts.store.check_format()
-        await parts.store.adopt_public_url()
-        await ensure_model(parts.store, settings.routing)
-        yield parts
 
 
 def _warn(text: str) -> None:

@@ -22,7 +22,7 @@ class Busy(MonitorError):
 
 
 class Unavailable(MonitorError):
-    """Redis or Kafka is failing, or the catalogue is still loading. The request is safe to repeat."""
+    """The database, Redis or Kafka is failing, or the catalogue is still loading. The request is safe to repeat."""
 
 
 class Misconfigured(MonitorError):

@@ -6,10 +6,11 @@ from typing import Literal
 
 import msgspec
 
-from melstream.matching.results import Match, Passage, Verdict
+from melstream.matching.results import Kind, Match, Passage, Verdict
 from streams.contract.errors import Invalid
 
 FORMAT_VERSION = 1
+"""Of events, and of the records that they carry."""
 MAX_ID_CHARACTERS = 512
 MAX_TEXT_CHARACTERS = 1000
 MAX_NOTE_CHARACTERS = 10_000
@@ -21,6 +22,9 @@ Status = Literal["open", "confirmed", "dismissed", "resolved"]
 """A reviewer confirms or dismisses an alert. The monitor resolves one whose cause has gone."""
 Exemption = Literal["same_owner", "licensed", "public_domain", "had_it_first", "dismissed"]
 Resolution = Literal[Exemption, "withdrawn", "replaced", "source_withdrawn", "source_replaced"]
+AlertOrder = Literal["newest", "oldest", "score", "updated", "kind"]
+Review = Literal["waiting", "upheld", "disputed"]
+"""Why a flagged upload is held: a case is still open, all were confirmed, or its uploader contests them."""
 
 
 def now() -> datetime:
@@ -59,18 +63,22 @@ class Metadata(msgspec.Struct, frozen=True):
                 raise Invalid(f"the {name} field is longer than {MAX_TEXT_CHARACTERS} characters")
             if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
                 raise Invalid(f"the {name} field is not UTF-8 text, or holds a NUL character")
-        if fields["released"] and not _is_date(fields["released"]):
+        if fields["released"] and not release_day(fields["released"]):
             raise Invalid("the released field must be a date written as 2024-05-31, 2024-05 or 2024")
         return cls(**fields)
 
+    def over(self, work: "WorkInfo") -> "Metadata":
+        """These claims, and the work's own wherever these state nothing."""
+        return Metadata(self.owner or work.owner, self.title or work.title, self.released or work.released)
 
-def _is_date(text: str) -> bool:
+
+def release_day(text: str) -> date | None:
+    """The first day that a claimed date can mean, or None if the text is no date."""
     padding = {4: "-01-01", 7: "-01"}.get(len(text), "")
     try:
-        date.fromisoformat(text + padding) if padding else datetime.fromisoformat(text)
+        return date.fromisoformat(text + padding) if padding else datetime.fromisoformat(text).date()
     except ValueError:
-        return False
-    return True
+        return None
 
 
 class WorkInfo(msgspec.Struct, frozen=True):
@@ -106,6 +114,7 @@ class SourceMatch(msgspec.Struct, frozen=True, kw_only=True):
     source_coverage: float
     reason: str
     passages: tuple[Passage, ...]
+    kind: Kind = "passage"
 
 
 class Standing(msgspec.Struct, frozen=True, kw_only=True):
@@ -131,6 +140,7 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
     """Why the latest file sent under this id was refused, leaving this version to stand."""
     previous_version_stands: bool = False
     """Set on the `rejected` verdict of that file."""
+    review: Review | None = None
 
 
 class HistoryEntry(msgspec.Struct, frozen=True):
@@ -139,6 +149,13 @@ class HistoryEntry(msgspec.Struct, frozen=True):
     reviewer: str = ""
     """Empty for the monitor's own steps."""
     note: str = ""
+
+
+class Precedence(msgspec.Struct, frozen=True):
+    """Since when the rules count each work as having the matched music. Null means before every upload."""
+
+    upload_since: datetime | None
+    source_since: datetime | None
 
 
 class Alert(msgspec.Struct, frozen=True, kw_only=True):
@@ -156,6 +173,14 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     opened_at: datetime
     updated_at: datetime
     history: tuple[HistoryEntry, ...]
+    tune: str = ""
+    """The same for all of an upload's alerts on one piece of music: the id of the alert that leads them."""
+    precedence: Precedence | None = None
+    free_beats: tuple[Range, ...] = ()
+    """The matched stretches of the upload that are public domain. The score leaves them out."""
+    source_free_beats: tuple[Range, ...] = ()
+    dispute: str | None = None
+    """The uploader's statement, while the upload is disputed."""
 
     @property
     def active(self) -> bool:
@@ -167,14 +192,17 @@ class AlertQuery(msgspec.Struct, frozen=True, kw_only=True):
     """Empty filters select everything. With `grouped`, the offset, limit and total count uploads."""
 
     text: str = ""
-    """Every word must occur in the alert's id or in either work's id, title or owner."""
+    """An alert's whole id, or words that must all occur in either work's id, title or owner."""
     statuses: tuple[Status, ...] = ()
     decision: Decision | None = None
     owner: str = ""
     work: str = ""
     """Either side's id."""
+    kind: Kind | None = None
     min_score: float | None = None
-    sort: Literal["newest", "oldest", "score", "updated"] = "newest"
+    opened_from: datetime | None = None
+    opened_before: datetime | None = None
+    sort: AlertOrder = "newest"
     grouped: bool = False
     offset: int = 0
     limit: int = 50
@@ -189,6 +217,16 @@ class AlertPage(msgspec.Struct, frozen=True):
     """Under every filter but the status."""
     position: str
     """The last event that the page reflects; follow the event log from here."""
+
+
+class WorkQuery(msgspec.Struct, frozen=True, kw_only=True):
+    """Empty filters select every work of the catalogue, newest first."""
+
+    text: str = ""
+    owner: str = ""
+    verdict: Literal[Verdict, "pending"] | None = None
+    offset: int = 0
+    limit: int = 20
 
 
 class WorkPage(msgspec.Struct, frozen=True):
@@ -229,6 +267,8 @@ class Operations(msgspec.Struct, frozen=True, kw_only=True):
     alert_counts: dict[Status, int]
     background_jobs: int
     set_aside: int
+    damaged: int = 0
+    """Works that cannot be searched, because neither their stored melody nor their file can be read."""
     routing: str
     generation: int
     refitted_at: datetime | None

@@ -8,24 +8,29 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import structlog
 
-from streams.agents.eraser import erase_originals, rewrite_redis_log
-from streams.agents.relay import relay_events
+from streams.agents.featurizer import Featurizer
+from streams.agents.matcher import Matcher
+from streams.agents.refitter import Refitter
 from streams.agents.topology import Topology
+from streams.cache import activity
+from streams.cache.lease import Lease
 from streams.contract.records import WorkerReport, now
-from streams.monitor import operations
+from streams.judging.crashes import count_deaths
 from streams.monitor.facade import Monitor
+from streams.monitor.facade.desk import Stage
 from streams.monitor.health import Health
+from streams.monitor.housekeeping import Housekeeping
+from streams.monitor.joining import join
 from streams.monitor.parts import Parts, open_parts
+from streams.monitor.relay import Relay
+from streams.record.transaction import Transaction
 from streams.replica.warming import warm_up
-from streams.runtime.outages import OUTAGES, forever, patiently
+from streams.runtime.outages import OUTAGES, forever, retry_on_outage
 from streams.runtime.settings import Settings
-from streams.store import keys
-from streams.store.generations import ensure_model
-from streams.store.lease import Lease
 from streams.transport.base import Transport
 from streams.transport.inbox import InboxTransport
 from streams.transport.kafka import KafkaTransport
@@ -33,6 +38,7 @@ from streams.transport.kafka import KafkaTransport
 log = structlog.get_logger()
 
 TICK_SECONDS = 1.0
+TRIM_SECONDS = 30
 FAREWELL_SECONDS = 2
 
 
@@ -40,9 +46,9 @@ FAREWELL_SECONDS = 2
 async def running_monitor(settings: Settings) -> AsyncIterator[Monitor]:
     """The monitor is given at once, and is ready when it has reached its servers and loaded the catalogue."""
     async with open_parts(settings) as parts:
-        # A Redis that is not up yet is waited for below; data of another release is refused now.
+        # A server that is not up yet is waited for below; another release's or deployment's data is refused now.
         with suppress(*OUTAGES):
-            await parts.store.check_format()
+            await join(parts)
         service = Service(parts)
         try:
             service.spawn(forever("starting", service.start))
@@ -52,49 +58,52 @@ async def running_monitor(settings: Settings) -> AsyncIterator[Monitor]:
 
 
 def open_transport(parts: Parts) -> Transport:
-    settings = parts.settings
-    return (
-        KafkaTransport(parts.store, settings) if settings.kafka else InboxTransport(parts.store, settings.queue_limit)
-    )
+    if parts.settings.kafka:
+        return KafkaTransport(parts.database, parts.settings)
+    return InboxTransport(parts.database, parts.wakeups, parts.settings.queue_limit)
 
 
 class Service:
     def __init__(self, parts: Parts) -> None:
-        self.transport = open_transport(parts)
-        self.health = Health(parts.store, self.transport, parts.settings.stall_seconds)
+        self.transport = transport = open_transport(parts)
+        self.health = Health(parts, transport, parts.settings.stall_seconds)
         self._parts = parts
         self._name = f"{socket.gethostname()}:{os.getpid()}"
-        self._lease = Lease(parts.store.redis, "kafka" if parts.settings.kafka else "inbox")
-        self._topology = Topology(self.transport, parts.featurizer, parts.matcher, parts.refitter, self._lease)
+        self._lease = lease = Lease(parts.redis, "kafka" if parts.settings.kafka else "inbox")
+        threads = parts.reading_thread, parts.searching_thread
+        self._topology = Topology(
+            transport,
+            Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, *threads),
+            Matcher(parts.judge),
+            Refitter(parts.database, parts.centroids, parts.replica, parts.settings.refit_seconds),
+            lease,
+        )
+        is_kafka = isinstance(transport, KafkaTransport)
+        self._relay = Relay(parts.database, parts.wakeups, cast(KafkaTransport, transport), lease) if is_kafka else None
         self._tasks: list[asyncio.Task[Any]] = []
         self._agents: asyncio.Task[None] | None = None
-        self._stage = "connecting"
+        self._stage: Stage = "opening its record"
         self._restarted_at = time.monotonic()
 
-    def stage(self) -> str:
-        """`connecting`, `loading`, `starting its agents`, then `running`."""
+    def stage(self) -> Stage:
         return "starting its agents" if self._agents and not self._topology.running else self._stage
 
     def spawn(self, work: Coroutine[None, None, object]) -> None:
         self._tasks.append(asyncio.create_task(work))
 
     async def start(self) -> None:
-        parts, store = self._parts, self._parts.store
-        await store.check_format()
-        await ensure_model(store, parts.settings.routing)
-        if gaps := await store.durability_gaps():
-            log.warning("this Redis can lose accepted uploads and decisions; change its settings", wanted=gaps)
-        if parts.settings.dashboard:
-            await store.share_public_url()
-        if parts.settings.agents:
-            await store.redis.hset(keys.META, "transport", "kafka" if parts.settings.kafka else "inbox")
-        await parts.library.report_crashes(store.redis)
+        parts = self._parts
+        if self._stage == "opening its record":
+            await join(parts)
+            await parts.database.write(_sign_in, parts.settings)
+            await count_deaths(parts.database, parts.settings.data)
+            self._stage = "connecting"
         if self._stage == "connecting":
-            await patiently("connecting to Kafka", self.transport.start)
-            self._repeat("listening", store.signals.listen)
+            await retry_on_outage("connecting to Kafka", self.transport.start)
+            self._repeat("listening", parts.wakeups.listen)
             self._stage = "loading"
         await parts.replica.load()
-        await parts.library.run(warm_up, parts.replica.view.catalogue.model)
+        await parts.searching_thread.run(warm_up, parts.replica.view.catalogue.model)
         # Else each full collection walks numba's and Faust's objects, and stops the stream for a tenth of a second.
         gc.freeze()
         self._start_chores()
@@ -107,11 +116,12 @@ class Service:
         if self._agents:
             self._topology.close()
             await asyncio.wait([self._agents])
-            await _briefly(self._drain_outbox())
+        if self._agents and self._relay:
+            await _briefly(self._relay.drain())
         await _cancel(self._tasks)
         if self._agents:
             await _briefly(self._lease.release())
-            await _briefly(self._parts.store.redis.hdel(keys.WORKERS, self._name))
+            await _briefly(activity.sign_off(self._parts.redis, self._name))
         await _briefly(self.transport.stop())
         if self._stage == "running":
             await _briefly(self._parts.replica.catch_up())
@@ -119,24 +129,27 @@ class Service:
                 await self._parts.replica.save()
 
     def _start_chores(self) -> None:
-        parts, store, erase_seconds = self._parts, self._parts.store, self._parts.settings.erase_seconds
+        parts, house = self._parts, Housekeeping(self._parts)
         self._repeat("following the catalogue", parts.replica.follow)
         self._repeat("watching the queue", self.health.look, TICK_SECONDS)
-        self._repeat("erasing originals", partial(erase_originals, store, parts.originals), TICK_SECONDS)
-        self.spawn(patiently("indexing alerts", parts.alert_index.catch_up))
-        self._repeat("saving a snapshot", parts.replica.save, erase_seconds)
-        if not (parts.settings.dashboard or parts.settings.public_url):
-            self._repeat("finding the dashboard", store.adopt_public_url, TICK_SECONDS)
+        self._repeat("saving a snapshot", parts.replica.save, parts.settings.erase_seconds)
+        self._repeat("refilling Redis", house.refill_redis, TICK_SECONDS)
         if not parts.settings.agents:
             return
         self._agents = asyncio.create_task(self._topology.run())
         self._repeat("holding the lease", self._lease.keep)
         self._repeat("reporting", self._report, TICK_SECONDS)
-        self._lead("rechecking", parts.rechecker.run_waiting)
-        self._lead("judging strays", parts.rechecker.judge_strays, TICK_SECONDS)
-        self._lead("rewriting Redis's log", partial(rewrite_redis_log, store), erase_seconds)
-        if isinstance(self.transport, KafkaTransport):
-            self._lead("relaying events", partial(relay_events, store, self.transport, self._lease, TICK_SECONDS))
+        self._lead("taking second looks", partial(parts.second_looks.run_waiting, sweeps=False))
+        self._lead("sweeping", partial(parts.second_looks.run_waiting, sweeps=True))
+        self._lead("judging strays", parts.second_looks.judge_strays, TICK_SECONDS)
+        self._lead("moving original files", parts.originals.move_all, TICK_SECONDS)
+        self._lead("purging erased music", house.purge_erased, TICK_SECONDS)
+        self._lead("ending expired rules", house.end_expired_rules, TICK_SECONDS)
+        self._lead("trimming the record", house.trim, TRIM_SECONDS)
+        self._lead("reading melodies anew", house.rebuild_after_upgrade, TRIM_SECONDS)
+        if self._relay:
+            self._lead("relaying events", partial(self._relay.send_waiting, TICK_SECONDS))
+            self._repeat("noting what was relayed", self._relay.note_progress, TICK_SECONDS / 4)
 
     def _repeat(self, what: str, step: Callable[[], Awaitable[object]], pause_seconds: float = 0) -> None:
         self.spawn(forever(what, step, pause_seconds))
@@ -156,18 +169,23 @@ class Service:
         if is_stalled and time.monotonic() - self._restarted_at > parts.settings.stall_seconds:
             self._restarted_at = time.monotonic()
             # A restart mends neither an outage nor a slow batch, which it would only begin again.
-            if not (parts.library.is_on_an_upload or await self.health.redis_error()):
+            is_working = parts.reading_thread.is_on_an_upload or parts.searching_thread.is_on_an_upload
+            if not (is_working or await self.health.failing_servers()):
                 self._topology.restart()
-        await parts.library.report_crashes(parts.store.redis)
+        await count_deaths(parts.database, parts.settings.data)
         numbers = sorted({partition for _, partition in mine})
         worker = WorkerReport(
             self._name, now(), parts.replica.view.generation, numbers, parts.meters.judged, is_stalled
         )
-        await operations.report(parts.store, worker, parts.meters.take_latencies())
+        await activity.report(parts.redis, worker, parts.meters.take_latencies())
 
-    async def _drain_outbox(self) -> None:
-        while self._lease.held and await self._parts.store.redis.xlen(keys.OUTBOX):
-            await asyncio.sleep(0.01)
+
+def _sign_in(tx: Transaction, settings: Settings) -> None:
+    """Alerts link to the dashboard that started last, whichever process raises them."""
+    if settings.dashboard or settings.public_url:
+        tx.state.public_url = settings.base_url
+    if settings.agents or settings.kafka:
+        tx.state.on_kafka = settings.kafka is not None
 
 
 async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:

@@ -2,32 +2,31 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import structlog
 
-from streams.contract.records import FORMAT_VERSION
+from streams.monitor.parts import Parts
+from streams.monitor.relay import unsent
 from streams.runtime.outages import OUTAGES, describe
-from streams.store import keys
-from streams.store.store import Store
 from streams.transport.base import Backlog, Transport
 
 log = structlog.get_logger()
 
-REDIS_PATIENCE_SECONDS = 2
+SERVER_PATIENCE_SECONDS = 2
 WARNING_PAUSE_SECONDS = 60
-OUTBOX = (keys.OUTBOX, 0)
+OUTBOX = ("outbox", 0)
 
-# Refused by a Redis that is full or read-only, and otherwise changes nothing.
-_PROBE = ("HSETNX", keys.META, "format", FORMAT_VERSION)
+# Refused by a Redis that is full or read-only.
+_PROBE = ("SET", "melstream:probe", 1, "EX", 1)
 
 
 class Health:
     def __init__(
-        self, store: Store, transport: Transport, stall_seconds: float, clock: Callable[[], float] = time.monotonic
+        self, parts: Parts, transport: Transport, stall_seconds: float, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self.backlog = Backlog()
-        self._store = store
+        self._parts = parts
         self._transport = transport
         self._stall_seconds = stall_seconds
         self._clock = clock
@@ -38,7 +37,7 @@ class Health:
     async def look(self) -> None:
         try:
             self.backlog = await self._transport.backlog()
-            unsent = await self._store.redis.xrange(keys.OUTBOX, count=1)
+            waiting = await self._parts.database.read(unsent, 1)
         except OUTAGES as error:
             self._queue_error = describe(error)
             # Time spent in an outage is no sign of a stall.
@@ -46,7 +45,7 @@ class Health:
             return
         self._queue_error = None
         now, before = self._clock(), self._heads
-        heads = self.backlog.heads | ({OUTBOX: unsent[0][0]} if unsent else {})
+        heads = self.backlog.heads | ({OUTBOX: waiting[0].position} if waiting else {})
         self._heads = {
             name: before[name] if name in before and before[name][0] == head else (head, now)
             for name, head in heads.items()
@@ -63,20 +62,25 @@ class Health:
         now = self._clock()
         return {name for name, (_, since) in self._heads.items() if now - since > self._stall_seconds}
 
-    async def redis_error(self) -> str | None:
-        try:
-            async with asyncio.timeout(REDIS_PATIENCE_SECONDS):
-                await self._store.redis.execute_command(*_PROBE)
-        except OUTAGES as error:
-            return describe(error)
-        return None
+    async def failing_servers(self) -> list[str]:
+        errors = await asyncio.gather(
+            _error_of(self._parts.database.probe()), _error_of(self._parts.redis.execute_command(*_PROBE))
+        )
+        names = ("the database", "Redis")
+        return [f"{name} is failing: {error}" for name, error in zip(names, errors, strict=True) if error]
 
     async def problems(self) -> list[str]:
-        problems = []
-        if error := await self.redis_error():
-            problems.append(f"Redis is failing: {error}")
-        elif self._queue_error:
+        problems = await self.failing_servers()
+        if self._queue_error and not problems:
             problems.append(f"the queue cannot be reached: {self._queue_error}")
         if self.stalled():
             problems.append(f"stalled: messages have waited {self._stall_seconds:g} s without progress")
         return problems
+
+
+async def _error_of(probe: Awaitable[object]) -> str | None:
+    try:
+        await asyncio.wait_for(probe, SERVER_PATIENCE_SECONDS)
+    except OUTAGES as error:
+        return describe(error)
+    return None

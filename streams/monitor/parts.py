@@ -1,69 +1,90 @@
 """The parts that every process is made of, built once and passed in."""
 
-import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
+from typing import Any
 
-from streams.agents.featurizer import Featurizer
-from streams.agents.matcher import Matcher
-from streams.agents.rechecker import Rechecker
-from streams.agents.refitter import Refitter
-from streams.contract.errors import Unavailable
-from streams.replica.library import Library
+from streams.cache.centroids import Centroids
+from streams.cache.signals import Signals
+from streams.contract.errors import NotFound, Unavailable
+from streams.judging.checking import Checker
+from streams.judging.judge import Judge
+from streams.judging.second_looks import SecondLooks
+from streams.record import engines
+from streams.record.database import Database
+from streams.record.originals import FilePlace, Originals
+from streams.replica.melodies import Melodies
 from streams.replica.replica import Replica
 from streams.replica.snapshots import Snapshots
+from streams.replica.threads import ComputeThread
 from streams.runtime.connections import connect_redis
 from streams.runtime.metrics import Meters
 from streams.runtime.private_redis import private_redis
 from streams.runtime.settings import Settings
-from streams.store.alert_index import AlertIndex
-from streams.store.originals import Originals
-from streams.store.store import Store
 
 
 @dataclass(frozen=True)
 class Parts:
     settings: Settings
-    store: Store
+    database: Database
     originals: Originals
-    library: Library
+    redis: Any
+    wakeups: Signals
+    centroids: Centroids
+    melodies: Melodies
+    reading_thread: ComputeThread
+    searching_thread: ComputeThread
     replica: Replica
-    alert_index: AlertIndex
     meters: Meters
-    featurizer: Featurizer
-    matcher: Matcher
-    rechecker: Rechecker
-    refitter: Refitter
+    judge: Judge
+    second_looks: SecondLooks
+    checker: Checker
 
 
 @asynccontextmanager
 async def open_parts(settings: Settings, *, attach: bool = False) -> AsyncIterator[Parts]:
-    """Nothing is loaded yet. With `attach`, the private Redis of a running `serve` is shared and not refused."""
+    """No server has been reached yet: `joining.join` comes next.
+
+    With `attach`, the private Redis of a running `serve` is shared and not refused.
+    """
     async with AsyncExitStack() as stack:
-        url = settings.redis or stack.enter_context(private_redis(settings.data, attach=attach))
+        redis = connect_redis(settings.redis or stack.enter_context(private_redis(settings.data, attach=attach)))
+        stack.push_async_callback(redis.aclose)
+        wakeups = Signals(redis)
+        stack.push_async_callback(wakeups.flush)
         try:
             settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-            originals = stack.enter_context(closing(Originals(settings.data)))
-            library = stack.enter_context(closing(Library(settings.data)))
+            backend = engines.open_backend(settings.database, settings.data)
+            database = stack.enter_context(closing(Database(backend, wakeups.send)))
+            originals = Originals(database, FilePlace(settings.files, settings.data))
+            reading = stack.enter_context(closing(ComputeThread("reading", settings.data)))
+            searching = stack.enter_context(closing(ComputeThread("searching", settings.data)))
             snapshots = Snapshots(settings.data)
-        except (OSError, sqlite3.Error) as error:
+        except OSError as error:
             raise Unavailable(f"Cannot use {settings.data} as the data folder: {error}") from error
-        redis = connect_redis(url)
-        stack.push_async_callback(redis.aclose)
-        store = Store(redis, settings.base_url, has_outbox=settings.kafka is not None)
-        replica, meters = Replica(store, library, snapshots), Meters()
-        matcher = Matcher(store, replica, library, meters)
+        centroids, melodies, meters = Centroids(redis, database), Melodies(database, originals), Meters()
+        replica = Replica(database, centroids, wakeups, melodies, searching, snapshots)
+        judge = Judge(database, originals, melodies, replica, searching, meters)
         yield Parts(
             settings,
-            store,
+            database,
             originals,
-            library,
+            redis,
+            wakeups,
+            centroids,
+            melodies,
+            reading,
+            searching,
             replica,
-            AlertIndex(store),
             meters,
-            Featurizer(store, originals, replica, library, matcher),
-            matcher,
-            Rechecker(store, replica, library, matcher),
-            Refitter(store, replica, settings.refit_seconds),
+            judge,
+            SecondLooks(database, wakeups, melodies, replica, searching, judge),
+            Checker(database, replica, searching, judge),
         )
+
+
+def require_record(settings: Settings) -> None:
+    """Keeps a mistyped folder from being taken for an empty monitor."""
+    if not (settings.database or (settings.data / engines.FILE_NAME).exists()):
+        raise NotFound(f"{settings.data} is not a monitor's data folder. Name the right one with --data.")

@@ -1,1 +1,1 @@
-"""Each process's copy of the catalogue, which lives in memory and follows the changes logged in Redis."""
+"""Each process's copy of the catalogue, which lives in memory and follows the record."""

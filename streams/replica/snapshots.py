@@ -1,7 +1,6 @@
 """Saved views, which spare a restart from reading every work. Losing them costs time and nothing else."""
 
 import fcntl
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,30 +8,30 @@ from pathlib import Path
 
 import structlog
 
+from streams.record.originals import sync
 from streams.replica.view import View
 from streams.runtime.outages import describe
 
 log = structlog.get_logger()
 
+SAVED = "saved"
+
 
 class Snapshots:
-    """Keeps one snapshot, in a folder named for its position in the log. Processes may share it."""
+    """Keeps one snapshot. Processes may share it."""
 
     def __init__(self, data: Path) -> None:
         self._folder = data / "snapshots"
         self._folder.mkdir(mode=0o700, exist_ok=True)
 
-    def position(self) -> str | None:
-        return next((path.name for path in self._folder.glob("*-*")), None)
-
     def load(self) -> View | None:
         with self._locked(fcntl.LOCK_SH):
-            if (position := self.position()) is None:
+            if not (self._folder / SAVED).exists():
                 return None
             try:
-                return View.load(self._folder / position, position)
+                return View.load(self._folder / SAVED)
             except Exception as error:
-                log.warning("the snapshot cannot be read; loading from Redis", error=describe(error))
+                log.warning("the snapshot cannot be read; loading from the record", error=describe(error))
                 return None
 
     def save(self, view: View) -> None:
@@ -42,21 +41,12 @@ class Snapshots:
             draft.mkdir()
             view.save(draft)
             for path in draft.rglob("*"):
-                _sync(path)
-            for old in self._folder.glob("*-*"):
-                shutil.rmtree(old)
-            draft.rename(self._folder / view.position)
+                sync(path)
+            shutil.rmtree(self._folder / SAVED, ignore_errors=True)
+            draft.rename(self._folder / SAVED)
 
     @contextmanager
     def _locked(self, mode: int) -> Iterator[None]:
         with (self._folder / "lock").open("ab") as lock:
             fcntl.flock(lock, mode)
             yield
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -1,17 +1,28 @@
-"""The catalogue as of one position in the log, with what decides whom a query is compared to."""
+"""The catalogue as of one change to the record, with what decides whom a query is compared to."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.json import decode, encode
 from numpy.typing import NDArray
 
 from melstream.melody import Melody
 from melstream.search import Catalogue, Hit
-from streams.store.entries import Rank, unpack_memberships
+from streams.record.versions import Rank
+from streams.replica.features import Features
+from streams.rules.facts import Version
+from streams.rules.priority import BEFORE_ALL, NEVER
 
 NEAR_MISSES = 3
-ABSENT = np.iinfo(np.uint32).max
+
+
+class Basis(NamedTuple):
+    """The stored melodies that a view was built from. If this changes in the record, the view is built anew."""
+
+    timeline: str
+    reloads: int
 
 
 @dataclass
@@ -20,71 +31,65 @@ class View:
 
     catalogue: Catalogue
     generation: int
-    position: str
+    basis: Basis
+    position: int
+    """The last change to the catalogue that it reflects."""
     last_number: int = 0
-    last_promoted: int = 0
-    """The highest number whose work ranks before that number."""
-    since: NDArray[np.uint32] = field(default_factory=lambda: np.full(1024, ABSENT, np.uint32))
-    """By number: the work is a candidate for queries numbered above this."""
-    is_upload: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(1024, bool))
-    needs_model: bool = True
-    """The log may have named a later generation."""
-    needs_reload: bool = False
-    """The log says that the stored features were rebuilt."""
+    since: NDArray[np.int64] = field(default_factory=lambda: np.full(1024, NEVER))
+    """By number: the priority of the work's oldest note."""
+    upload_priority: NDArray[np.int64] = field(default_factory=lambda: np.full(1024, BEFORE_ALL))
+    """By number: the priority of an upload that stands. Nothing is later than a reference or an ended version."""
 
-    def add(self, number: int, melody: Melody, memberships: bytes, rank: Rank | None) -> None:
-        if number <= self.last_number:
-            return
-        self.catalogue.add(number, melody, unpack_memberships(memberships, self.generation))
-        self.last_number = number
+    def add(self, rank: Rank, features: Features) -> None:
+        number = rank.number
+        self.catalogue.add(number, features.melody, features.music.clusters_under(self.generation))
         if number >= len(self.since):
-            self.since = np.pad(self.since, (0, number), constant_values=ABSENT)
-            self.is_upload = np.pad(self.is_upload, (0, number))
-        self.since[number] = number
-        self.is_upload[number] = not (rank and rank.reference)
-        if rank:
-            self.rank(number, rank)
+            self.since = np.pad(self.since, (0, number), constant_values=NEVER)
+            self.upload_priority = np.pad(self.upload_priority, (0, number), constant_values=BEFORE_ALL)
+        self.update(rank)
 
-    def rank(self, number: int, rank: Rank) -> None:
-        if number in self.catalogue:
-            self.since[number] = rank.since
-            self.last_promoted = max(self.last_promoted, number)
-            if rank.pinned:
-                self.catalogue.pin(number)
-
-    def remove(self, number: int) -> None:
-        if number in self.catalogue:
+    def update(self, rank: Rank) -> None:
+        number = rank.number
+        if number not in self.catalogue:
+            return
+        self.since[number] = rank.since if rank.searchable else NEVER
+        self.upload_priority[number] = rank.priority if rank.is_upload else BEFORE_ALL
+        if not rank.searchable:
             self.catalogue.remove(number)
-            self.since[number], self.is_upload[number] = ABSENT, False
+        elif rank.pinned:
+            self.catalogue.pin(number)
 
-    def search(self, melody: Melody, memberships: bytes | None = None, number: int | None = None) -> list[Hit]:
-        """Against every work that ranks before this number; with no number, against all."""
-        clusters = unpack_memberships(memberships, self.generation)
-        if number is None or self.last_promoted <= number:
+    def search(self, features: Features, version: Version | None = None) -> list[Hit]:
+        """Against every work that was registered before this version or ranks before it; with none, against all."""
+        melody, clusters = features.melody, features.music.clusters_under(self.generation)
+        if version is None:
+            return self.catalogue.search(melody, clusters, top=NEAR_MISSES)
+        number = version.number
+        promoted = self.since[number + 1 : self.last_number + 1] < version.priority
+        if not promoted.any():
             return self.catalogue.search(melody, clusters, before=number, top=NEAR_MISSES)
-        among = self.since < number
-        among[number : number + 1] = False
+        among = np.concatenate([np.ones(number, np.bool_), [False], promoted])
         return self.catalogue.search(melody, clusters, among=among, top=NEAR_MISSES)
 
-    def all_flagged(self, melody: Melody, among: NDArray[np.bool_]) -> list[int]:
+    def all_flagged(self, melody: Melody, among: NDArray[np.bool_]) -> list[Hit]:
         """Every flagged work in a set. One search lists only a few versions of a tune, so this takes several."""
-        among, found = among.copy(), list[int]()
-        while numbers := [hit.number for hit in self.catalogue.search(melody, among=among, top=1) if hit.flagged]:
-            among[numbers] = False
-            found += numbers
+        among, found = among.copy(), list[Hit]()
+        while hits := [hit for hit in self.catalogue.search(melody, among=among, top=1) if hit.flagged]:
+            among[[hit.number for hit in hits]] = False
+            found += hits
         return found
 
     def copy(self) -> "View":
-        return replace(self, catalogue=self.catalogue.copy(), since=self.since.copy(), is_upload=self.is_upload.copy())
+        arrays = {"since": self.since.copy(), "upload_priority": self.upload_priority.copy()}
+        return replace(self, catalogue=self.catalogue.copy(), **arrays)  # type: ignore[arg-type]
 
     def save(self, folder: Path) -> None:
         self.catalogue.save(folder / "catalogue")
-        counters = np.array([self.generation, self.last_number, self.last_promoted])
-        np.savez(folder / "ranks.npz", counters=counters, since=self.since, is_upload=self.is_upload)
+        (folder / "view.json").write_bytes(encode((self.generation, self.basis, self.position, self.last_number)))
+        np.savez(folder / "ranks.npz", since=self.since, upload_priority=self.upload_priority)
 
     @classmethod
-    def load(cls, folder: Path, position: str) -> "View":
+    def load(cls, folder: Path) -> "View":
+        counters = decode((folder / "view.json").read_bytes(), type=tuple[int, Basis, int, int])
         with np.load(folder / "ranks.npz") as ranks:
-            generation, last_number, last_promoted = ranks["counters"].tolist()
-            counters = (generation, position, last_number, last_promoted)
-            return cls(Catalogue.load(folder / "catalogue"), *counters, ranks["since"], ranks["is_upload"])
+            return cls(Catalogue.load(folder / "catalogue"), *counters, ranks["since"], ranks["upload_priority"])

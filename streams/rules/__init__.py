@@ -1,1 +1,4 @@
-"""The rules of the domain: who had a passage first, which pairs are exempt, and how alerts and verdicts change."""
+"""The rules of the domain, as pure functions from recorded facts to verdicts and cases.
+
+Nothing here reads a database, a queue or a clock. Start with `assessment.assess`.
+"""

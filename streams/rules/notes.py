@@ -1,79 +1,114 @@
-"""Every note of a work in one row, and how a value on each note carries over to the same music elsewhere."""
+"""Names for notes that hold under any way of tracing melody lines, and the notes that two works have in common.
 
+Rights belong to notes and not to stretches of time: a publisher's own backing track is no licence for the tune that is
+played over it. So a note is named by a key made of its onset and its pitch.
+"""
+
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from melstream.matching.bipartite import Side
 from melstream.melody import Melody
-from melstream.search import Hit
+from streams.contract.records import Range
 
 PATTERN_NOTES = 8
 """This many notes with the same intervals are the same passage again."""
-NEVER = np.iinfo(np.int64).max
+UNPAIRED = -1
+TICKS_PER_BEAT = 48
 
-Ages = NDArray[np.int64]
-"""For each note, the priority with which it is its publisher's. Lower is earlier."""
+_PITCH_BITS = 7
+_LAST_TICK = (1 << (32 - _PITCH_BITS)) - 1
+_PATTERN_STEPS = np.arange(PATTERN_NOTES)
+
+NoteKeys = NDArray[np.uint32]
+Mask = NDArray[np.bool_]
 
 
-class Notes:
-    """The lines of a melody, end to end."""
+def to_ticks(beats: ArrayLike) -> NDArray[np.uint32]:
+    return np.minimum(np.rint(np.multiply(beats, TICKS_PER_BEAT)), _LAST_TICK).astype(np.uint32)
+
+
+def onset_ticks(keys: NoteKeys) -> NDArray[np.uint32]:
+    return np.right_shift(keys, _PITCH_BITS)
+
+
+def is_among(keys: NoteKeys, sorted_keys: NoteKeys) -> Mask:
+    if not len(sorted_keys):
+        return np.zeros(len(keys), np.bool_)
+    return sorted_keys.take(sorted_keys.searchsorted(keys), mode="clip") == keys
+
+
+def starts_within(keys: NoteKeys, ranges_beats: Iterable[Range]) -> Mask:
+    """Whether each note begins in one of these stretches, whose ends are not included."""
+    starts, ends = np.sort(to_ticks(np.reshape(list(ranges_beats), (-1, 2))), axis=0).T
+    onsets = onset_ticks(keys)
+    return starts.searchsorted(onsets, "right") > ends.searchsorted(onsets, "right")
+
+
+class NoteRow:
+    """The lines of a melody laid end to end, so that one index finds any note."""
 
     def __init__(self, melody: Melody) -> None:
         self.melody = melody
-
-    def __len__(self) -> int:
-        return sum(map(len, self.melody.lines))
+        self.line_starts = np.cumsum([0, *map(len, melody.lines)])
 
     @cached_property
-    def line_starts(self) -> NDArray[np.int64]:
-        return np.cumsum([0, *map(len, self.melody.lines)])
+    def keys(self) -> NoteKeys:
+        onsets_beats = np.concatenate([line.onsets_beats for line in self.melody.lines])
+        return np.bitwise_or(np.left_shift(to_ticks(onsets_beats), _PITCH_BITS), self._pitches)
 
-    @cached_property
-    def onsets_beats(self) -> NDArray[np.float64]:
-        return np.concatenate([line.onsets_beats for line in self.melody.lines])
-
-    def of(self, side: Side) -> NDArray[np.int64]:
+    def places(self, side: Side) -> NDArray[np.int64]:
         """Where an aligned passage's notes lie in the row."""
         return side.notes + self.line_starts[side.line]
 
-    def inherit(self, hit: Hit, source: "Notes", source_ages: Ages) -> Ages:
-        """Each note's age in the source, or NEVER if the source does not have it.
+    def partners(self, source: "NoteRow", passages: Iterable[tuple[NDArray, NDArray]]) -> NDArray[np.int64]:
+        """For each note, the place of the same note in the source, or UNPAIRED if the source does not have it.
 
-        A hit pairs each passage once, in one line. The patterns find its repeats and the other lines.
+        `passages` are the places of aligned pairs. An alignment pairs a passage once and in one line; the patterns of
+        intervals find its repeats and the other lines.
         """
-        ages = self.echo(source, source_ages)
-        for edge in hit.edges:
-            paired = self.of(edge.query)
-            span = np.arange(paired[0], paired[-1] + 1)
-            # An unpaired note inside the passage goes with the pair before it.
-            partners = source.of(edge.source)[paired.searchsorted(span, "right") - 1]
-            ages[span] = np.minimum(ages[span], source_ages[partners])
-        return np.minimum(ages, self.echo(self, ages))
+        partners = self._echo(source, np.arange(len(source.keys)))
+        for own, theirs in passages:
+            span = np.arange(own[0], own[-1] + 1)
+            # An unpaired note inside a passage goes with the pair before it.
+            partners[span] = theirs[own.searchsorted(span, "right") - 1]
+        unpaired = partners == UNPAIRED
+        return np.where(unpaired, self._echo(self, partners), partners) if unpaired.any() else partners
 
-    def echo(self, model: "Notes", model_ages: Ages) -> Ages:
-        """Each note's age in the model, going by the patterns that both play, in any line and any key."""
-        starts, patterns = model._patterns
-        if not len(starts):
-            return np.full(len(self), NEVER)
-        pattern_ages = sliding_window_view(model_ages, PATTERN_NOTES).max(axis=1)[starts]
-        order = np.lexsort((pattern_ages, patterns))
-        own_starts, own_patterns = self._patterns
-        oldest = order.take(patterns[order].searchsorted(own_patterns), mode="clip")
-        found = np.where(patterns[oldest] == own_patterns, pattern_ages[oldest], NEVER)
-        padded = np.full(len(self) + PATTERN_NOTES - 1, NEVER)
-        padded[own_starts + PATTERN_NOTES - 1] = found
-        return sliding_window_view(padded, PATTERN_NOTES).min(axis=1)
+    def with_repeats(self, chosen: Mask) -> Mask:
+        """These notes, and every other place where the work plays them, in any line and any key."""
+        return chosen | (self._echo(self, np.where(chosen, 0, UNPAIRED)) != UNPAIRED)
+
+    def _echo(self, model: "NoteRow", values: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Carry the values on a model's notes over to the notes here that play the same pattern."""
+        carried = np.full(len(self.keys), UNPAIRED)
+        model_starts, model_patterns = model._patterns
+        gaps = np.concatenate([[0], np.cumsum(values == UNPAIRED)])
+        whole = gaps[model_starts] == gaps[model_starts + PATTERN_NOTES]
+        model_starts, model_patterns = model_starts[whole], model_patterns[whole]
+        if len(model_starts):
+            starts, patterns = self._patterns
+            first = np.minimum(model_patterns.searchsorted(patterns), len(model_starts) - 1)
+            found = model_patterns[first] == patterns
+            origins = model_starts[first[found], None] + _PATTERN_STEPS
+            carried[starts[found, None] + _PATTERN_STEPS] = values[origins]
+        return carried
+
+    @cached_property
+    def _pitches(self) -> NDArray[np.uint8]:
+        return np.concatenate([line.pitches for line in self.melody.lines])
 
     @cached_property
     def _patterns(self) -> tuple[NDArray[np.int64], NDArray[np.uint64]]:
-        """The first note of each window that lies within one line, and the window's intervals as one number."""
-        bounds = zip(self.line_starts[:-1], self.line_starts[1:], strict=True)
+        """The first note of each window that lies within one line, and its intervals as one number; sorted by that."""
+        bounds = zip(self.line_starts[:-1].tolist(), self.line_starts[1:].tolist(), strict=True)
         starts = np.concatenate([np.arange(start, stop - PATTERN_NOTES + 1) for start, stop in bounds])
-        intervals = np.diff(np.concatenate([line.pitches for line in self.melody.lines]))
+        intervals = np.diff(self._pitches)
         patterns = np.zeros(len(starts), np.uint64)
         for step in range(PATTERN_NOTES - 1):
             patterns = patterns << np.uint64(8) | intervals[starts + step]
-        return starts, patterns
+        order = patterns.argsort(kind="stable")
+        return starts[order], patterns[order]

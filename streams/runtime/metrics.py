@@ -21,6 +21,7 @@ _GAUGES = {
     "clusters": "The K that the elbow chose.",
     "background_jobs": "Rechecks waiting.",
     "set_aside": "Uploads set aside after crashing a worker.",
+    "damaged": "Works that cannot be searched until `melstream rebuild` has mended them.",
 }
 
 
@@ -61,7 +62,7 @@ class Meters:
         """Without `operations`, as in an outage, the deployment's figures keep their last values."""
         values: dict[str, float] = {"ready": ready, "stalled": stalled}
         if operations:
-            shared = ("lag", "lag_nears_retention", "works", "generation", "background_jobs", "set_aside")
+            shared = ("lag", "lag_nears_retention", "works", "generation", "background_jobs", "set_aside", "damaged")
             values |= {name: getattr(operations, name) for name in shared} | {"clusters": operations.chosen_k}
             for verdict, count in operations.verdict_counts.items():
                 self._verdicts.labels(verdict).set(count)

@@ -1,17 +1,23 @@
 """A failing server or disk is waited for. It is never turned into a verdict."""
 
 import asyncio
-import sqlite3
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import structlog
 from aiokafka.errors import KafkaError
-from redis.exceptions import RedisError
+from redis import exceptions as redis_errors
 
 log = structlog.get_logger()
 
-OUTAGES = (RedisError, KafkaError, sqlite3.DatabaseError, OSError)
+_REDIS_OUTAGES = (
+    redis_errors.ConnectionError,
+    redis_errors.TimeoutError,
+    redis_errors.OutOfMemoryError,
+    redis_errors.ReadOnlyError,
+)
+OUTAGES = (*_REDIS_OUTAGES, KafkaError, OSError)
+"""A failing database raises an `OSError`. A wrong query or a key of the wrong type is a bug, and is not among these."""
 FIRST_PAUSE_SECONDS = 0.05
 LONGEST_PAUSE_SECONDS = 1.0
 TRIES_BETWEEN_WARNINGS = 30
@@ -23,7 +29,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-async def patiently(what: str, attempt: Callable[[], Awaitable[Result]]) -> Result:
+async def retry_on_outage(what: str, attempt: Callable[[], Awaitable[Result]]) -> Result:
     """Repeat an idempotent step for as long as an outage lasts."""
     failures = 0
     while True:
@@ -40,7 +46,7 @@ async def forever(what: str, step: Callable[[], Awaitable[object]], pause_second
     """Run a chore again and again, whatever goes wrong in it."""
     while True:
         try:
-            await patiently(what, step)
+            await retry_on_outage(what, step)
         except Exception:
             log.exception("a chore failed", step=what)
             await asyncio.sleep(LONGEST_PAUSE_SECONDS)

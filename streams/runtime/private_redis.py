@@ -1,4 +1,4 @@
-"""A persistent Redis (or Valkey) of the monitor's own, kept in its data folder and reached over a Unix socket.
+"""A Redis (or Valkey) of the monitor's own, reached over a Unix socket in its data folder. It saves nothing.
 
 Two locks, both released by the kernel however their holder ends, decide who may start it: `owner.lock` is held by
 the melstream process that runs the server, and `server.lock` by the server itself.
@@ -30,9 +30,8 @@ POLL_SECONDS = 0.01
 RESTART_PAUSE_SECONDS = 0.2
 LEFTOVER_PATIENCE_SECONDS = 60
 
-START = ("/bin/sh", str(Path(__file__).with_name("start_redis.sh")))
-# Every acknowledged write is on disk, and none is ever evicted.
-DURABILITY = ("--appendonly", "yes", "--appendfsync", "always", "--maxmemory-policy", "noeviction", "--save", "")
+FOLDER_NAME = "cache"
+IN_MEMORY = ("--appendonly", "no", "--save", "")
 # The socket's path is relative to the server's folder, so that the folder's path may be of any length.
 PRIVACY = ("--port", "0", "--unixsocket", SOCKET_NAME, "--unixsocketperm", "600")
 # Stops the server's process group once the owner's end of the pipe closes, which even kill -9 brings about.
@@ -53,11 +52,11 @@ class PrivateRedisError(RuntimeError):
 
 @contextmanager
 def private_redis(data: Path, *, attach: bool = False) -> Iterator[str]:
-    """Run the Redis of a data folder, restarting it if it dies, and give its URL once its data is loaded.
+    """Run the Redis of a data folder, restarting it if it dies, and give its URL once it answers.
 
     If another process is running it, refuse or, with `attach`, give that one's URL.
     """
-    folder = data.resolve() / "redis"
+    folder = data.resolve() / FOLDER_NAME
     with ExitStack() as stack:
         try:
             data.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -132,7 +131,7 @@ class _Server:
             self._stop_leftover(server_lock)
             with log_path.open("ab") as server_log:
                 process = subprocess.Popen(
-                    ["/bin/sh", "-c", LIFELINE, "sh", *START, self._program, *DURABILITY, *PRIVACY],
+                    ["/bin/sh", "-c", LIFELINE, "sh", self._program, *IN_MEMORY, *PRIVACY],
                     cwd=self._folder,
                     stdin=subprocess.PIPE,
                     # The lock goes as a standard stream, which no shell closes or reuses.
@@ -152,7 +151,7 @@ class _Server:
         return process
 
     def _stop_leftover(self, server_lock: IO[bytes]) -> None:
-        """Two servers on one append-only file would corrupt it, so an earlier one must be gone first."""
+        """Processes must not be split between two servers, so an earlier one must be gone first."""
         deadline = time.monotonic() + LEFTOVER_PATIENCE_SECONDS
         while not _try_lock(server_lock):
             if time.monotonic() > deadline:

@@ -19,6 +19,8 @@ _BROKER = re.compile(r"([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?")
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     data: Path = field(default=platformdirs.user_data_path("melstream", appauthor=False))
+    database: str | None = field(default=None, repr=False)
+    files: str | None = None
     redis: str | None = field(default=None, repr=False)
     routing: "Routing | None" = None
 
@@ -47,6 +49,10 @@ class Settings:
     log_level: str = "info"
 
     def __post_init__(self) -> None:
+        if self.database and not self.database.startswith(("postgresql://", "postgres://")):
+            raise ValueError("--database must be a URL that begins with postgresql://.")
+        if self.files and "://" in self.files and not self.files.startswith("s3://"):
+            raise ValueError("--files must be a folder, or a bucket as s3://BUCKET/PREFIX.")
         if self.redis and not self.redis.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("--redis must be a URL that begins with redis://, rediss:// or unix://.")
         if self.kafka and not all(_BROKER.fullmatch(host) for host in self.kafka_hosts):

@@ -1,43 +1,14 @@
 """What the agents and the monitor need of either transport."""
 
-import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
-from streams.contract.records import Metadata, Standing
-from streams.store.entries import Position
+from streams.contract.records import Standing
+from streams.contract.uploads import Upload
 
 if TYPE_CHECKING:
     import faust
-
-
-@dataclass(frozen=True)
-class Upload:
-    """A file, a withdrawal (no data), or something already known to be unusable (a refusal)."""
-
-    id: str
-    data: bytes | None = field(repr=False)
-    metadata: Metadata = field(default_factory=Metadata)
-    refusal: str = ""
-    ticket: str = ""
-    position: Position = field(default=Position(0, 0, 0))
-    timed_by_sender: bool = False
-    """The topic keeps producers' timestamps, which prove nothing about who came first."""
-
-    @property
-    def is_withdrawal(self) -> bool:
-        return self.data is None and not self.refusal
-
-    @cached_property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.data).hexdigest() if self.data is not None and not self.refusal else ""
-
-    @property
-    def received_at(self) -> datetime:
-        return datetime.fromtimestamp(self.position.time_ms / 1000, UTC)
 
 
 @dataclass(frozen=True)

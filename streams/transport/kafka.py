@@ -17,11 +17,11 @@ from streams.contract.errors import Busy, Invalid
 from streams.contract.events import CONTENT_TYPE
 from streams.contract.records import FORMAT_VERSION, Standing
 from streams.contract.topics import FILLER_HEADER
+from streams.contract.uploads import Position, Upload
+from streams.record import tickets
+from streams.record.database import Database
 from streams.runtime.settings import Settings
-from streams.store import keys
-from streams.store.entries import Position
-from streams.store.store import Store
-from streams.transport.base import Backlog, Upload
+from streams.transport.base import Backlog
 from streams.transport.cluster import REQUEST_SECONDS, client_options, connect_cluster
 from streams.transport.commits import Stamp
 from streams.transport.driver import KafkaApp
@@ -39,16 +39,14 @@ MAX_SENDING_BYTES = 128 * 1024 * 1024
 
 _FEATURIZED = encode({"formatversion": FORMAT_VERSION})
 _EVENT_HEADERS = [("content-type", CONTENT_TYPE.encode())]
-# A worker may have answered the ticket already.
-_MARK_PENDING = "if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('HSET', KEYS[2], ARGV[1], ARGV[2]) end"
 
 Message = tuple[str, bytes, bytes | None, list[tuple[str, bytes]]]
 
 
 class KafkaTransport:
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, database: Database, settings: Settings) -> None:
         assert settings.kafka is not None
-        self._store = store
+        self._database = database
         self._settings = settings
         self._topics = settings.topics
         self._clients = AsyncExitStack()
@@ -56,7 +54,7 @@ class KafkaTransport:
         self._next_offsets: dict[TopicPartition, int] = {}
 
     async def start(self) -> None:
-        self._deployment = "unnamed"
+        self._deployment = await self._database.read(lambda tx: tx.state.deployment)
         async with AsyncExitStack() as clients:
             self._cluster = cluster = await clients.enter_async_context(connect_cluster(self._settings))
             await cluster.look()
@@ -78,8 +76,7 @@ class KafkaTransport:
         finally:
             self._sending_bytes -= size
         if pending:
-            marker = upload.ticket.encode() + encode(pending)
-            await self._store.redis.eval(_MARK_PENDING, 2, keys.receipt(upload.ticket), keys.PENDING, upload.id, marker)
+            await self._database.write(tickets.issue, upload.ticket, pending)
 
     def build_app(self) -> tuple[faust.App, faust.ChannelT, faust.ChannelT]:
         session_seconds, self._next_offsets = self._settings.session_timeout, {}

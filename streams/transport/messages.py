@@ -8,8 +8,7 @@ from msgspec.structs import asdict
 from streams.contract.errors import Invalid
 from streams.contract.records import MAX_TEXT_CHARACTERS, Metadata, check_id
 from streams.contract.topics import DAMAGE_HEADER, METADATA_HEADERS, REFUSAL_HEADER, TICKET_HEADER
-from streams.store.entries import Position
-from streams.transport.base import Upload
+from streams.contract.uploads import Position, Upload
 
 Headers = Iterable[tuple[str, bytes | None]]
 

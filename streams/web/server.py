@@ -66,7 +66,7 @@ async def serve_health(monitor: Monitor, settings: Settings) -> AsyncIterator[No
 
 
 def _application(monitor: Monitor, settings: Settings, endpoints: Iterable[Endpoint]) -> web.Application:
-    services = Services(monitor, settings, Access(settings, Sessions(monitor.redis)), FileBudget(), set())
+    services = Services(monitor, settings, Access(settings, Sessions(monitor)), FileBudget(), set())
 
     async def end_streams(_: web.Application) -> None:
         for task in services.endless:

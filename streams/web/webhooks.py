@@ -1,8 +1,8 @@
 """Sends alert events to the operator's webhooks, signed as Standard Webhooks specifies.
 
-Each target has a position in the alert log, kept in Redis with its count of failures and the time of its next try.
+Each target has a position in the alert log, kept in the record with its count of failures and the time of its next try.
 Events go in order and at least once, and none is ever given up: a target that is down for a day catches up after it.
-A lease lets one process at a time send to a target, and only its holder can move the position.
+A lease lets one process at a time send to a target, and the position moves only from where the sender found it.
 """
 
 import asyncio
@@ -19,18 +19,17 @@ import aiohttp
 import msgspec
 import structlog
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
-from redis.asyncio import Redis
-from redis.exceptions import RedisError
 from standardwebhooks import Webhook
 from yarl import URL
 
+from streams.cache.lease import release_lease, take_lease
 from streams.contract.errors import MonitorError
 from streams.contract.events import CONTENT_TYPE
 from streams.contract.records import now
 from streams.contract.wire import Progress
 from streams.monitor.facade import Monitor
+from streams.runtime.outages import OUTAGES
 from streams.runtime.settings import Settings
-from streams.store.lease import release_lease, take_lease
 
 log = structlog.get_logger(__name__)
 
@@ -40,11 +39,6 @@ TICK_SECONDS = 1.0
 FIRST_RETRY_SECONDS = 1
 LONGEST_RETRY_SECONDS = 600
 MIN_SECRET_BYTES = 24
-
-_ADVANCE = """
-if redis.call('GET', KEYS[1]) ~= ARGV[1] or redis.call('GET', KEYS[2]) ~= ARGV[2] then return 0 end
-redis.call('SET', KEYS[2], ARGV[3])
-return 1"""
 
 
 class _EventId(msgspec.Struct):
@@ -67,7 +61,7 @@ class Target:
 
     @property
     def key(self) -> str:
-        return f"melstream:web:webhook:{self.id}"
+        return f"webhook:{self.id}"
 
 
 def targets_of(settings: Settings) -> list[Target]:
@@ -100,16 +94,16 @@ def _is_http(url: str) -> bool:
 
 async def progress_of(monitor: Monitor, target: Target) -> Progress:
     """A new target starts with the next event."""
-    while not (stored := await monitor.redis.get(target.key)):
-        await monitor.redis.set(target.key, msgspec.json.encode(Progress(await monitor.last_alert_position())), nx=True)
+    while not (stored := await monitor.entry(target.key)):
+        await monitor.swap_entry(target.key, None, msgspec.json.encode(Progress(await monitor.last_alert_position())))
     return msgspec.json.decode(stored, type=Progress)
 
 
 async def webhook_metrics(monitor: Monitor, settings: Settings) -> bytes:
-    """In Prometheus's text format. While Redis is failing there are no samples."""
+    """In Prometheus's text format. While the database is failing there are no samples."""
     registry = CollectorRegistry()
     failures = Gauge("melstream_webhook_failures", "Failed tries in a row.", ["webhook", "origin"], registry=registry)
-    with suppress(RedisError, MonitorError, TimeoutError):
+    with suppress(MonitorError, TimeoutError):
         async with asyncio.timeout(TICK_SECONDS):
             for target in targets_of(settings):
                 progress = await progress_of(monitor, target)
@@ -117,9 +111,9 @@ async def webhook_metrics(monitor: Monitor, settings: Settings) -> bytes:
     return generate_latest(registry)
 
 
-async def replay(redis: Redis, target: Target, after: str) -> None:
+async def replay(monitor: Monitor, target: Target, after: str) -> None:
     """Carry on from another position, forward or back, and try at once."""
-    await redis.set(target.key, msgspec.json.encode(Progress(after)))
+    await monitor.put_entry(target.key, msgspec.json.encode(Progress(after)))
 
 
 @asynccontextmanager
@@ -145,7 +139,7 @@ class _Sender:
         self._target = target
         self._signer = signer
         self._session = session
-        self._lease_key = f"{target.key}:lease"
+        self._lease_key = f"melstream:lease:{target.key}"
         self._holder = secrets.token_hex(8)
         self._log = log.bind(webhook=target.id, origin=target.origin)
 
@@ -155,11 +149,11 @@ class _Sender:
                 try:
                     await self._send_while_leased()
                 except Exception as error:  # A sender that died would stop the alerts and nothing else.
-                    is_outage = isinstance(error, RedisError | MonitorError)
+                    is_outage = isinstance(error, (*OUTAGES, MonitorError))
                     self._log.warning("webhook paused", cause=type(error).__name__, exc_info=not is_outage)
                 await asyncio.sleep(TICK_SECONDS)
         finally:
-            with suppress(RedisError, TimeoutError):
+            with suppress(*OUTAGES):
                 await asyncio.wait_for(release_lease(self._redis, self._lease_key, self._holder), TICK_SECONDS)
 
     async def _send_while_leased(self) -> None:
@@ -195,9 +189,8 @@ class _Sender:
                 progress = after
 
     async def _advance(self, before: Progress, after: Progress) -> bool:
-        """False if the lease has passed on, or a replay has moved the position meanwhile."""
-        keys, states = (self._lease_key, self._target.key), map(msgspec.json.encode, (before, after))
-        return bool(await self._redis.eval(_ADVANCE, 2, *keys, self._holder, *states))
+        """False if another sender or a replay has moved the position meanwhile."""
+        return await self._monitor.swap_entry(self._target.key, *map(msgspec.json.encode, (before, after)))
 
     async def _post(self, event: bytes) -> str | None:
         """What went wrong, if anything did."""

@@ -1,17 +1,16 @@
 """A whole monitor with a platform connected to it, in the two shapes that it is run in."""
 
 import asyncio
-import json
 import signal
 import threading
-from contextlib import AsyncExitStack, ExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, closing, suppress
 
 import psutil
-import redis
 
 from streams.contract.topics import DEFAULT_PREFIX, Topics
+from streams.record import engines
+from streams.record.database import Database
 from streams.runtime.private_redis import private_redis
-from streams.store import keys
 from tests.harness.monitors import Monitor, cluster_options
 from tests.harness.platforms import HttpPlatform, KafkaPlatform
 from tests.harness.processes import wait_until
@@ -24,6 +23,8 @@ class Deployment(ExitStack):
     `server_options` and `--data` point a command such as `import` at it. The platform lives in a thread of its
     own, so that uploads flow while the caller blocks on a process.
     """
+
+    database_url = None
 
     def __init__(self, folder, *options, **launch):
         super().__init__()
@@ -71,19 +72,25 @@ class Deployment(ExitStack):
 
         wait_until(accepted, "the request for a refit to be taken")
 
+    def state(self):
+        """The record's counters, or None while its database is down."""
+        with (
+            closing(Database(engines.open_backend(self.database_url, self.web.data))) as database,
+            suppress(OSError),
+            database.reading() as transaction,
+        ):
+            return transaction.state
+
     def wait_refitted(self, generation_before):
         """Until no refit is asked for, and every process is on one generation, later than this."""
 
         def refitted():
-            # Redis is asked first, because asking the monitor would add to the latency that a benchmark is timing.
-            request = True
-            with suppress(redis.ConnectionError), redis.Redis.from_url(self.redis_url) as client:
-                request, stored = client.hmget(keys.META, ["refit_request", "generation"])
-            if request:
+            # The record is asked first, because asking the monitor would add to the latency that a benchmark is timing.
+            if (state := self.state()) is None or state.refit_request:
                 return False
             figures = self.operations()
             in_use = {figures["generation"], *(report["generation"] for report in self._reports(figures))}
-            return in_use == {json.loads(stored)["number"]} and min(in_use) > generation_before
+            return in_use == {state.generation.number} and min(in_use) > generation_before
 
         wait_until(refitted, "the refit to end", pause_seconds=0.3)
 

@@ -18,7 +18,7 @@ import platformdirs
 import psutil
 import redis
 
-from streams.runtime.private_redis import DURABILITY, START, find_server
+from streams.runtime.private_redis import find_server
 from tests.harness.processes import Process, free_port, is_listening, wait_until
 
 POM = Path(__file__).with_name("pom.xml")
@@ -156,7 +156,7 @@ class Redis(Process):
         folder.mkdir(parents=True, exist_ok=True)
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
-        command = [*START, find_server(), "--bind", "127.0.0.1", "--port", self.port, *DURABILITY, *options]
+        command = [find_server(), "--bind", "127.0.0.1", "--port", self.port, "--save", "", *options]
         super().__init__(command, folder / "redis.log", cwd=folder)
 
     def client(self):

@@ -11,7 +11,8 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from streams.contract.records import AlertQuery, Metadata
 from streams.contract.topics import MAX_MESSAGE_BYTES
 from streams.monitor.app import running_monitor
-from streams.store import keys
+from streams.monitor.relay import unsent
+from streams.record import jobs, works
 from tests.harness.processes import PATIENCE_SECONDS
 
 
@@ -30,6 +31,7 @@ class Scene:
     def __init__(self, monitor):
         self.monitor = monitor
         self.settings = monitor.settings
+        self.database = monitor._parts.database
 
     async def is_ready(self):
         return (await self.monitor.readiness()).ready
@@ -44,12 +46,10 @@ class Scene:
     async def settle(self):
         """Wait until nothing is queued, unjudged, due for a recheck or unpublished."""
 
-        async def is_idle():
-            pipeline = self.monitor.redis.pipeline()
-            pipeline.xlen(keys.INBOX).zcard(keys.UNJUDGED).hlen(keys.JOBS).xlen(keys.OUTBOX)
-            return not any(await pipeline.execute())
+        def is_idle(tx):
+            return not (tx.state.inbox_uploads or works.count_pending(tx)[0] or jobs.count(tx) or unsent(tx, 1))
 
-        await until(is_idle, "the monitor to be idle")
+        await until(lambda: self.database.read(is_idle), "the monitor to be idle")
 
     async def flagged_against(self, work_id):
         await self.settle()

@@ -1,20 +1,16 @@
-"""Loading a reference catalogue, and rebuilding features from the kept files."""
+"""Loading a reference catalogue."""
 
 import asyncio
 
 import pytest
 
-from melstream.melody import read_melody
 from streams.importing import importer
 from streams.importing.importer import Importer
 from streams.importing.listing import list_references
-from streams.monitor import maintenance
-from streams.monitor.parts import open_parts
-from streams.store import keys
-from streams.store.generations import ensure_model
+from streams.monitor.joining import joined
 from tests import music
 from tests.harness.monitors import melstream
-from tests.service.scenes import exemptions, flagged, staged, until
+from tests.service.scenes import exemptions, flagged, staged
 
 
 @pytest.fixture
@@ -40,9 +36,9 @@ async def command(settings, *arguments):
 async def import_folder(settings, folder, may_replace=False, batches=None):
     """Each id's outcome, in this process; with `batches`, interrupted after so many."""
     outcomes = []
-    async with open_parts(settings, attach=True) as parts:
-        await ensure_model(parts.store, None)
-        async for batch in Importer(parts.store, parts.originals, may_replace).run(list_references(folder, [])[0]):
+    async with joined(settings, may_be_new=True) as parts:
+        importer = Importer(parts.database, parts.originals, parts.centroids, may_replace)
+        async for batch in importer.run(list_references(folder, [])[0]):
             outcomes.append(batch)
             if len(outcomes) == batches:
                 break
@@ -66,7 +62,8 @@ async def test_references_raise_no_alerts_among_themselves_and_take_their_metada
         sheet.write_text("file,owner\n歌/two.kar,Zoë\none,Ann\n", "utf-8")
         await scene.put("anns", music.song(1, semitones=4), owner="Ann")
         again = await command(settings, "import", folder, "--metadata", sheet)
-        assert again.stdout == "0 imported, 2 updated, 1 unchanged, 1 refused\n"
+        assert again.stdout == "0 imported, 1 updated, 2 unchanged, 1 refused\n"
+        assert await scene.monitor.standing("歌/two.kar") == two
         assert await scene.flagged_against("anns") == []
         assert exemptions(await scene.monitor.standing("anns"))["one.mid"] == "same_owner"
 
@@ -102,33 +99,3 @@ async def test_an_import_takes_no_id_that_is_or_was_anothers_unless_told_to(scen
     assert (outcomes["one.mid"], outcomes["one again.MID"]) == ("refused", "refused")
     assert (await import_folder(scene.settings, folder, may_replace=True))["one.mid"] == "imported"
     assert flagged(await scene.put("copy", music.song(3))) == ["one.mid"]
-
-
-async def test_rebuild_keeps_the_priority_of_a_replaced_work(scene):
-    await scene.put("original", music.song(1, 80))
-    await scene.put("copy", music.song(1, 80, semitones=2))
-    await scene.put("original", music.song(1, 79))
-    async with open_parts(scene.settings, attach=True) as parts:
-        assert [problem async for _, problem in maintenance.rebuild(parts)] == [None, None]
-
-    assert (await scene.put("original", music.song(1, 78))).verdict == "clear"
-
-
-async def test_rebuild_reads_the_kept_files_again_and_a_running_monitor_follows(settings):
-    async with staged(settings) as scene:
-        await scene.put("original", music.song(1))
-        # As if an earlier release had read the file wrongly.
-        misread = read_melody(music.song(9))
-        await scene.monitor.redis.hset(keys.MELODIES, 1, misread.to_bytes())
-        await scene.monitor.redis.hset(keys.MEMBERSHIPS, 1, bytes(4))
-    for snapshot in settings.data.glob("snapshots/*/catalogue"):
-        snapshot.unlink()
-
-    async with staged(settings) as scene:
-
-        async def finds_the_original():
-            return flagged((await scene.monitor.check(music.song(1)))[0]) == ["original"]
-
-        assert not await finds_the_original()
-        assert (await command(settings, "rebuild")).stdout == "1 rebuilt, 0 left as they were\n"
-        await until(finds_the_original)

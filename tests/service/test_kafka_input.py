@@ -16,7 +16,6 @@ from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from melstream.melody import read_melody
 from melstream.midi import MAX_FILE_BYTES
 from streams.contract.errors import NotFound
-from streams.rules.priority import SIMULTANEOUS_SECONDS
 from tests import music
 from tests.midi import forms
 from tests.service.brokers import administering, commit_offsets, lag_is
@@ -140,8 +139,9 @@ async def test_replaying_the_whole_topic_changes_and_publishes_nothing(cluster_s
 
 
 async def test_two_workers_with_folders_of_their_own_raise_one_alert_for_simultaneous_copies(
-    cluster_settings, tmp_path
+    cluster_settings, database_url, tmp_path
 ):
+    cluster_settings = replace(cluster_settings, database=database_url, files=str(tmp_path / "files"))
     other = replace(cluster_settings, data=tmp_path / "other")
     async with staged(cluster_settings) as scene, staged(other), platform_on(cluster_settings) as platform:
         sends = [
@@ -151,16 +151,20 @@ async def test_two_workers_with_folders_of_their_own_raise_one_alert_for_simulta
         ]
         await asyncio.gather(*sends)
         for seed in range(12):
-            verdicts = [(await platform.verdicts(f"{seed}-{partition}"))[0]["verdict"] for partition in (0, 1)]
-            assert sorted(verdicts) == ["clear", "flagged"]
+            for partition in (0, 1):
+                await platform.verdicts(f"{seed}-{partition}")
         assert len(await scene.alerts()) == 12
+        for seed in range(12):
+            twins = [await scene.monitor.standing(f"{seed}-{partition}") for partition in (0, 1)]
+            earlier, later = sorted(twins, key=lambda twin: (twin.received_at, twin.verdict))
+            assert (earlier.verdict, later.verdict) == ("clear", "flagged")
 
 
 async def test_an_original_that_waits_in_its_partition_still_comes_before_its_copies(cluster_settings):
     copies = [f"copy-{semitones}" for semitones in range(8)]
     async with staged(replace(cluster_settings, agents=False)) as web, platform_on(cluster_settings) as platform:
         sent = await platform.send("original", music.song(1), 0)
-        await until(lambda: time.time() > sent.timestamp / 1000 + SIMULTANEOUS_SECONDS + 1, "a later arrival")
+        await until(lambda: time.time() > sent.timestamp / 1000 + 0.002, "a later arrival")
         for semitones, work_id in enumerate(copies):
             await platform.send(work_id, music.song(1, semitones=semitones), 1)
         await commit_offsets(cluster_settings, {0: 1})

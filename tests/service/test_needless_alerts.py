@@ -6,7 +6,7 @@ import pytest
 
 from melstream.tunes import Track, end_beats, write_midi
 from streams.contract.errors import Invalid, NotFound
-from streams.rules.findings import MAX_SOURCES_OF_A_PASSAGE
+from streams.rules.tunes import MAX_SOURCES_OF_A_PASSAGE
 from tests import music
 from tests.service.scenes import exemptions, flagged
 
@@ -79,7 +79,8 @@ async def test_a_licence_works_before_or_after_the_upload_and_can_be_taken_back(
 async def test_marking_a_work_public_domain_frees_every_version_even_earlier_ones(scene):
     for semitones, work_id in enumerate(("first", "second", "folk")):
         await scene.put(work_id, music.song(1, semitones=semitones))
-    assert (await scene.monitor.mark_public_domain("folk")).public_domain
+    await scene.monitor.mark_public_domain("folk")
+    assert (await scene.monitor.standing("folk")).public_domain
 
     assert {alert.resolution for alert in (await scene.alerts()).values()} == {"public_domain"}
     later = await scene.put("later", music.song(1, semitones=5))

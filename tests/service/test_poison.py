@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from streams.monitor import maintenance
-from streams.monitor.parts import open_parts
-from streams.store import keys
+from streams.monitor.joining import joined
+from streams.record import faults
 from tests import music
 from tests.harness.monitors import Monitor, melstream
 from tests.harness.processes import wait_until
@@ -58,7 +58,8 @@ async def test_an_upload_that_raises_is_set_aside_without_its_batch_mates(settin
     async with staged(settings) as scene:
         verdicts = [(await scene.monitor.wait(ticket, 60)).verdict for ticket in tickets]
         assert verdicts == ["clear", "rejected", "flagged"]
-        assert await scene.monitor.redis.hgetall(keys.CRASHES) == {}
+        assert await scene.database.read(faults.crash_counts) == {}
+        assert (await scene.monitor.operations()).damaged == 0
 
 
 async def test_a_replacement_that_would_crash_the_matcher_leaves_the_old_version_standing(scene, monkeypatch):
@@ -74,7 +75,7 @@ async def test_retry_on_kafka_sends_the_kept_file_with_its_metadata(cluster, pla
         patch.setattr(*raising("reading"))
         await platform.send("poison", BATCH["poison"], owner="ann")
         await platform.verdicts("poison")
-    async with open_parts(cluster.settings) as parts:
+    async with joined(cluster.settings) as parts:
         outcomes = [outcome async for outcome in maintenance.retry(parts, ["poison", "other"])]
 
     assert outcomes == [("poison", None), ("other", "it has not been set aside")]

@@ -18,7 +18,7 @@ def with_a_note_fixed(notes, at=50):
 async def test_the_same_bytes_change_nothing(scene):
     await scene.put("original", music.song(1))
     first = await scene.put("copy", music.song(1, semitones=2), owner="ann")
-    again = await scene.put("copy", music.song(1, semitones=2), owner="bob")
+    again = await scene.put("copy", music.song(1, semitones=2), owner="ann")
 
     assert again == first
     assert await scene.events() == [("opened", "copy", "original")]

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from streams.contract.errors import Conflict, Invalid, NotFound
-from streams.contract.records import AlertQuery, alert_id
+from streams.contract.records import AlertQuery, WorkQuery, alert_id
 from tests import music
 from tests.service.scenes import exemptions, flagged, staged
 
@@ -47,7 +47,7 @@ async def test_confirming_keeps_the_verdict(case):
 
 async def test_an_upload_stays_flagged_until_its_last_alert_is_dismissed(case):
     await case.put("third", music.song(1, semitones=4))
-    await case.monitor.decide(alert_id("third", "original"), "licensed", revision=1, reviewer="ann")
+    await case.monitor.decide(alert_id("third", "original"), "coincidence", revision=1, reviewer="ann")
     assert await case.flagged_against("third") == ["copy"]
 
 
@@ -100,13 +100,16 @@ async def test_the_queue_searches_filters_sorts_and_groups(scene):
     assert await pairs(grouped=True, offset=1, limit=1) == ["ca", "cb"]
     assert await pairs(text="GRÖSSE bob") == await pairs(decision="coincidence") == ["ba"]
     assert await pairs(owner="Bob", statuses=("open",)) == await pairs(work="b", limit=1) == ["cb"]
+    assert await pairs(text=alert_id("c", "b")) == ["cb"]
+    assert await pairs(text=alert_id("c", "b")[:6]) == []
     assert (await pairs(sort="score"))[-1] == "yx"
     assert (await pairs(sort="updated"))[0] == "ba"
     page = await scene.monitor.alerts(AlertQuery(grouped=True, statuses=("open",)))
     assert (page.total, page.total_alerts, page.status_counts["dismissed"]) == (2, 3, 1)
-    assert {edge[:2] for edge in await scene.monitor.alert_edges(alert_id("c", "a"))} == {("c", "a"), ("c", "b")}
-    assert [work.id for work in (await scene.monitor.works("[*] ann")).works] == ["a"]
-    newest = await scene.monitor.works(limit=2)
+    links = await scene.monitor.linking_alerts(alert_id("c", "a"))
+    assert {(each.upload.id, each.source.id) for each in links} == {("c", "a"), ("c", "b")}
+    assert [work.id for work in (await scene.monitor.works(WorkQuery(text="[*] ann"))).works] == ["a"]
+    newest = await scene.monitor.works(WorkQuery(limit=2))
     assert ([work.id for work in newest.works], newest.more) == (["y", "x"], True)
 
 
@@ -123,11 +126,11 @@ async def test_a_subscriber_resumes_from_any_position_and_is_woken_by_the_next_e
 
 
 async def test_checking_a_file_or_comparing_works_stores_nothing(case):
-    commits = await case.monitor.redis.hget("melstream:meta", "commits")
+    before = await case.database.read(lambda tx: tx.state)
     standing, _ = await case.monitor.check(music.song(1, semitones=7))
 
     assert flagged(standing) == ["original", "copy"]
     assert (await case.monitor.check(b"junk"))[0].verdict == "rejected"
     melodies = await case.monitor.melody("copy"), await case.monitor.melody("original")
     assert (await case.monitor.compare_melodies(*melodies)).passages[0].transposition_semitones == 2
-    assert await case.monitor.redis.hget("melstream:meta", "commits") == commits
+    assert await case.database.read(lambda tx: tx.state) == before

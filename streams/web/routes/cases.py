@@ -1,14 +1,12 @@
 """One alert as a reviewer works it: its music, its evidence and its decision."""
 
 import asyncio
-from dataclasses import replace
 from typing import Annotated
 
 import msgspec
 from aiohttp import web
 from msgspec import Meta
 
-from streams.contract.errors import NotFound
 from streams.contract.events import LinkedAlert
 from streams.contract.records import MAX_NOTE_CHARACTERS, Decision, WorkInfo
 from streams.dashboard.exhibit import Exhibit, Holding, holding
@@ -90,10 +88,4 @@ async def get_case_evidence(call: Call, id: str) -> web.Response:
 
 
 async def _as_matched(call: Call, work: WorkInfo) -> Exhibit:
-    try:
-        exhibit = await stored_exhibit(call, work.id)
-    except NotFound:
-        raise NotFound(f"{work.title or work.id} has been withdrawn, and its music deleted") from None
-    if holding(work, exhibit.work) == "replaced":
-        raise NotFound(f"{work.title or work.id} has been replaced since this match")
-    return replace(exhibit, work=work)
+    return await stored_exhibit(call, work.id, work)

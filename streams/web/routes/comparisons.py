@@ -11,7 +11,7 @@ from melstream.formats import read_score
 from melstream.matching.results import Match
 from melstream.melody import melody_of
 from melstream.packs import unpack
-from streams.contract.errors import Invalid, NotFound
+from streams.contract.errors import Invalid
 from streams.contract.records import Alert, Standing, WorkInfo, alert_id
 from streams.dashboard.evidence import render_evidence
 from streams.dashboard.exhibit import Exhibit, holding
@@ -112,13 +112,14 @@ async def evidence_response(query: Exhibit, source: Exhibit, match: Match, alert
     return web.Response(body=page.encode(), headers=attachment(file_name, "text/html"))
 
 
-async def stored_exhibit(call: Call, work_id: str) -> Exhibit:
-    melody, work = await call.monitor.melody(work_id), await call.monitor.work(work_id)
+async def stored_exhibit(call: Call, work_id: str, as_matched: WorkInfo | None = None) -> Exhibit:
+    """The work's current version or, given one side of an alert, the version that the alert means."""
+    work, melody, data = await call.monitor.music(work_id, as_matched)
     score = None
-    # The melody is enough to show a match, should this process's folder lack the file.
-    with suppress(NotFound, RefusedFile):
-        if len(melody.timeline.members) <= MOST_MEMBERS_ARRANGED:
-            score = await asyncio.to_thread(read_score, await _original(call, work_id))
+    # The melody is enough to show a match, should the file be lost.
+    with suppress(RefusedFile):
+        if data and len(melody.timeline.members) <= MOST_MEMBERS_ARRANGED:
+            score = await asyncio.to_thread(read_score, data)
     return Exhibit(melody, work_id, score, work)
 
 
@@ -134,14 +135,6 @@ async def sent_exhibit(call: Call, name: str) -> Exhibit:
             return await asyncio.to_thread(read, data)
         except RefusedFile as refusal:
             raise Invalid(str(refusal)) from refusal
-
-
-async def _original(call: Call, work_id: str) -> bytes:
-    standing = await call.monitor.standing(work_id)
-    (data,) = await call.monitor._parts.originals.read([(work_id, standing.sha256)])
-    if data is None:
-        raise NotFound("this server does not hold the work's file")
-    return data
 
 
 async def _alert_on(call: Call, query: Exhibit, source: Exhibit) -> Alert | None:

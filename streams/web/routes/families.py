@@ -6,8 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from streams.contract.records import Alert, WorkInfo, alert_id
-from streams.dashboard.exhibit import holding
+from streams.contract.records import Alert, WorkInfo
 from streams.dashboard.families import earliest_first, group_works
 from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters
 
@@ -67,15 +66,10 @@ async def get_case_families(call: Call, id: str) -> CaseFamilies:
 
 async def _standing_alerts(call: Call, around: str | None) -> tuple[list[Alert], dict[str, WorkInfo]]:
     """The alerts whose works are both held as they were matched, and those works."""
-    edges = await call.monitor.alert_edges(around, ALERTS_CONSIDERED)
-    alerts = await call.monitor.alerts_by_id([alert_id(upload, source) for upload, source, _ in edges])
-    work_ids = list({work_id for edge in edges for work_id in edge[:2]})
+    alerts = await call.monitor.linking_alerts(around, ALERTS_CONSIDERED)
+    work_ids = list({work.id for alert in alerts for work in (alert.upload, alert.source)})
     works = {work.id: work for work in await call.monitor.works_by_id(work_ids)}
-
-    def stands(alert: Alert) -> bool:
-        return all(holding(work, works.get(work.id)) == "held" for work in (alert.upload, alert.source))
-
-    return list(filter(stands, alerts)), works
+    return [alert for alert in alerts if alert.upload.id in works and alert.source.id in works], works
 
 
 def _family(group: list[str], alerts: list[Alert], works: dict[str, WorkInfo], most_works: int) -> Family:

@@ -27,26 +27,29 @@ class Stretch(ByWork):
 @route("PUT /v1/licences", REVIEW)
 async def add_licence(call: Call, query: Licence) -> None:
     """Record that two works may share music. It holds in both directions, and may precede their uploads."""
-    await call.monitor.license(check_id(query.first), check_id(query.second))
+    await call.monitor.license(check_id(query.first), check_id(query.second), author=call.caller.name or "")
 
 
 @route("DELETE /v1/licences", REVIEW)
 async def remove_licence(call: Call, query: Licence) -> None:
     """End a licence."""
-    await call.monitor.license(check_id(query.first), check_id(query.second), licensed=False)
+    await call.monitor.license(
+        check_id(query.first), check_id(query.second), licensed=False, author=call.caller.name or ""
+    )
 
 
 @route("PUT /v1/public-domain", REVIEW)
 async def mark_public_domain(call: Call, query: Stretch) -> Standing:
     """Mark a work, or the stretch of it between two beats, as public domain."""
-    if query.start_beats is None and query.end_beats is None:
-        return await call.monitor.mark_public_domain(query.work)
-    if query.start_beats is None or query.end_beats is None:
+    if (query.start_beats is None) != (query.end_beats is None):
         raise Invalid("give both start_beats and end_beats, or neither for the whole work")
-    return await call.monitor.mark_public_domain(query.work, (query.start_beats, query.end_beats))
+    range_beats = None if query.start_beats is None or query.end_beats is None else (query.start_beats, query.end_beats)
+    await call.monitor.mark_public_domain(query.work, range_beats, call.caller.name or "")
+    return await call.monitor.standing(query.work)
 
 
 @route("DELETE /v1/public-domain", REVIEW)
 async def unmark_public_domain(call: Call, query: ByWork) -> Standing:
     """Remove all of a work's public-domain marks."""
-    return await call.monitor.unmark_public_domain(query.work)
+    await call.monitor.unmark_public_domain(query.work, call.caller.name or "")
+    return await call.monitor.standing(query.work)

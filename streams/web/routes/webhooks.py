@@ -28,7 +28,7 @@ async def replay_webhook(call: Call, id: str, query: Replay) -> WebhookReport:
     for target in targets_of(call.services.settings):
         if target.id == id:
             await call.monitor.alert_events(query.after, limit=1)  # Refuses a bad position.
-            await replay(call.monitor.redis, target, query.after)
+            await replay(call.monitor, target, query.after)
             return await _report(call, target)
     raise NotFound("no such webhook")
 

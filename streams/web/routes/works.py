@@ -7,7 +7,7 @@ from aiohttp import web
 from msgspec import Meta
 from msgspec.structs import asdict, replace
 
-from streams.contract.records import Metadata, Standing, WorkPage, check_id, now
+from streams.contract.records import Metadata, Standing, WorkPage, WorkQuery, check_id, now
 from streams.dashboard.rolls import Roll, roll_of
 from streams.web.bodies import TooLarge
 from streams.web.endpoints import ANY_TOKEN, PUBLISH, REVIEW, Call, Endpoints, Offset, Parameters, Text
@@ -98,7 +98,7 @@ async def find_work(call: Call, query: ById) -> Standing:
 @route("GET /v1/works", REVIEW)
 async def search_works(call: Call, query: WorkSearch) -> WorkPage:
     """Search the catalogue by id, title or owner."""
-    return await call.monitor.works(query.text, query.offset, query.limit)
+    return await call.monitor.works(WorkQuery(**asdict(query)))
 
 
 @route("GET /v1/roll", REVIEW)

@@ -1,0 +1,122 @@
+"""Checks a new rule's terms against the record, and works out what it does to which versions."""
+
+import math
+
+import numpy as np
+
+from melstream.melody import Melody
+from streams.contract.errors import Conflict, Invalid, NotFound
+from streams.contract.records import MAX_NOTE_CHARACTERS, Metadata, check_id
+from streams.contract.rules import AnyTerms, Authorship, Block, Dispute, Hold, Licence, OwnerGroup, PublicDomain
+from streams.record import alerts, likenesses, music, versions, works
+from streams.record.transaction import Transaction
+from streams.record.versions import Anchor
+from streams.rules.facts import WHOLE_WORK, Mark, Version
+from streams.rules.notes import NoteKeys, NoteRow, is_among, starts_within
+from streams.rules.owners import plain_owner
+from streams.rules.priority import claims_of
+
+
+def anchors_of(tx: Transaction, terms: AnyTerms) -> dict[int, Anchor]:
+    """By the version's number. Raises a `MonitorError` for terms that cannot hold."""
+    match terms:
+        case OwnerGroup():
+            Metadata.checked(title=terms.name)
+            if len({plain_owner(Metadata.checked(owner).owner) for owner in terms.owners} - {""}) < 2:
+                raise Invalid("a group needs at least two owners")
+        case Licence():
+            _check_licence(terms)
+        case PublicDomain():
+            return _marks(tx, terms)
+        case Authorship():
+            return _authorship(tx, terms)
+        case Dispute():
+            if not 0 < len(terms.statement.strip()) <= MAX_NOTE_CHARACTERS:
+                raise Invalid(f"a dispute needs the uploader's statement, of up to {MAX_NOTE_CHARACTERS} characters")
+            if not any(alert.active for alert in alerts.of_uploads(tx, [_current(tx, terms.work)[0].info.id])):
+                raise Conflict("only a flagged upload can be disputed")
+        case Block():
+            [version] = _current(tx, terms.work)
+            if not any(alert.status == "confirmed" for alert in alerts.of_uploads(tx, [terms.work])):
+                raise Conflict("only a confirmed copy can be kept down")
+            return {version.number: Anchor(blocks=True)}
+        case Hold():
+            return _hold(tx, terms)
+    return {}
+
+
+def _current(tx: Transaction, *work_ids: str) -> list[Version]:
+    numbers = works.current_numbers(tx, map(check_id, work_ids))
+    if not work_ids or len(numbers) < len(set(work_ids)):
+        raise NotFound("the catalogue holds no work with this id")
+    found = versions.load(tx, numbers.values())
+    return [found[numbers[work_id]] for work_id in work_ids]
+
+
+def _check_licence(terms: Licence) -> None:
+    Metadata.checked(terms.owner, terms.to_owner)
+    for work_id in filter(None, (terms.work, terms.to_work)):
+        check_id(work_id)
+    if bool(terms.work) == bool(terms.owner.strip()) or (terms.owner and not terms.owner.strip()):
+        raise Invalid("a licence names the music by either a work or an owner")
+    if terms.to_owner and (terms.to_work or not terms.to_owner.strip()):
+        raise Invalid("a licence is given to one work, to one owner, or to anyone")
+
+
+def _marks(tx: Transaction, terms: PublicDomain) -> dict[int, Anchor]:
+    marked, start, end = _current(tx, *terms.works), terms.start_beats, terms.end_beats
+    if start is None and end is None:
+        if terms.shared_tune:
+            return {number: _marking(notes) for number, notes in _shared_notes(tx, marked).items()}
+        return {version.number: Anchor(Mark(WHOLE_WORK)) for version in marked}
+    if start is None or end is None or len(marked) > 1 or terms.shared_tune:
+        raise Invalid("a stretch needs both start_beats and end_beats, and belongs to one work")
+    if not (0 <= start < end and math.isfinite(end)):
+        raise Invalid("a passage must start at beat 0 or later, and end after it starts")
+    [(number, row)] = _rows(tx, marked).items()
+    inside = starts_within(row.keys, [(start, end)])
+    repeats = np.unique(row.keys[row.with_repeats(inside) & ~inside])
+    return {number: Anchor(Mark((start, end), repeats.astype("<u4").tobytes()))}
+
+
+def _shared_notes(tx: Transaction, family: list[Version]) -> dict[int, NoteKeys]:
+    """What each work has in common with the others. Of one sequence saved twice, only the lead line is the tune."""
+    rows = _rows(tx, family)
+    leads = {number: np.sort(row.keys[: row.line_starts[1]]) for number, row in rows.items()}
+    shared: dict[int, list[NoteKeys]] = {}
+    for upload, found in likenesses.load(tx, rows).items():
+        for each in found:
+            if each.evidence and each.partners is not None and each.source.number in rows:
+                for number, notes in ((upload, each.evidence.shared), (each.source.number, each.partners)):
+                    is_resave = each.match.kind == "same_sequence"
+                    shared.setdefault(number, []).append(notes[is_among(notes, leads[number])] if is_resave else notes)
+    if not shared:
+        raise Conflict("these works share no tune")
+    return {number: np.unique(np.concatenate(notes)) for number, notes in shared.items()}
+
+
+def _marking(sorted_notes: NoteKeys) -> Anchor:
+    return Anchor(Mark(None, sorted_notes.astype("<u4").tobytes()))
+
+
+def _rows(tx: Transaction, wanted: list[Version]) -> dict[int, NoteRow]:
+    stored = music.load(tx, (each.number for each in wanted))
+    return {number: NoteRow(Melody.from_bytes(each.melody)) for number, each in stored.items()}
+
+
+def _authorship(tx: Transaction, terms: Authorship) -> dict[int, Anchor]:
+    author, copy = _current(tx, terms.work, terms.copy)
+    for each in likenesses.load(tx, [author.number])[author.number]:
+        if each.evidence and each.source.number == copy.number:
+            return {author.number: Anchor(claims=claims_of(each.evidence.shared, each.source_ages - 1))}
+    raise Conflict("the work has not been matched with that source")
+
+
+def _hold(tx: Transaction, terms: Hold) -> dict[int, Anchor]:
+    alert = alerts.require(tx, terms.alert)
+    if alert.status != "confirmed":
+        raise Conflict("only the evidence of a confirmed case can be held")
+    numbers = {version.number for side in (alert.upload, alert.source) if (version := versions.as_named(tx, side))}
+    if len(music.held(tx, numbers)) < 2:
+        raise Conflict("the music of one of the two works has been erased already")
+    return dict.fromkeys(numbers, Anchor(holds=True))

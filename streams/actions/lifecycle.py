@@ -1,0 +1,147 @@
+"""A work's life: the one place where versions begin and end, for uploads, imports and crashes alike."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from msgspec.structs import asdict, replace
+
+from streams.actions.ledger import Ledger
+from streams.actions.retention import release
+from streams.actions.settling import settle_soon
+from streams.contract.records import Metadata, Resolution, Standing, WorkInfo
+from streams.record import alerts, faults, jobs, likenesses, music, originals, versions
+from streams.record.jobs import Job
+from streams.record.music import Music
+from streams.record.transaction import Transaction
+from streams.record.works import Work
+from streams.rules.changes import resolution_of
+from streams.rules.facts import Ending, Version
+from streams.rules.priority import Claim, priority_of
+from streams.rules.succession import restored_priority
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Arrival:
+    """A file that has been read, and is about to become a work's next version."""
+
+    data: bytes
+    sha256: str
+    music: Music
+    metadata: Metadata
+    received_at: datetime
+    reference: bool = False
+    claims: tuple[Claim, ...] = ()
+    ticket: str = ""
+
+
+class Lifecycle:
+    """Takes at most one step for each of the works that it was opened on."""
+
+    def __init__(self, tx: Transaction, work_ids: Iterable[str]) -> None:
+        self._tx = tx
+        self.ledger = Ledger(tx, work_ids)
+        self._current = versions.load(tx, (work.version for work in self.ledger.works.values() if work.version))
+        self._begun: dict[int, tuple[Version, Arrival]] = {}
+        self._ended: list[Version] = []
+        self._corrected: list[Version] = []
+        self._closed: dict[str, Resolution] = {}
+        self._no_longer_aside: list[str] = []
+
+    def current(self, work: Work) -> Version | None:
+        return self._current.get(work.version or 0)
+
+    def begin(self, work: Work, arrival: Arrival) -> None:
+        """An upload is then `pending` until the matcher has judged it. A reference is `clear`."""
+        state, previous, claims = self._tx.state, self.current(work), asdict(arrival.metadata)
+        first_received_at = previous.info.first_received_at if previous else arrival.received_at
+        info = WorkInfo(
+            work.id,
+            **claims,
+            received_at=arrival.received_at,
+            first_received_at=first_received_at,
+            reference=arrival.reference,
+        )
+        state.last_number = number = state.last_number + 1
+        lineage = previous.lineage if previous else number
+        version = Version(number, info, arrival.sha256, lineage, priority_of(info, number), arrival.claims)
+        standing = Standing(
+            id=work.id, verdict="pending", **claims, sha256=arrival.sha256, received_at=info.received_at
+        )
+        if arrival.reference:
+            standing = replace(standing, verdict="clear", judged_at=info.received_at, reference=True)
+            self._closed[work.id] = "replaced"
+        self._end(work, "replaced")
+        self._begun[number] = version, arrival
+        work.version, work.ticket = number, arrival.ticket
+        if arrival.reference and work.revision:
+            work.standing = self.ledger.announce(work, standing)
+        else:
+            work.standing = replace(standing, revision=work.revision)
+
+    def correct(self, work: Work, metadata: Metadata) -> bool:
+        """Apply what these claims state to the current version. False if that changes nothing."""
+        version = self.current(work)
+        assert version is not None
+        info = replace(version.info, **asdict(metadata.over(version.info)))
+        if info == version.info:
+            return False
+        priority = priority_of(info, version.number) if info.reference else version.priority
+        self._corrected.append(dataclasses.replace(version, info=info, priority=priority))
+        return True
+
+    def withdraw(self, work: Work) -> None:
+        self._end(work, "withdrawn")
+        self._closed[work.id] = "withdrawn"
+        work.standing = None
+
+    def discard(self, work: Work) -> None:
+        """Take out a version that cannot be matched. The caller gives it its verdict."""
+        self._end(work, "replaced")
+        self._closed[work.id] = "replaced"
+
+    def save(self) -> None:
+        tx = self._tx
+        begun = self._with_restored_priorities([version for version, _ in self._begun.values()])
+        versions.store(tx, [*self._ended, *self._corrected, *begun])
+        music.store(tx, {number: arrival.music for number, (_, arrival) in self._begun.items()})
+        originals.keep(tx, {originals.name_of(version): arrival.data for version, arrival in self._begun.values()})
+        faults.take_back(tx, self._no_longer_aside)
+        for alert in alerts.of_uploads(tx, self._closed):
+            if alert.active:
+                self.ledger.revise_alert(resolution_of(alert, self._closed[alert.upload.id], tx.now))
+        self.ledger.save()
+
+        # A search lists only a few versions of a tune, so one that has gone may have hidden the next.
+        orphans = likenesses.links_to(tx, (each.number for each in self._ended))
+        jobs.add(tx, (Job(link.upload_id, "search" if link.strong else "settle") for link in orphans))
+        release(tx, self._ended)
+        if (references := [each for each in begun if each.info.reference]) and versions.has_uploads(tx):
+            jobs.add(tx, (Job(each.info.id, "sweep", each.number) for each in references))
+        if self._corrected:
+            copies = likenesses.links_to(tx, (each.number for each in self._corrected))
+            settle_soon(tx, [*(each.info.id for each in self._corrected), *(link.upload_id for link in copies)])
+
+    def _end(self, work: Work, ending: Ending) -> None:
+        if version := self.current(work):
+            self._ended.append(dataclasses.replace(version, ended=ending))
+        if work.revision:
+            self._no_longer_aside.append(work.id)
+        work.version = None
+
+    def _with_restored_priorities(self, begun: list[Version]) -> list[Version]:
+        earlier = versions.ended_with_files(self._tx, (each.sha256 for each in begun if not each.info.reference))
+        return [
+            dataclasses.replace(each, priority=restored_priority(each, same_files))
+            if (same_files := [it for it in earlier if it.sha256 == each.sha256 and not each.info.reference])
+            else each
+            for each in begun
+        ]
+
+
+@contextmanager
+def open_lifecycle(tx: Transaction, work_ids: Iterable[str]) -> Iterator[Lifecycle]:
+    lifecycle = Lifecycle(tx, work_ids)
+    yield lifecycle
+    lifecycle.save()

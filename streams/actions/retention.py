@@ -1,0 +1,39 @@
+"""Erases the music of versions that have ended, except for what a rule keeps."""
+
+from collections.abc import Sequence
+
+from melstream.melody import Melody
+from streams.record import faults, likenesses, music, originals, rulebook, versions
+from streams.record.transaction import Transaction
+from streams.rules.facts import Version
+
+
+def release(tx: Transaction, candidates: Sequence[Version]) -> None:
+    """A block, a hold or a mark on the whole work keeps everything. A mark on some bars keeps those bars."""
+    ended = [each for each in candidates if not each.keeps_its_file]
+    if not ended:
+        return
+    erased = [each for each in ended if not (each.marks and _keep_marked_bars(tx, each))]
+    numbers = [each.number for each in erased]
+    originals.erase(tx, map(originals.name_of, ended))
+    music.erase(tx, numbers)
+    faults.clear_damage(tx, numbers)
+    rulebook.unanchor_versions(tx, numbers)
+    likenesses.erase(tx, erased)
+    if emptied := [each.number for each in erased if each.marks]:
+        versions.store(tx, list(versions.load(tx, emptied).values()))
+    tx.state.erasures += 1
+
+
+def _keep_marked_bars(tx: Transaction, version: Version) -> bool:
+    """False if they hold no note."""
+    if (stored := music.load(tx, [version.number]).get(version.number)) is None:
+        return False
+    melody = Melody.from_bytes(stored.melody).within([each for mark in version.marks for each in mark.stretches()])
+    if not melody.lines:
+        return False
+    music.erase(tx, [version.number])
+    music.store(tx, {version.number: stored._replace(generation=0, clusters=b"", melody=melody.to_bytes())})
+    likenesses.forget_sources_of(tx, [version.number])
+    tx.state.reloads += 1
+    return True

@@ -1,0 +1,85 @@
+"""Derives uploads' verdicts and cases from the facts, and writes the difference with its events."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from msgspec.structs import replace
+
+from streams.actions.ledger import Ledger, open_ledger
+from streams.contract.records import Alert, HistoryEntry, Standing
+from streams.record import alerts, dossiers, jobs
+from streams.record.jobs import Job
+from streams.record.transaction import Transaction
+from streams.record.works import Work
+from streams.rules.assessment import assess, free_stretches
+from streams.rules.changes import alert_revisions, standing_under
+from streams.rules.facts import Dossier
+
+TOO_SHORT_REASON = "the melody has too few notes to tell a copy from chance"
+MOST_SETTLED_AT_ONCE = 128
+"""A transaction holds up every other change, so the rest of a larger number become jobs."""
+
+
+def settle(
+    tx: Transaction,
+    work_ids: Iterable[str],
+    steps: Mapping[str, HistoryEntry] | None = None,
+    searched: Collection[int] = (),
+    too_short: Collection[int] = (),
+) -> list[Standing]:
+    """Gives the first verdicts. A pending upload gets one only if its version is among those `searched`.
+
+    `steps` are what reviewers have just done, by the alert's id.
+    """
+    with open_ledger(tx, work_ids) as ledger:
+        held = [work for work in ledger.works.values() if work.version and work.standing]
+        due = [work for work in held if not work.is_pending or work.version in searched]
+        facts = dossiers.load(tx, (work.version for work in due if work.version))
+        stored = defaultdict(list)
+        for alert in alerts.of_uploads(tx, (work.id for work in due)):
+            stored[alert.upload.id].append(alert)
+        first_verdicts = []
+        for work in due:
+            dossier = facts[work.version or 0]
+            after = _derived(tx, ledger, work, dossier, stored[work.id], steps or {})
+            if work.version in too_short:
+                after = replace(after, verdict="too_short", reason=TOO_SHORT_REASON)
+            if work.is_pending:
+                work.standing, work.ticket = ledger.conclude(work, after, work.ticket), ""
+                first_verdicts.append(work.standing)
+            else:
+                ledger.revise(work, after)
+    return first_verdicts
+
+
+def settle_soon(tx: Transaction, work_ids: Iterable[str]) -> None:
+    """The first of these uploads now, and any number of others in the background."""
+    distinct = list(dict.fromkeys(work_ids))
+    settle(tx, distinct[:MOST_SETTLED_AT_ONCE])
+    jobs.add(tx, (Job(work_id, "settle") for work_id in distinct[MOST_SETTLED_AT_ONCE:]))
+
+
+def _derived(
+    tx: Transaction,
+    ledger: Ledger,
+    work: Work,
+    dossier: Dossier,
+    stored: list[Alert],
+    steps: Mapping[str, HistoryEntry],
+) -> Standing:
+    assert work.standing is not None
+    upload = dossier.upload
+    standing = replace(
+        work.standing,
+        owner=upload.info.owner,
+        title=upload.info.title,
+        released=upload.info.released,
+        public_domain=upload.is_wholly_free,
+        public_domain_beats=free_stretches(dossier),
+    )
+    if upload.info.reference or standing.verdict == "too_short":
+        return standing
+    assessment = assess(dossier)
+    for revision in alert_revisions(upload.info, assessment, stored, tx.now, steps):
+        ledger.revise_alert(revision)
+    return standing_under(standing, assessment)

@@ -1,0 +1,111 @@
+"""Standing rules that a rights team makes. Each can be listed, traced to its author and ended."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+
+class Terms(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
+    """What a rule says."""
+
+
+class OwnerGroup(Terms, frozen=True, tag="owner_group"):
+    """These owners count as one, as a label and its artists do."""
+
+    owners: tuple[str, ...]
+    name: str = ""
+
+
+class Licence(Terms, frozen=True, tag="licence"):
+    """The music of `work`, or of all of `owner`'s works, may be used by `to_work`, by `to_owner`, or else by anyone.
+
+    A licence between two works holds in both directions.
+    """
+
+    work: str = ""
+    owner: str = ""
+    to_work: str = ""
+    to_owner: str = ""
+
+
+class PublicDomain(Terms, frozen=True, tag="public_domain"):
+    """The music of these works is free: all of it, the stretch between two beats, or only the tune that they share."""
+
+    works: tuple[str, ...]
+    start_beats: float | None = None
+    end_beats: float | None = None
+    shared_tune: bool = False
+
+
+class Authorship(Terms, frozen=True, tag="authorship"):
+    """The source is the copy: `work` had the music that it shares with `copy` first, though it arrived later."""
+
+    work: str
+    copy: str
+
+
+class Dispute(Terms, frozen=True, tag="dispute"):
+    """The uploader contests the alerts on this work. It stays held until the rule is ended or a reviewer decides."""
+
+    work: str
+    statement: str
+
+
+class Block(Terms, frozen=True, tag="block"):
+    """This confirmed copy stays searchable after its withdrawal, so that it is flagged if it comes back."""
+
+    work: str
+
+
+class Hold(Terms, frozen=True, tag="hold"):
+    """The music of both works in this confirmed case is kept as evidence, even after they are withdrawn."""
+
+    alert: str
+
+
+AnyTerms = OwnerGroup | Licence | PublicDomain | Authorship | Dispute | Block | Hold
+RuleKind = Literal["owner_group", "licence", "public_domain", "authorship", "dispute", "block", "hold"]
+
+
+class Rule(msgspec.Struct, frozen=True, kw_only=True):
+    id: int = 0
+    terms: AnyTerms
+    author: str = ""
+    note: str = ""
+    made_at: datetime
+    expires_at: datetime | None = None
+    ended_at: datetime | None = None
+    ended_by: str = ""
+    """Empty for a rule that expired."""
+
+    @property
+    def kind(self) -> str:
+        return str(self.terms.__struct_config__.tag)
+
+
+class RuleQuery(msgspec.Struct, frozen=True, kw_only=True):
+    """Empty filters select every rule in force, newest first."""
+
+    text: str = ""
+    """Words that must all occur in the rule's terms, note or author."""
+    kind: RuleKind | None = None
+    work: str = ""
+    ended: bool = False
+    """List the rules that were undone or have expired, in place of those in force."""
+    offset: int = 0
+    limit: int = 50
+
+
+class RulePage(msgspec.Struct, frozen=True):
+    rules: list[Rule]
+    total: int
+
+
+class Effect(msgspec.Struct, frozen=True):
+    """What a rule would do to the queue."""
+
+    cases_settled: int
+    """Alerts that are open or confirmed, and would no longer be."""
+    cases_opened: int
+    uploads_cleared: int

@@ -1,0 +1,47 @@
+"""One event in the queue of uploads."""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+
+import msgspec
+
+from streams.contract.records import Metadata
+
+INBOX_PARTITION = -1
+"""The partition of the queue that the record keeps when there is no Kafka."""
+
+
+class Position(msgspec.Struct, frozen=True, array_like=True):
+    """Where an event lies in the queue of uploads."""
+
+    partition: int
+    offset: int
+    time_ms: int
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file, a withdrawal (no data), or something already known to be unusable (a refusal)."""
+
+    id: str
+    data: bytes | None = field(repr=False)
+    metadata: Metadata = field(default_factory=Metadata)
+    refusal: str = ""
+    ticket: str = ""
+    position: Position = field(default=Position(0, 0, 0))
+    timed_by_sender: bool = False
+    """The topic keeps producers' timestamps, which prove nothing about who came first."""
+
+    @property
+    def is_withdrawal(self) -> bool:
+        return self.data is None and not self.refusal
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest() if self.data is not None and not self.refusal else ""
+
+    @property
+    def received_at(self) -> datetime:
+        return datetime.fromtimestamp(self.position.time_ms / 1000, UTC)

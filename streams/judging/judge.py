@@ -1,0 +1,125 @@
+"""Takes a look at uploads: runs BMM against the members of their clusters, and records what it finds.
+
+The matches, the verdict, its alerts and their events are one commit. An upload that has its verdict is not scored
+again, unless a job asks for that.
+"""
+
+from collections.abc import Sequence
+
+import structlog
+
+from melstream.search import Hit, is_too_short
+from streams.actions import arrivals, matches
+from streams.actions.matches import Look
+from streams.judging.crashes import isolating
+from streams.judging.likening import Sources
+from streams.judging.subjects import Subject, read_docket
+from streams.record import faults, versions
+from streams.record.database import Database, WriteConflict
+from streams.record.originals import Originals
+from streams.record.transaction import Transaction
+from streams.replica.features import Features
+from streams.replica.melodies import Decoded, Melodies, decode
+from streams.replica.replica import Replica
+from streams.replica.threads import ComputeThread
+from streams.rules.facts import Version
+from streams.runtime.metrics import Meters
+
+log = structlog.get_logger()
+
+
+class Judge:
+    def __init__(
+        self,
+        database: Database,
+        originals: Originals,
+        melodies: Melodies,
+        replica: Replica,
+        thread: ComputeThread,
+        meters: Meters,
+    ) -> None:
+        self._database = database
+        self._originals = originals
+        self._melodies = melodies
+        self._replica = replica
+        self._thread = thread
+        self._meters = meters
+
+    async def look_at(self, work_ids: Sequence[str]) -> None:
+        """Give these uploads their first verdicts and do their jobs, through any outage."""
+        await isolating(self._database, list(dict.fromkeys(work_ids)), self._look_at, faults.matching)
+
+    async def sources(self, listed: Sequence[int], reloads: int, others: Sequence[int] = ()) -> Sources:
+        """Those of these versions that can be read. A search listed some, in a view that had seen so many `reloads`.
+
+        Raises `WriteConflict` if a listed one has gone since, because it may have hidden others.
+        """
+        if not (numbers := [*listed, *others]):
+            return Sources({}, as_searched=True)
+        found, decoded, latest = await self._database.read(_read_sources, numbers)
+        if any(not found[number].is_searchable for number in listed):
+            raise WriteConflict
+        melodies = await self._melodies.mended(decoded)
+        return Sources({number: (found[number], each.melody) for number, each in melodies.items()}, latest == reloads)
+
+    async def _look_at(self, work_ids: Sequence[str]) -> None:
+        docket = await self._database.read(read_docket, work_ids)
+        if not (docket.subjects or docket.jobs):
+            return
+        for version in docket.poisonous:
+            await self._set_aside(version)
+        if docket.poisonous:
+            raise WriteConflict
+        melodies = await self._melodies.mended(docket.melodies)
+        if any(each.is_first and each.version.number not in melodies for each in docket.subjects):
+            raise WriteConflict
+        heard = [(each, melodies[each.version.number]) for each in docket.subjects if each.version.number in melodies]
+        looks = await self._compare(heard) if heard else []
+        looks += (Look(each.version) for each in docket.subjects if each.version.number not in melodies)
+        self._meters.record(await self._database.write(matches.record, looks, docket.jobs, docket.edition))
+
+    async def _compare(self, heard: list[tuple[Subject, Features]]) -> list[Look]:
+        if moved := [subject.version.number for subject, _ in heard if subject.reanchors]:
+            await self._database.write(matches.reanchor, moved)
+        await self._replica.catch_up()
+        untaken = [
+            each.version.number
+            for each, _ in heard
+            if each.is_first and each.version.number not in self._replica.view.catalogue
+        ]
+        if untaken and (await self._database.read(faults.damaged)).keys() & untaken:
+            # No later upload would find it, so it must be set aside and not cleared.
+            raise WriteConflict
+        reloads = self._replica.view.basis.reloads
+        searches = await self._thread.run(lambda: [self._search(*each) for each in heard])
+        named = [number for subject, _ in heard for number in subject.sources]
+        sources = await self.sources([number for hits in searches for number in hits], reloads, named)
+        return await self._thread.run(
+            lambda: [self._look(*each, hits, sources) for each, hits in zip(heard, searches, strict=True)]
+        )
+
+    def _search(self, subject: Subject, features: Features) -> dict[int, Hit]:
+        with self._thread.blaming(faults.matching(subject.version.info.id)):
+            if not subject.searches or is_too_short(features.melody):
+                return {}
+            hits = self._replica.view.search(features, subject.version)
+            wanted = (hit for hit in hits if hit.flagged or (subject.is_first and hit.edges))
+            return {hit.number: hit for hit in wanted if hit.number not in subject.matched}
+
+    def _look(self, subject: Subject, features: Features, hits: dict[int, Hit], sources: Sources) -> Look:
+        with self._thread.blaming(faults.matching(subject.version.info.id)):
+            if is_too_short(features.melody):
+                return Look(subject.version, is_first=subject.is_first, too_short=True)
+            wanted = subject.sources | dict.fromkeys(hits, True)
+            wanted.pop(subject.version.number, None)
+            found = sources.likenesses(self._replica.view.catalogue, features.melody, hits, wanted)
+            return Look(subject.version, found, subject.is_first)
+
+    async def _set_aside(self, version: Version) -> None:
+        log.error("setting an upload aside", work=version.info.id)
+        [data] = await self._originals.read([version])
+        await self._database.write(arrivals.set_aside, version.info.id, version.number, data or b"")
+
+
+def _read_sources(tx: Transaction, numbers: Sequence[int]) -> tuple[dict[int, Version], Decoded, int]:
+    return versions.load(tx, numbers), decode(tx, numbers), tx.state.reloads

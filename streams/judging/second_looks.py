@@ -1,0 +1,119 @@
+"""Runs the record's jobs: after a source has gone, a rule has changed, or references were imported."""
+
+import asyncio
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.search import is_too_short
+from streams.cache.signals import LOOK_AGAIN_SECONDS, Signals
+from streams.judging.judge import Judge
+from streams.record import jobs, likenesses, signals, versions, works
+from streams.record.database import Database
+from streams.record.jobs import SWEEPS, Job
+from streams.record.transaction import Transaction
+from streams.replica.features import Features
+from streams.replica.melodies import Melodies
+from streams.replica.replica import Replica
+from streams.replica.threads import ComputeThread
+from streams.rules.priority import BEFORE_ALL
+
+JOBS_A_ROUND = 256
+UPLOADS_A_LOOK = 16
+"""Few, so that a fresh upload never waits long behind second looks."""
+STRAY_SECONDS = 30
+RELOAD_POLL_SECONDS = 0.1
+
+
+class SecondLooks:
+    """A job is crossed off in the commit of its effects, and running it twice does no harm."""
+
+    def __init__(
+        self,
+        database: Database,
+        wakeups: Signals,
+        melodies: Melodies,
+        replica: Replica,
+        thread: ComputeThread,
+        judge: Judge,
+    ) -> None:
+        self._database = database
+        self._wakeups = wakeups
+        self._melodies = melodies
+        self._replica = replica
+        self._thread = thread
+        self._judge = judge
+        self._looking = asyncio.Lock()
+
+    async def run_waiting(self, *, sweeps: bool) -> None:
+        """Wait for jobs, and run some. Sweeps are slow, so they run beside the other jobs and not among them."""
+
+        async def waiting() -> list[Job]:
+            return await self._database.read(jobs.waiting, JOBS_A_ROUND if sweeps else UPLOADS_A_LOOK, sweeps=sweeps)
+
+        await self._run(await self._wakeups.wait_for(signals.JOBS, waiting, LOOK_AGAIN_SECONDS))
+
+    async def run_since(self, serial: int) -> None:
+        """Run the jobs that were asked for after this serial, and those that they lead to."""
+        while waiting := (
+            await self._database.read(jobs.waiting, UPLOADS_A_LOOK, sweeps=False, after_serial=serial)
+            or await self._database.read(jobs.waiting, JOBS_A_ROUND, sweeps=True, after_serial=serial)
+        ):
+            await self._run(waiting)
+
+    async def judge_strays(self) -> None:
+        """Judge the registered works whose word to the matcher was lost, as when a lone broker loses power."""
+        while strays := await self._database.read(works.pending_ids, STRAY_SECONDS, UPLOADS_A_LOOK):
+            await self._judge.look_at(strays)
+
+    async def resembling(self, sources: Sequence[int], every_upload: bool) -> list[tuple[int, int]]:
+        """Pairs of an upload and one of these versions. Unless `every_upload`, only uploads that are later count."""
+        # A source that a rebuild has just mended is only in the next view.
+        while (await self._replica.catch_up()).basis != self._replica.view.basis:
+            await asyncio.sleep(RELOAD_POLL_SECONDS)
+        view = await self._thread.run(
+            lambda: (self._replica.view.since.copy(), self._replica.view.upload_priority.copy())
+        )
+        since, priority = view
+        sources = [number for number in sources if number < len(since)]
+        earliest = BEFORE_ALL if every_upload else since[sources].min(initial=np.iinfo(np.int64).max)
+        uploads = priority > earliest
+        # Likeness goes both ways, so search from whichever side has fewer works.
+        if np.count_nonzero(uploads) < len(sources):
+            pairs = await self._flagged(np.flatnonzero(uploads).tolist(), np.isin(np.arange(len(uploads)), sources))
+        else:
+            pairs = [(upload, source) for source, upload in await self._flagged(sources, uploads)]
+        return [(up, source) for up, source in pairs if up != source and (every_upload or since[source] < priority[up])]
+
+    async def _run(self, waiting: Sequence[Job]) -> None:
+        if waiting and waiting[0].kind not in SWEEPS:
+            async with self._looking:
+                return await self._judge.look_at([job.work_id for job in waiting])
+        for kind in {job.kind for job in waiting}:
+            some = [job for job in waiting if job.kind == kind]
+            pairs = await self.resembling([job.source for job in some], every_upload=kind == "sweep_free")
+            await self._database.write(_hand_over, some, pairs, kind == "sweep")
+
+    async def _flagged(self, queries: Sequence[int], among: NDArray[np.bool_]) -> list[tuple[int, int]]:
+        def search(features: Features) -> list[int]:
+            melody = features.melody
+            return [] if is_too_short(melody) else [hit.number for hit in self._replica.view.all_flagged(melody, among)]
+
+        # One search at a time, so that fresh uploads get the thread in between.
+        return [
+            (number, found)
+            for number, features in (await self._melodies.load(queries if among.any() else ())).items()
+            for found in await self._thread.run(search, features)
+        ]
+
+
+def _hand_over(tx: Transaction, done: Sequence[Job], pairs: list[tuple[int, int]], accuses: bool) -> None:
+    """Turn a sweep's pairs into comparisons, except for those that are matched already."""
+    links = likenesses.links_to(tx, (job.source for job in done))
+    matched = {(link.upload, link.source) for link in links if link.strong and (link.accuses or not accuses)}
+    pairs = [pair for pair in pairs if pair not in matched]
+    uploads = versions.load(tx, (upload for upload, _ in pairs))
+    kind: jobs.Kind = "compare" if accuses else "compare_free"
+    jobs.add(tx, (Job(uploads[upload].info.id, kind, source) for upload, source in pairs))
+    jobs.cross_off(tx, done)

@@ -1,0 +1,43 @@
+"""Standing rules: owner groups, licences, the public domain, authorship, disputes, blocks and holds."""
+
+from streams.actions import enacting
+from streams.contract.errors import NotFound
+from streams.contract.records import Range, check_id, now
+from streams.contract.rules import Licence, PublicDomain, Rule, RulePage, RuleQuery
+from streams.monitor.facade.desk import Desk
+from streams.record import rulebook
+
+
+class RuleDesk(Desk):
+    async def rules(self, query: RuleQuery) -> RulePage:
+        return await self._read(rulebook.search, query)
+
+    async def rule(self, rule_id: int) -> Rule:
+        if rule := await self._read(rulebook.get, rule_id):
+            return rule
+        raise NotFound("there is no rule with this id")
+
+    async def make_rule(self, draft: Rule) -> Rule:
+        async with self._following_up():
+            return await self._write(enacting.enact, draft)
+
+    async def end_rule(self, rule_id: int, ended_by: str) -> Rule:
+        async with self._following_up():
+            return await self._write(enacting.end, rule_id, ended_by)
+
+    async def license(self, first_id: str, second_id: str, licensed: bool = True, author: str = "") -> None:
+        """Holds in both directions, and may precede either upload."""
+        first_id, second_id = sorted((check_id(first_id), check_id(second_id)))
+        if licensed:
+            await self.make_rule(Rule(terms=Licence(first_id, to_work=second_id), author=author, made_at=now()))
+        else:
+            await self._write(enacting.end_licences, (first_id, second_id), author)
+
+    async def mark_public_domain(self, work_id: str, range_beats: Range | None = None, author: str = "") -> None:
+        """Mark a passage or, with no range, the whole work."""
+        terms = PublicDomain((work_id,), *range_beats) if range_beats else PublicDomain((work_id,))
+        await self.make_rule(Rule(terms=terms, author=author, made_at=now()))
+
+    async def unmark_public_domain(self, work_id: str, author: str = "") -> None:
+        async with self._following_up():
+            await self._write(enacting.end_marks, check_id(work_id), author)

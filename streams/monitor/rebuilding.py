@@ -1,0 +1,80 @@
+"""Reads every original file again. The new melodies are written beside those in use, and one commit switches over.
+
+No match is scored again, so a rebuild changes no verdict and opens no case. One that is cut short resumes.
+"""
+
+from collections.abc import AsyncIterator, Sequence
+
+import structlog
+
+from melstream.errors import RefusedFile
+from melstream.melody import EXTRACTOR_VERSION
+from melstream.search import Model
+from streams.monitor.parts import Parts
+from streams.record import faults, generations, jobs, likenesses, music, versions
+from streams.record.jobs import Job
+from streams.record.music import Music
+from streams.record.transaction import Transaction
+from streams.replica.features import featurize
+from streams.replica.melodies import NO_ORIGINAL
+from streams.rules.facts import Version
+from streams.runtime.background import in_background
+from streams.runtime.outages import describe
+
+log = structlog.get_logger()
+
+BATCH = 64
+
+
+async def rebuild(parts: Parts) -> AsyncIterator[tuple[str, str | None]]:
+    """Gives each work's id, with the reason if its melody stays as it was."""
+    database, (generation, model) = parts.database, await parts.centroids.current()
+    edition, last = await database.read(lambda tx: tx.state.edition) + 1, 0
+    log.info("reading every melody anew", extractor=EXTRACTOR_VERSION)
+    while numbers := await database.read(music.lacking_edition, edition, EXTRACTOR_VERSION, last, BATCH):
+        last = numbers[-1]
+        batch = list((await database.read(versions.load, numbers)).values())
+        results = await in_background(_read_all, batch, await parts.originals.read(batch), generation, model)
+        read = {each.number: it for each, it in zip(batch, results, strict=True) if isinstance(it, Music)}
+        await database.write(_store, read, edition)
+        for version, result in zip(batch, results, strict=True):
+            if not version.ended:
+                yield version.info.id, None if isinstance(result, Music) else result
+    await database.write(_switch, edition)
+    while await database.write(music.drop_superseded, 4 * BATCH):
+        pass
+
+
+def _read_all(batch: Sequence[Version], files: list[bytes | None], generation: int, model: Model) -> list[Music | str]:
+    def read(version: Version, data: bytes | None) -> Music | str:
+        try:
+            return NO_ORIGINAL if data is None else featurize(data, generation, model).music
+        except RefusedFile as refusal:
+            return str(refusal)
+        except Exception as error:
+            log.exception("a work cannot be read anew", work=version.info.id)
+            return describe(error)
+
+    return list(map(read, batch, files))
+
+
+def _store(tx: Transaction, read: dict[int, Music], edition: int) -> None:
+    """Music that was erased or cut down meanwhile must not come back."""
+    whole = [number for number, version in versions.load(tx, read).items() if version.keeps_its_file]
+    music.store(tx, {number: read[number] for number in whole}, edition)
+
+
+def _switch(tx: Transaction, edition: int) -> None:
+    state = tx.state
+    if state.edition >= edition:
+        return
+    state.edition, state.extractor, state.reloads = edition, EXTRACTOR_VERSION, state.reloads + 1
+    versions.announce_change(tx)
+    jobs.add(tx, (Job(work_id, "reanchor") for work_id in likenesses.uploads_behind_edition(tx)))
+    # Uploads that came while a work was damaged were judged without it.
+    damaged = faults.damaged(tx)
+    mended = music.in_edition(tx, damaged, edition)
+    jobs.add(tx, (Job(damaged[number][0], "sweep", number) for number in mended))
+    faults.clear_damage(tx, mended)
+    faults.forgive(tx, (faults.matching(damaged[number][0]) for number in mended))
+    generations.request_refit(tx)

@@ -1,0 +1,172 @@
+"""Alerts, and the queue's filters, orders and counts."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, get_args
+
+from msgspec.json import Decoder, encode
+from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, true
+
+from melstream.matching.results import Kind
+from streams.contract.errors import NotFound
+from streams.contract.records import Alert, AlertPage, AlertQuery, Status
+from streams.record import events
+from streams.record.schema import alert_bodies, alerts, versions
+from streams.record.text import has_words, owner_key, search_text
+from streams.record.transaction import Transaction, among
+
+_ALERT = Decoder(Alert)
+_BODIES = select(alert_bodies.c.body).join(alerts, alerts.c.id == alert_bodies.c.id)
+_OF_UPLOADS = _BODIES.where(among(alerts.c.upload_id))
+_KIND_RANK = case({kind: rank for rank, kind in enumerate(get_args(Kind))}, value=alerts.c.kind)
+_ORDERS: dict[str, Any] = {
+    "newest": -alerts.c.opened,
+    "oldest": alerts.c.opened,
+    "score": -alerts.c.score,
+    "updated": -alerts.c.updated,
+    # No score comes near a billion bits.
+    "kind": _KIND_RANK * 1e9 - alerts.c.score,
+}
+_WITHIN_AN_UPLOAD = (alerts.c.earliest.desc(), alerts.c.score.desc(), alerts.c.id)
+
+
+def _is_current(side: str) -> ColumnElement[bool]:
+    named = (versions.c.work_id == alerts.c[f"{side}_id"]) & (versions.c.received == alerts.c[f"{side}_received"])
+    return exists().where(named, versions.c.ended.is_(None))
+
+
+_LINKS = select(alerts.c.id, alerts.c.upload_id, alerts.c.source_id).where(
+    alerts.c.status != "resolved",
+    alerts.c.decision.is_distinct_from("coincidence"),
+    _is_current("upload"),
+    _is_current("source"),
+)
+_LINKS_TOUCHING = _LINKS.where(among(alerts.c.upload_id) | among(alerts.c.source_id))
+
+
+def load(tx: Transaction, alert_ids: Iterable[str]) -> list[Alert]:
+    """Those that exist, in the order asked for."""
+    alert_ids = [each for each in alert_ids if "\0" not in each]
+    found = {row.id: row.body for row in tx.find(alert_bodies.c.id, alert_ids)}
+    return [_ALERT.decode(found[alert_id]) for alert_id in alert_ids if alert_id in found]
+
+
+def require(tx: Transaction, alert_id: str) -> Alert:
+    for alert in load(tx, [alert_id]):
+        return alert
+    raise NotFound("there is no alert with this id")
+
+
+def of_uploads(tx: Transaction, work_ids: Iterable[str]) -> list[Alert]:
+    return sorted((_ALERT.decode(body) for (body,) in tx.rows_among(_OF_UPLOADS, work_ids)), key=lambda each: each.id)
+
+
+def store(tx: Transaction, changed: Sequence[Alert]) -> None:
+    tx.put(alerts, [_row(alert) for alert in changed])
+    tx.put(alert_bodies, [{"id": alert.id, "body": encode(alert)} for alert in changed])
+
+
+def page(tx: Transaction, query: AlertQuery) -> AlertPage:
+    tallied = select(alerts.c.status, alerts.c.decision, func.count()).where(*_filters(query))
+    counts, total_alerts = dict.fromkeys(get_args(Status), 0), 0
+    for status, decision, count in tx.rows(tallied.group_by(alerts.c.status, alerts.c.decision)):
+        counts[status] += count
+        total_alerts += count * (status in (query.statuses or [status]) and query.decision in (None, decision))
+    selected, order, total = _selection(query), _ORDERS[query.sort], total_alerts
+    if query.grouped:
+        # An upload stands where its first alert does.
+        uploads = select(alerts.c.upload_id, func.count().over()).where(selected).group_by(alerts.c.upload_id)
+        rows = tx.rows(uploads.order_by(func.min(order), alerts.c.upload_id).offset(query.offset).limit(query.limit))
+        places = {upload_id: place for place, (upload_id, _) in enumerate(rows)}
+        members = select(alerts.c.id, alerts.c.upload_id).where(selected, alerts.c.upload_id.in_(places))
+        found = tx.rows(members.order_by(*_WITHIN_AN_UPLOAD))
+        shown = [row.id for row in sorted(found, key=lambda row: places[row.upload_id])]
+        total = rows[0][1] if rows else tx.scalar(select(func.count(alerts.c.upload_id.distinct())).where(selected))
+    else:
+        shown = tx.column(_sorted_ids(query).offset(query.offset).limit(query.limit))
+    return AlertPage(load(tx, shown), total, total_alerts, counts, events.position_text(tx.state.last_event))
+
+
+def ids(tx: Transaction, query: AlertQuery) -> list[str]:
+    """All that pass the filters, sorted."""
+    return tx.column(_sorted_ids(query))
+
+
+def status_counts(tx: Transaction) -> dict[Status, int]:
+    counted = tx.rows(select(alerts.c.status, func.count()).group_by(alerts.c.status))
+    return dict.fromkeys(get_args(Status), 0) | dict(counted)
+
+
+def newest_links(tx: Transaction, limit: int) -> list[Alert]:
+    """Of the alerts that say that two works, both still held as they were matched, share a tune."""
+    return load(tx, tx.column(_LINKS.order_by(alerts.c.opened.desc()).limit(limit)))
+
+
+def links_around(tx: Transaction, work_ids: Iterable[str], limit: int) -> list[Alert]:
+    """Those of them that connect to these works, nearest first."""
+    alert_ids: dict[str, None] = {}
+    reached: set[str] = set()
+    frontier = set(work_ids)
+    while frontier and len(alert_ids) < limit:
+        reached |= frontier
+        found = tx.rows_among(_LINKS_TOUCHING.limit(limit), frontier)
+        alert_ids |= dict.fromkeys(sorted(row.id for row in found))
+        frontier = {work_id for row in found for work_id in (row.upload_id, row.source_id)} - reached
+    return load(tx, list(alert_ids)[:limit])
+
+
+def _sorted_ids(query: AlertQuery) -> Any:
+    return select(alerts.c.id).where(_selection(query)).order_by(_ORDERS[query.sort], *_WITHIN_AN_UPLOAD)
+
+
+def _selection(query: AlertQuery) -> ColumnElement[bool]:
+    filters = _filters(query)
+    if query.statuses:
+        filters.append(alerts.c.status.in_(query.statuses))
+    if query.decision:
+        filters.append(alerts.c.decision == query.decision)
+    return and_(true(), *filters)
+
+
+def _filters(query: AlertQuery) -> list[ColumnElement[bool]]:
+    """All but those on the status and the decision, by which the page's counts are split."""
+    filters = []
+    if words := has_words(alerts.c.text, query.text):
+        filters.append(or_(and_(*words), alerts.c.id == search_text(query.text)))
+    if query.owner:
+        key = owner_key(query.owner)
+        filters.append((alerts.c.upload_owner_key == key) | (alerts.c.source_owner_key == key))
+    if work_id := query.work.replace("\0", "\1"):
+        filters.append((alerts.c.upload_id == work_id) | (alerts.c.source_id == work_id))
+    if query.kind:
+        filters.append(alerts.c.kind == query.kind)
+    if query.min_score is not None:
+        # Scores are shown as whole bits, so a whole number means the score as it is shown.
+        is_whole = query.min_score == math.floor(query.min_score)
+        filters.append(alerts.c.score >= query.min_score - 0.5 * is_whole)
+    if query.opened_from:
+        filters.append(alerts.c.opened >= query.opened_from.timestamp())
+    if query.opened_before:
+        filters.append(alerts.c.opened < query.opened_before.timestamp())
+    return filters
+
+
+def _row(alert: Alert) -> dict[str, Any]:
+    upload, source = alert.upload, alert.source
+    return {
+        "id": alert.id,
+        "upload_id": upload.id,
+        "source_id": source.id,
+        "upload_owner_key": owner_key(upload.owner),
+        "source_owner_key": owner_key(source.owner),
+        "status": alert.status,
+        "decision": alert.decision,
+        "kind": alert.match.kind,
+        "earliest": alert.earliest,
+        "score": alert.match.score,
+        "opened": alert.opened_at.timestamp(),
+        "updated": alert.updated_at.timestamp(),
+        "upload_received": upload.received_at.timestamp(),
+        "source_received": source.received_at.timestamp(),
+        "text": search_text(upload.id, upload.title, upload.owner, source.id, source.title, source.owner),
+    }

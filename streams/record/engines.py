@@ -1,0 +1,120 @@
+"""How SQLite and PostgreSQL are opened, and which of their errors mean that they are failing."""
+
+import fcntl
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from streams.contract.errors import Invalid
+
+FILE_NAME = "record.sqlite3"
+READERS = 4
+LOCK_PATIENCE_SECONDS = 30
+CHECKPOINT_PATIENCE_MS = 200
+CONNECT_SECONDS = 5
+FROZEN_WRITER_SECONDS = 20
+"""PostgreSQL drops a process that holds the record's lock and is silent for this long, so the others can go on."""
+
+# Transactions are begun by name, since neither driver's own way gives both a snapshot and an early lock.
+_OPTIONS: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "pool_size": READERS + 2, "hide_parameters": True}
+_SQLITE_FAILURES = ("BUSY", "LOCKED", "NOMEM", "READONLY", "IOERR", "CORRUPT", "FULL", "CANTOPEN", "PROTOCOL", "NOTADB")
+_POSTGRES_FAILURES = ("08", "25006", "25P03", "28", "3D", "40", "53", "55P03", "57", "58")
+
+
+class Backend(Protocol):
+    engine: Engine
+
+    def begin_reading(self, connection: Connection) -> None:
+        """Start a transaction that sees one instant of the record, and holds up nobody."""
+
+    def writing(self, connection: Connection) -> Any:
+        """A context in which a transaction that may write has begun."""
+
+    def is_outage(self, error: DBAPIError) -> bool:
+        """A wrong query is a bug, and must not be waited out as if the server were down."""
+
+    def purge(self, connection: Connection) -> bool:
+        """Drop deleted rows from wherever else the database keeps them. False if that must be tried again."""
+
+
+class Sqlite:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / FILE_NAME
+        # Closing any descriptor of the file would drop this process's locks on it.
+        if not self.path.exists():
+            self.path.touch(mode=0o600)
+        url = URL.create("sqlite", database=str(self.path))
+        self.engine = create_engine(url, connect_args={"timeout": LOCK_PATIENCE_SECONDS}, **_OPTIONS)
+        event.listen(self.engine, "connect", self._configure)
+
+    def begin_reading(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    @contextmanager
+    def writing(self, connection: Connection) -> Iterator[None]:
+        with self._turn():
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield
+
+    def is_outage(self, error: DBAPIError) -> bool:
+        return getattr(error.orig, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_SQLITE_FAILURES)
+
+    def purge(self, connection: Connection) -> bool:
+        """The write-ahead log holds deleted bytes until it is emptied. That waits for readers, but only briefly."""
+        with self._turn():
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {CHECKPOINT_PATIENCE_MS}")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_PATIENCE_SECONDS * 1000}")
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """SQLite's own wait for a lock polls ever more slowly. The kernel's wakes the next writer at once."""
+        with self.path.with_suffix(".lock").open("ab", buffering=0) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _configure(self, connection: sqlite3.Connection, _: object) -> None:
+        if connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
+            with self._turn():
+                connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;")
+        connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000;")
+
+
+class Postgres:
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = make_url(url).set(drivername="postgresql+psycopg")
+        except (ArgumentError, ValueError):
+            # The parser's own message can quote the password.
+            raise Invalid("Write the database's URL as postgresql://USER:PASSWORD@HOST:PORT/NAME.") from None
+        limits = {"connect_timeout": CONNECT_SECONDS, "tcp_user_timeout": LOCK_PATIENCE_SECONDS * 1000}
+        self.engine = create_engine(parsed, connect_args=limits | {"client_encoding": "utf8"}, **_OPTIONS)
+
+    def begin_reading(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    @contextmanager
+    def writing(self, connection: Connection) -> Iterator[None]:
+        patience = f"SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_WRITER_SECONDS}s'"
+        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; {patience}")
+        yield
+
+    def is_outage(self, error: DBAPIError) -> bool:
+        if code := getattr(error.orig, "sqlstate", None):
+            return bool(code.startswith(_POSTGRES_FAILURES))
+        return error.connection_invalidated or isinstance(error.orig, self.engine.dialect.loaded_dbapi.OperationalError)
+
+    def purge(self, connection: Connection) -> bool:
+        """The server's own vacuum reclaims them."""
+        return True
+
+
+def open_backend(url: str | None, data: Path) -> Backend:
+    return Postgres(url) if url else Sqlite(data)

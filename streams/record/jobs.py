@@ -1,0 +1,69 @@
+"""Second looks. A job is recorded with the fact that calls for it, and crossed off with its effects."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from sqlalchemy import bindparam, delete, func, select
+
+from streams.record import signals
+from streams.record.schema import jobs
+from streams.record.transaction import Transaction, among
+
+Kind = Literal["judge", "settle", "search", "compare", "compare_free", "reanchor", "sweep", "sweep_free"]
+"""
+judge: give a first verdict now, because the next event for the id waits for it.
+settle: derive the upload's verdict and cases again.
+search: search the catalogue again for the upload's sources.
+compare, compare_free: match the upload with one source, which may accuse it, or may only free it.
+reanchor: find the upload's passages on the lines of a new edition.
+sweep, sweep_free: find the uploads that resemble a source, and have each compared with it.
+"""
+SWEEPS = ("sweep", "sweep_free")
+
+
+class Job(NamedTuple):
+    work_id: str
+    kind: Kind
+    source: int = 0
+    sequence: int = 0
+    """Rises when a job is asked for again while it runs, which keeps it from being crossed off."""
+
+
+_CROSS_OFF = delete(jobs).where(*(jobs.c[name] == bindparam(f"done_{name}") for name in Job._fields))
+_SEARCHES = select(jobs.c.work_id).where(among(jobs.c.work_id), jobs.c.kind == "search")
+
+
+def add(tx: Transaction, wanted: Iterable[Job]) -> None:
+    # A first verdict is waited for, so it goes to the front.
+    rows = [
+        job._asdict() | {"sequence": tx.state.next_serial() * (-1 if job.kind == "judge" else 1)}
+        for job in dict.fromkeys(wanted)
+    ]
+    if rows:
+        tx.put(jobs, rows)
+        tx.signals.add(signals.JOBS)
+
+
+def waiting(tx: Transaction, limit: int, *, sweeps: bool, after_serial: int | None = None) -> list[Job]:
+    """The next sweeps, or the next other jobs; if given, only those that were asked for after a serial."""
+    statement = select(jobs).where(jobs.c.kind.in_(SWEEPS) if sweeps else jobs.c.kind.not_in(SWEEPS))
+    if after_serial is not None:
+        statement = statement.where(jobs.c.sequence > after_serial)
+    return [Job(*row) for row in tx.rows(statement.order_by(jobs.c.sequence).limit(limit))]
+
+
+def of_works(tx: Transaction, work_ids: Iterable[str]) -> list[Job]:
+    return [job for row in tx.find(jobs.c.work_id, work_ids) if (job := Job(*row)).kind not in SWEEPS]
+
+
+def awaiting_search(tx: Transaction, work_ids: Iterable[str]) -> set[str]:
+    return {work_id for (work_id,) in tx.rows_among(_SEARCHES, work_ids)}
+
+
+def cross_off(tx: Transaction, done: Iterable[Job]) -> None:
+    if rows := [{f"done_{name}": value for name, value in job._asdict().items()} for job in done]:
+        tx.connection.execute(_CROSS_OFF, rows)
+
+
+def count(tx: Transaction) -> int:
+    return tx.scalar(select(func.count()).select_from(jobs))

@@ -1,0 +1,128 @@
+"""Matches between versions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import msgpack
+from sqlalchemy import Row, bindparam, delete, select, update
+
+from melstream.matching.results import Match
+from streams.record import versions
+from streams.record.schema import likenesses
+from streams.record.schema import versions as version_rows
+from streams.record.transaction import Transaction, among
+from streams.rules.evidence import Evidence
+from streams.rules.facts import Likeness, Version
+from streams.rules.priority import typical_age
+
+
+class Link(NamedTuple):
+    """That a match is stored, without its notes."""
+
+    upload: int
+    upload_id: str
+    source: int
+    source_id: str
+    source_ended: str | None
+    strong: bool
+    accuses: bool
+    sequence: int
+
+
+_MATCH, _EVIDENCE = msgpack.Decoder(Match), msgpack.Decoder(Evidence)
+_upload, _source = version_rows.alias(), version_rows.alias()
+_LINKS = (
+    select(likenesses.c.upload, _upload.c.work_id, likenesses.c.source, _source.c.work_id, _source.c.ended)
+    .add_columns(likenesses.c.strong, likenesses.c.accuses, likenesses.c.sequence)
+    .join(_upload, _upload.c.number == likenesses.c.upload)
+    .join(_source, _source.c.number == likenesses.c.source)
+)
+_LINKS_FROM = _LINKS.where(among(likenesses.c.upload))
+_LINKS_TO = _LINKS.where(among(likenesses.c.source), _upload.c.ended.is_(None))
+_ENDED_SOURCES = (
+    select(likenesses)
+    .join(_source, _source.c.number == likenesses.c.source)
+    .where(among(likenesses.c.upload), likenesses.c.strong, _source.c.ended.is_not(None))
+)
+_of_erased = likenesses.c.source == bindparam("erased")
+_PARTNERS = select(likenesses.c.upload, likenesses.c.partners).where(_of_erased, likenesses.c.partners.is_not(None))
+_FORGET_NEAR_MISSES = delete(likenesses).where(_of_erased, ~likenesses.c.strong)
+_FORGET_PARTNERS = update(likenesses).where(_of_erased, likenesses.c.partners.is_not(None)).values(partners=None)
+_FORGET_PARTNERS_OF_ONE = _FORGET_PARTNERS.where(likenesses.c.upload == bindparam("copy"))
+
+
+def load(tx: Transaction, uploads: Iterable[int]) -> defaultdict[int, list[Likeness]]:
+    """The matches of each of these versions, in the order of their sources' numbers."""
+    return _by_upload(tx, tx.find(likenesses.c.upload, uploads))
+
+
+def with_ended_sources(tx: Transaction, uploads: Iterable[int]) -> defaultdict[int, list[Likeness]]:
+    return _by_upload(tx, tx.rows_among(_ENDED_SOURCES, uploads))
+
+
+def links_from(tx: Transaction, uploads: Iterable[int]) -> list[Link]:
+    return [Link(*row) for row in tx.rows_among(_LINKS_FROM, uploads)]
+
+
+def links_to(tx: Transaction, sources: Iterable[int]) -> list[Link]:
+    """From the uploads that the catalogue holds."""
+    return [Link(*row) for row in tx.rows_among(_LINKS_TO, sources)]
+
+
+def store(tx: Transaction, by_upload: Mapping[int, Sequence[Likeness]]) -> None:
+    rows = [
+        {
+            "upload": upload,
+            "source": each.source.number,
+            "sequence": each.sequence,
+            "strong": each.evidence is not None,
+            "accuses": each.accuses,
+            "edition": tx.state.edition,
+            "erased_since": each.erased_since,
+            "match": msgpack.encode(each.match),
+            "evidence": each.evidence and msgpack.encode(each.evidence),
+            "partners": None if each.partners is None else each.partners.astype("<u4").tobytes(),
+        }
+        for upload, found in by_upload.items()
+        for each in found
+    ]
+    tx.put(likenesses, rows)
+
+
+def forget_sources_of(tx: Transaction, uploads: Iterable[int]) -> None:
+    tx.delete(likenesses.c.upload, uploads)
+
+
+def erase(tx: Transaction, erased: Sequence[Version]) -> None:
+    """Delete these versions' own matches, and their notes from other works' matches, which keep only their age."""
+    forget_sources_of(tx, (version.number for version in erased))
+    for version in erased:
+        if version.since < version.priority:
+            for upload, partners in tx.rows(_PARTNERS, erased=version.number):
+                since = typical_age(version.ages(np.frombuffer(partners, "<u4")), version.priority)
+                tx.run(_FORGET_PARTNERS_OF_ONE, erased=version.number, copy=upload, erased_since=since)
+        tx.run(_FORGET_NEAR_MISSES, erased=version.number)
+        tx.run(_FORGET_PARTNERS, erased=version.number)
+
+
+def uploads_behind_edition(tx: Transaction) -> list[str]:
+    """The uploads with a match whose passages lie on the lines of an earlier edition."""
+    behind = (likenesses.c.edition < tx.state.edition) & _upload.c.ended.is_(None)
+    return tx.column(
+        select(_upload.c.work_id).join(likenesses, _upload.c.number == likenesses.c.upload).where(behind).distinct()
+    )
+
+
+def _by_upload(tx: Transaction, rows: list[Row[Any]]) -> defaultdict[int, list[Likeness]]:
+    sources = versions.load(tx, (row.source for row in rows))
+    found = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row.source):
+        evidence = _EVIDENCE.decode(row.evidence) if row.evidence else None
+        partners = None if row.partners is None else np.frombuffer(row.partners, "<u4")
+        match = _MATCH.decode(row.match)
+        found[row.upload].append(
+            Likeness(sources[row.source], match, evidence, partners, row.erased_since, row.sequence, row.accuses)
+        )
+    return found

@@ -1,0 +1,54 @@
+"""Creates the record's tables, or brings those of an earlier release up to date with Alembic."""
+
+from pathlib import Path
+
+from msgspec.json import encode
+from sqlalchemy import Connection, func, inspect, select, text
+
+from melstream.errors import UnknownFormat
+from streams.record import schema
+from streams.record.database import Database
+from streams.record.state import State
+from streams.record.transaction import Transaction
+
+FORMAT_VERSION = "2"
+"""The newest revision in `migrations/versions`. Format 1 was kept in Redis."""
+
+_MIGRATION_LOCK = 0x6D656C
+
+
+def stored_format(connection: Connection) -> str | None:
+    """None if the database is empty."""
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))
+
+
+def migrate(database: Database) -> None:
+    """One transaction, so a kill leaves the old format whole. Raises `UnknownFormat` for a later release's record."""
+    with database.connected() as connection:
+        if stored_format(connection) == FORMAT_VERSION:
+            return
+        with database.backend.writing(connection):
+            if connection.dialect.name == "postgresql":
+                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            _upgrade(connection)
+            connection.commit()
+
+
+def _upgrade(connection: Connection) -> None:
+    # Alembic is slow to import, and most starts have nothing to migrate.
+    from alembic import command
+    from alembic.config import Config
+    from alembic.script import ScriptDirectory
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    if (found := stored_format(connection)) is None:
+        schema.metadata.create_all(connection)
+        Transaction(connection).insert(schema.state, [{"id": 1, "body": encode(State())}])
+        command.stamp(config, "head")
+    elif found in {each.revision for each in ScriptDirectory.from_config(config).walk_revisions()}:
+        command.upgrade(config, "head")
+    else:
+        raise UnknownFormat(f"The record is in format {found}; this release reads {FORMAT_VERSION}.")

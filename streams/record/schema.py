@@ -1,0 +1,190 @@
+"""The record's tables, the same in SQLite and PostgreSQL. A change here needs a revision in `migrations/versions`.
+
+Columns exist for what the database searches, sorts or counts. The rest of a row is one encoded struct. Times are
+seconds since 1970, `*_key` columns are digests of owners' names, and `text` columns are folded for searching.
+"""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+
+metadata = MetaData()
+
+# SQLite keeps a table in the order of its key only if that key's type is spelt INTEGER.
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _table(name: str, key: dict[str, Any], *indexed: str, optional: tuple[str, ...] = (), **columns: Any) -> Table:
+    return Table(
+        name,
+        metadata,
+        *(Column(column, kind, primary_key=True, autoincrement=False) for column, kind in key.items()),
+        *(Column(column, kind, nullable=column in optional) for column, kind in columns.items()),
+        *(Index(f"{name}_by_{index.replace(' ', '_')}", *index.split()) for index in indexed),
+    )
+
+
+state = _table("state", {"id": Serial}, body=LargeBinary)
+"""One row, which every change locks."""
+
+entries = _table("entries", {"name": Text}, optional=("expires",), expires=Double, body=LargeBinary)
+"""Single values: webhooks' positions, sign-ins, and a copy of the centroids."""
+
+works = _table(
+    "works",
+    {"id": Text},
+    "verdict",
+    optional=("version", "verdict"),
+    version=BigInteger,
+    verdict=Text,
+    owner_key=Text,
+    changed_at=Double,
+    body=LargeBinary,
+)
+"""Every id that was ever used, with its standing verdict."""
+
+versions = _table(
+    "versions",
+    {"number": Serial},
+    "work_id",
+    "sha256",
+    "owner_key",
+    "received",
+    "changed",
+    optional=("ended",),
+    work_id=Text,
+    sha256=Text,
+    owner_key=Text,
+    received=Double,
+    reference=Boolean,
+    lineage=BigInteger,
+    priority=BigInteger,
+    since=BigInteger,
+    ended=Text,
+    searchable=Boolean,
+    pinned=Boolean,
+    changed=BigInteger,
+    text=Text,
+    info=LargeBinary,
+    claims=LargeBinary,
+)
+"""Every file that was registered. Workers follow the catalogue by `changed`, so no log of changes is kept."""
+
+music = _table(
+    "music",
+    {"version": BigInteger, "edition": Integer},
+    "extractor",
+    extractor=Integer,
+    generation=Integer,
+    clusters=LargeBinary,
+    melody=LargeBinary,
+)
+"""Extracted melodies. A rebuild writes the next edition beside the one in use."""
+
+likenesses = _table(
+    "likenesses",
+    {"upload": BigInteger, "source": BigInteger},
+    "source",
+    optional=("erased_since", "evidence", "partners"),
+    sequence=Integer,
+    strong=Boolean,
+    accuses=Boolean,
+    edition=Integer,
+    erased_since=BigInteger,
+    match=LargeBinary,
+    evidence=LargeBinary,
+    partners=LargeBinary,
+)
+"""Matches between versions, near misses included."""
+
+rulings = _table(
+    "rulings",
+    {"id": Serial},
+    "alert_id",
+    "upload_id",
+    "source_id",
+    "batch",
+    "at",
+    optional=("decision",),
+    alert_id=Text,
+    upload_id=Text,
+    source_id=Text,
+    batch=BigInteger,
+    decision=Text,
+    reviewer=Text,
+    at=Double,
+    waited_seconds=Double,
+    undone=Boolean,
+    body=LargeBinary,
+)
+"""Reviewers' decisions. Those made in one step share a batch, and are undone together."""
+
+rules = _table(
+    "rules",
+    {"id": Serial},
+    "expires",
+    optional=("expires",),
+    kind=Text,
+    ended=Boolean,
+    expires=Double,
+    text=Text,
+    body=LargeBinary,
+)
+
+rule_subjects = _table("rule_subjects", {"subject": Text, "rule_id": BigInteger}, "rule_id")
+"""The works and owners that each rule names."""
+
+rule_anchors = _table("rule_anchors", {"version": BigInteger, "rule_id": BigInteger}, "rule_id", body=LargeBinary)
+"""What a rule in force does to a version: the notes that it frees or grants, or that it keeps the music."""
+
+alerts = _table(
+    "alerts",
+    {"id": Text},
+    "upload_id",
+    "source_id",
+    "status opened",
+    "opened",
+    optional=("decision",),
+    upload_id=Text,
+    source_id=Text,
+    upload_owner_key=Text,
+    source_owner_key=Text,
+    status=Text,
+    decision=Text,
+    kind=Text,
+    earliest=Boolean,
+    score=Double,
+    opened=Double,
+    updated=Double,
+    upload_received=Double,
+    source_received=Double,
+    text=Text,
+)
+"""What the queue is searched by. The alerts themselves lie apart, so that a search reads little."""
+
+alert_bodies = _table("alert_bodies", {"id": Text}, body=LargeBinary)
+
+events = _table("events", {"position": Serial}, "topic position", "subject", topic=Text, subject=Text, body=LargeBinary)
+"""The log that subscribers follow, and from which Kafka is fed."""
+
+tallies = _table("tallies", {"hour": BigInteger, "verdict": Text}, count=BigInteger)
+"""How many uploads got each first verdict, by the hour since 1970."""
+
+inbox = _table("inbox", {"position": Serial}, optional=("data",), size=Integer, envelope=LargeBinary, data=LargeBinary)
+"""The queue of uploads, when there is no Kafka."""
+
+tickets = _table("tickets", {"ticket": Text}, "work_id", work_id=Text, answered=Boolean, at=Double, body=LargeBinary)
+"""Each upload that came over HTTP: `pending` at first, and then for a minute its verdict."""
+
+jobs = _table("jobs", {"work_id": Text, "kind": Text, "source": BigInteger}, "sequence", sequence=BigInteger)
+"""Second looks that are still to be taken."""
+
+file_moves = _table("file_moves", {"name": Text}, optional=("data",), data=LargeBinary)
+"""Original files on their way to the shared place or, with no data, to be deleted there."""
+
+crashes = _table("crashes", {"step": Text}, count=Integer)
+
+set_aside = _table("set_aside", {"work_id": Text}, claims=LargeBinary, data=LargeBinary)
+
+damage = _table("damage", {"version": Serial}, work_id=Text, reason=Text)
+"""Versions that cannot be searched until they are rebuilt."""

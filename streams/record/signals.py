@@ -1,0 +1,7 @@
+"""The names under which a commit wakes those who wait for it. A ticket is such a name too."""
+
+CATALOGUE = "catalogue"
+INBOX = "inbox"
+EVENTS = "events"
+JOBS = "jobs"
+JUDGED = "judged"

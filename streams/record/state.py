@@ -1,0 +1,65 @@
+"""The record's one row of counters and settings."""
+
+import uuid
+from datetime import datetime
+
+import msgspec
+
+
+class Generation(msgspec.Struct, frozen=True):
+    """One fit of the centroids."""
+
+    number: int
+    at: datetime
+    works: int
+    last_number: int
+    digest: str
+    """Of the stored model, by which Redis's copy is known to be this one."""
+
+
+class State(msgspec.Struct, kw_only=True):
+    deployment: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    """Names this record to Redis, Kafka and the place of the files. A restore keeps it."""
+    timeline: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    """Names one unbroken history of the record. A restore starts another."""
+    least_revision: int = 1
+    """After a restore, the next revision of anything is past every revision that was lost."""
+    public_url: str = ""
+    on_kafka: bool = False
+    files_place: str | None = None
+    """Where the original files were when their place was stamped with the deployment. Empty for a data folder."""
+    keep_files_until: float = 0
+    """While a backup copies the original files, none is deleted."""
+
+    last_number: int = 0
+    last_change: int = 0
+    """Counts changes to the catalogue."""
+    last_serial: int = 0
+    """Numbers rules, rulings and jobs."""
+    last_event: int = 0
+    last_relayed: int = 0
+    last_inbox: int = 0
+    inbox_uploads: int = 0
+    inbox_bytes: int = 0
+    erasures: int = 0
+
+    generation: Generation | None = None
+    refit_request: int = 0
+    """The serial of a request that no refit has met yet."""
+    edition: int = 1
+    """Of the stored melodies that are in use."""
+    extractor: int = 0
+    """The version of the code that last read every work."""
+    reloads: int = 0
+    """Rises when stored melodies have changed in place, and workers must read them all again."""
+
+    @property
+    def event_source(self) -> str:
+        return f"/melstream/{self.timeline}"
+
+    def next_serial(self) -> int:
+        self.last_serial += 1
+        return self.last_serial
+
+    def next_revision(self, revision: int) -> int:
+        return max(revision + 1, self.least_revision)

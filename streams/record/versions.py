@@ -1,0 +1,171 @@
+"""Versions, with what the rules in force do to each, and the changes by which workers follow the catalogue."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import msgpack
+from sqlalchemy import Row, bindparam, func, select, update
+
+from streams.contract.records import WorkInfo
+from streams.record import signals
+from streams.record.schema import rule_anchors, versions
+from streams.record.text import owner_key, search_text
+from streams.record.transaction import Transaction, among
+from streams.rules.facts import Mark, Version
+from streams.rules.priority import Claim
+
+
+class Anchor(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What one rule does to one version."""
+
+    mark: Mark | None = None
+    claims: tuple[Claim, ...] = ()
+    blocks: bool = False
+    holds: bool = False
+
+
+class Rank(NamedTuple):
+    """What a search needs to know of a version, besides its music."""
+
+    number: int
+    work_id: str
+    searchable: bool
+    since: int
+    priority: int
+    is_upload: bool
+    pinned: bool
+
+
+_INFO, _CLAIMS = msgspec.json.Decoder(WorkInfo), msgpack.Decoder(tuple[Claim, ...])
+_ANCHOR = msgpack.Decoder(Anchor)
+_WITH_ANCHORS = select(versions, rule_anchors.c.body).outerjoin(
+    rule_anchors, rule_anchors.c.version == versions.c.number
+)
+_BY = {name: _WITH_ANCHORS.where(among(versions.c[name])) for name in ("number", "work_id", "owner_key")}
+_ENDED_BY_FILE = _WITH_ANCHORS.where(among(versions.c.sha256), versions.c.ended.is_not(None))
+_RANKS = select(
+    *(versions.c[name] for name in ("number", "work_id", "searchable", "since", "priority")),
+    ~versions.c.reference & versions.c.ended.is_(None),
+    versions.c.pinned,
+)
+_NEW_RANKS = (
+    _RANKS.where(versions.c.number > bindparam("after"), versions.c.searchable)
+    .order_by(versions.c.number)
+    .limit(bindparam("limit"))
+)
+_CHANGED_RANKS = _RANKS.where(versions.c.changed > bindparam("after"))
+
+
+def load(tx: Transaction, numbers: Iterable[int]) -> dict[int, Version]:
+    return _versions(tx.rows_among(_BY["number"], numbers))
+
+
+def of_works(tx: Transaction, work_ids: Iterable[str]) -> list[Version]:
+    """Every version that these ids ever had."""
+    return list(_versions(tx.rows_among(_BY["work_id"], work_ids)).values())
+
+
+def of_owners(tx: Transaction, owners: Iterable[str]) -> list[Version]:
+    return list(_versions(tx.rows_among(_BY["owner_key"], filter(None, map(owner_key, owners)))).values())
+
+
+def ended_with_files(tx: Transaction, digests: Iterable[str]) -> list[Version]:
+    return list(_versions(tx.rows_among(_ENDED_BY_FILE, digests)).values())
+
+
+def as_named(tx: Transaction, info: WorkInfo) -> Version | None:
+    """The version that an alert means."""
+    named = (each for each in of_works(tx, [info.id]) if each.info.received_at == info.received_at)
+    return max(named, key=lambda each: each.number, default=None)
+
+
+def store(tx: Transaction, changed: Sequence[Version]) -> None:
+    """Add or overwrite these versions, and tell the workers."""
+    if changed:
+        change = announce_change(tx)
+        tx.put(versions, [_row(version) | {"changed": change} for version in changed])
+
+
+def pin(tx: Transaction, number: int) -> None:
+    """It came before works that were registered first, which must not crowd it out of a search's few hits."""
+    tx.run(update(versions).where(versions.c.number == number).values(pinned=True, changed=announce_change(tx)))
+
+
+def announce_change(tx: Transaction) -> int:
+    tx.state.last_change += 1
+    tx.signals.add(signals.CATALOGUE)
+    return tx.state.last_change
+
+
+def ranks_after(tx: Transaction, number: int, limit: int) -> list[Rank]:
+    """The next searchable versions, in the order of their numbers."""
+    return [Rank(*row) for row in tx.rows(_NEW_RANKS, after=number, limit=limit)]
+
+
+def ranks_changed_after(tx: Transaction, change: int, up_to: int) -> list[Rank]:
+    """Of the versions up to a number."""
+    return [rank for row in tx.rows(_CHANGED_RANKS, after=change) if (rank := Rank(*row)).number <= up_to]
+
+
+def named_at(tx: Transaction, work_id: str, info: WorkInfo | None) -> Version | None:
+    """The version that an alert means or, with no `info`, the work's current one."""
+    if info:
+        return as_named(tx, info)
+    return next((each for each in of_works(tx, [work_id]) if not each.ended), None)
+
+
+def count_current(tx: Transaction) -> int:
+    return tx.scalar(select(func.count()).where(versions.c.ended.is_(None)))
+
+
+def has_uploads(tx: Transaction) -> bool:
+    uploads = select(versions.c.number).where(versions.c.ended.is_(None), ~versions.c.reference)
+    return tx.scalar(uploads.order_by(versions.c.number.desc()).limit(1)) is not None
+
+
+def _row(version: Version) -> dict[str, Any]:
+    info = version.info
+    is_promoted = bool(version.claims or version.granted or version.priority != version.arrival_priority)
+    return {
+        "number": version.number,
+        "work_id": info.id,
+        "sha256": version.sha256,
+        "owner_key": owner_key(info.owner),
+        "received": info.received_at.timestamp(),
+        "reference": info.reference,
+        "lineage": version.lineage,
+        "priority": version.priority,
+        "since": version.since,
+        "ended": version.ended,
+        "searchable": version.is_searchable,
+        "pinned": is_promoted or version.blocked or bool(version.marks),
+        "text": search_text(info.id, info.title, info.owner),
+        "info": msgspec.json.encode(info),
+        "claims": msgpack.encode(version.claims),
+    }
+
+
+def _versions(rows: list[Row[Any]]) -> dict[int, Version]:
+    anchors = defaultdict(list)
+    for row in rows:
+        if row.body is not None:
+            anchors[row.number].append(_ANCHOR.decode(row.body))
+    return {row.number: _version(row, anchors[row.number]) for row in rows}
+
+
+def _version(row: Row[Any], anchors: list[Anchor]) -> Version:
+    return Version(
+        row.number,
+        _INFO.decode(row.info),
+        row.sha256,
+        row.lineage,
+        row.priority,
+        _CLAIMS.decode(row.claims),
+        row.ended,
+        granted=tuple(claim for each in anchors for claim in each.claims),
+        marks=tuple(each.mark for each in anchors if each.mark),
+        blocked=any(each.blocks for each in anchors),
+        held=any(each.holds for each in anchors),
+    )

@@ -1,0 +1,79 @@
+"""Reads stored melodies. One that cannot be read is extracted again from its file, or else reported as damaged."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+
+import structlog
+
+from melstream.errors import RefusedFile
+from melstream.melody import Melody
+from melstream.search import Model
+from streams.record import faults, music, versions
+from streams.record.database import Database
+from streams.record.music import Music
+from streams.record.originals import Originals
+from streams.record.transaction import Transaction
+from streams.replica.features import Features, featurize
+from streams.runtime.outages import describe
+
+log = structlog.get_logger()
+
+NO_ORIGINAL = "its original file is missing"
+NO_GENERATION = 0
+
+Decoded = dict[int, Features | Exception]
+
+
+def decode(tx: Transaction, numbers: Iterable[int]) -> Decoded:
+    """Each melody that has not been erased, or why it cannot be read. Pass the result to `Melodies.mended`."""
+    return {number: _decoded(stored) for number, stored in music.load(tx, numbers).items()}
+
+
+class Melodies:
+    def __init__(self, database: Database, originals: Originals) -> None:
+        self._database = database
+        self._originals = originals
+
+    async def load(self, numbers: Iterable[int]) -> dict[int, Features]:
+        """Those that are neither erased nor beyond repair."""
+        return await self.mended(await self._database.read(decode, list(numbers)))
+
+    async def mended(self, decoded: Decoded) -> dict[int, Features]:
+        found = {}
+        for number, each in decoded.items():
+            if features := each if isinstance(each, Features) else await self._repair(number, each):
+                found[number] = features
+        return found
+
+    async def report(self, reasons: Mapping[int, tuple[str, str]]) -> None:
+        """Each damaged version's number, with its work's id and what is wrong."""
+        for work_id, reason in reasons.values():
+            log.error("a work cannot be searched; `melstream rebuild` mends it", work=work_id, reason=reason)
+        await self._database.write(faults.report_damage, reasons)
+
+    async def _repair(self, number: int, error: Exception) -> Features | None:
+        version = (await self._database.read(versions.load, [number]))[number]
+        [data] = await self._originals.read([version])
+        try:
+            if data is None:
+                raise RefusedFile(NO_ORIGINAL)
+            features = await asyncio.to_thread(featurize, data, NO_GENERATION, Model.initial())
+        except Exception as refusal:
+            await self.report({number: (version.info.id, f"its melody cannot be read, and {describe(refusal)}")})
+            return None
+        log.warning("extracted a damaged melody again", work=version.info.id, error=describe(error))
+        await self._database.write(_store_repaired, number, features.music)
+        return features
+
+
+def _decoded(stored: Music) -> Features | Exception:
+    try:
+        return Features(Melody.from_bytes(stored.melody), stored)
+    except Exception as error:  # Damaged bytes fail in any way.
+        return error
+
+
+def _store_repaired(tx: Transaction, number: int, repaired: Music) -> None:
+    if damaged := music.load(tx, [number]).get(number):
+        music.store(tx, {number: repaired})
+        tx.state.reloads += damaged.extractor != repaired.extractor

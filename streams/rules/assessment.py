@@ -1,0 +1,163 @@
+"""The one function that gives an upload's verdict and cases from the facts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from melstream.matching.results import Match
+from streams.contract.records import Decision, Exemption, Range, Resolution, Review, Status, WorkInfo, alert_id
+from streams.contract.rules import Dispute
+from streams.rules.exemptions import Exemptions, Weighing
+from streams.rules.facts import WHOLE_WORK, Dossier, Likeness
+from streams.rules.rulings import Cover, cover_of
+from streams.rules.tunes import leaders, with_cases
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """What the alert on a pair must say."""
+
+    status: Status
+    decision: Decision | None
+    earliest: bool
+    tune: str
+    likeness: Likeness
+    weighing: Weighing
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A source to list with the verdict: flagged, exempt, or a near miss."""
+
+    source: WorkInfo
+    match: Match
+    exemption: Exemption | None = None
+    case: Case | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    verdict: Literal["flagged", "clear"]
+    review: Review | None
+    findings: list[Finding]
+    """Flagged sources lead, and the earliest of each passage leads those."""
+    cases: dict[str, Case]
+    """By the source's id."""
+    causes: dict[str, Resolution]
+    """Why each other strong match has no case that holds the upload."""
+    dispute: str | None
+    provisional: bool
+    """A search that is still due may find further sources, so a held upload is not released yet."""
+
+
+def assess(dossier: Dossier) -> Assessment:
+    """Cases are shared out by priority alone, and rules then only take away. So undoing one restores what was there."""
+    upload = dossier.upload
+    strong = [each for each in dossier.likenesses if each.evidence]
+    covers = {each.source.number: it for each in strong if (it := cover_of(upload, each, dossier.rulings))}
+    exemptions = Exemptions(dossier, strong, covers)
+    latest = _latest_of_each_source(strong, covers)
+    accusing = [each for each in latest if _may_accuse(each, covers) and exemptions.is_later_than(each)]
+    decided = [each for each in accusing if each.source.number in covers]
+    chosen = with_cases(decided, [each for each in accusing if each.source.number not in covers])
+    weighings = {each.source.number: exemptions.weigh(each) for each in latest}
+
+    standing = [each for each in chosen if _stands(each, weighings[each.source.number], covers)]
+    leader_of = leaders(standing)
+    cases = {}
+    for each in standing:
+        cover, leader = covers.get(each.source.number), leader_of[each.source.number]
+        if not (cover and cover.reversed):
+            status: Status = "open" if not cover else "confirmed" if cover.decision == "confirmed" else "dismissed"
+            tune, weighing = alert_id(upload.info.id, leader.source.info.id), weighings[each.source.number]
+            cases[each.source.info.id] = Case(status, cover and cover.decision, leader is each, tune, each, weighing)
+
+    dispute = _dispute(dossier, cases)
+    statuses = {case.status for case in cases.values()}
+    review: Review | None = "waiting" if "open" in statuses else "upheld" if "confirmed" in statuses else None
+    if dispute is not None:
+        review = "disputed"
+    return Assessment(
+        "flagged" if review else "clear",
+        review,
+        _findings(dossier, latest, weighings, cases),
+        cases,
+        {each.source.info.id: cause for each in latest if (cause := _cause(each, weighings[each.source.number]))},
+        dispute,
+        dossier.awaits_search,
+    )
+
+
+def _latest_of_each_source(strong: list[Likeness], covers: dict[int, Cover]) -> list[Likeness]:
+    """One match for each work: with a version that can still hold the upload, if any can, and of those the newest."""
+
+    def standing(each: Likeness) -> tuple[bool, int]:
+        return each.source.ended is None or each.source.blocked or _is_confirmed(each, covers), each.source.number
+
+    return list({each.source.info.id: each for each in sorted(strong, key=standing)}.values())
+
+
+def _may_accuse(likeness: Likeness, covers: dict[int, Cover]) -> bool:
+    source = likeness.source
+    return likeness.accuses and (source.ended is None or source.blocked or source.number in covers)
+
+
+def _is_confirmed(likeness: Likeness, covers: dict[int, Cover]) -> bool:
+    return (cover := covers.get(likeness.source.number)) is not None and cover.decision == "confirmed"
+
+
+def _stands(likeness: Likeness, weighing: Weighing, covers: dict[int, Cover]) -> bool:
+    """A copy that a reviewer confirmed stays one when its source goes."""
+    is_present = likeness.source.ended is None or likeness.source.blocked or _is_confirmed(likeness, covers)
+    return is_present and weighing.exemption in (None, "dismissed")
+
+
+def _cause(likeness: Likeness, weighing: Weighing) -> Resolution | None:
+    if likeness.source.ended and not likeness.source.blocked:
+        return "source_withdrawn" if likeness.source.ended == "withdrawn" else "source_replaced"
+    return weighing.exemption
+
+
+def _dispute(dossier: Dossier, cases: dict[str, Case]) -> str | None:
+    """The statement of a dispute that stands. Deciding the upload's last open case after it answers it."""
+    work_id = dossier.upload.info.id
+    rulings = [each for each in dossier.rulings.values() if each.upload.work == work_id and each.decision]
+    has_open_case = any(case.status == "open" for case in cases.values())
+    for rule in sorted(dossier.rules, key=lambda rule: -rule.id):
+        if isinstance(rule.terms, Dispute) and rule.terms.work == work_id:
+            is_answered = not has_open_case and any(each.at > rule.made_at for each in rulings)
+            return None if is_answered else rule.terms.statement
+    return None
+
+
+def _findings(
+    dossier: Dossier, latest: list[Likeness], weighings: dict[int, Weighing], cases: dict[str, Case]
+) -> list[Finding]:
+    findings = {
+        each.source.info.id: Finding(each.source.info, each.match)
+        for each in dossier.likenesses
+        if not (each.evidence or each.source.ended)
+    }
+    for each in latest:
+        source, weighing = each.source, weighings[each.source.number]
+        if (case := cases.get(source.info.id)) or (weighing.exemption and not source.ended):
+            match = replace(weighing.match, flagged=weighing.exemption is None)
+            findings[source.info.id] = Finding(source.info, match, weighing.exemption, case)
+
+    def place(each: Finding) -> tuple[bool, bool, float, str]:
+        leads = each.match.flagged and each.case is not None and each.case.earliest
+        return not each.match.flagged, not leads, -each.match.score, each.source.id
+
+    return sorted(findings.values(), key=place)
+
+
+def free_stretches(dossier: Dossier) -> tuple[Range, ...]:
+    """The stretches that are marked in this version, and those that it keeps from a marked earlier one."""
+    upload = dossier.upload
+    ranges = {mark.range_beats for mark in upload.marks if mark.range_beats} - {WHOLE_WORK}
+    for each in dossier.likenesses:
+        if each.source.info.id == upload.info.id and each.evidence and each.partners is not None:
+            free = each.source.frees(each.partners[each.evidence.pairs])
+            ranges.update(each.evidence.stretches(free, each.evidence.notes))
+    return tuple(sorted(ranges))

@@ -1,0 +1,154 @@
+"""What is recorded, and never inferred: a version arrived, it matches another, a reviewer decided, a rule holds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from melstream.matching.results import Match
+from streams.contract.records import Decision, Range, WorkInfo
+from streams.contract.rules import Rule
+from streams.rules.evidence import Evidence
+from streams.rules.notes import TICKS_PER_BEAT, Mask, NoteKeys, is_among, onset_ticks, starts_within
+from streams.rules.priority import Ages, Claim, ages_under, priority_of
+
+WHOLE_WORK: Range = (0.0, 1e15)
+
+Ending = Literal["replaced", "withdrawn"]
+
+
+class Mark(msgspec.Struct, frozen=True, array_like=True):
+    """Public-domain music in one version: a stretch, if the reviewer named one, and further notes, sorted."""
+
+    range_beats: Range | None
+    packed_notes: bytes = b""
+
+    def frees(self, notes: NoteKeys) -> Mask:
+        named = is_among(notes, np.frombuffer(self.packed_notes, "<u4"))
+        return named | starts_within(notes, [self.range_beats]) if self.range_beats else named
+
+    def stretches(self) -> list[Range]:
+        """The beats in which its notes begin."""
+        onsets_beats = (np.unique(onset_ticks(np.frombuffer(self.packed_notes, "<u4"))) / TICKS_PER_BEAT).tolist()
+        reach_beats = 0.5 / TICKS_PER_BEAT
+        return [*filter(None, [self.range_beats]), *((at - reach_beats, at + reach_beats) for at in onsets_beats)]
+
+
+@dataclass(frozen=True)
+class Version:
+    """One file under one id. It is remembered, without its music, after it has ended."""
+
+    number: int
+    """Its place in the order of registration."""
+    info: WorkInfo
+    sha256: str
+    lineage: int
+    """Shared by the versions that replaced each other with no withdrawal in between."""
+    priority: int
+    claims: tuple[Claim, ...] = ()
+    ended: Ending | None = None
+    granted: tuple[Claim, ...] = ()
+    """Claims that a rule gives it."""
+    marks: tuple[Mark, ...] = ()
+    blocked: bool = False
+    held: bool = False
+
+    @property
+    def arrival_priority(self) -> int:
+        """The priority that it would have if its publisher had never sent it before."""
+        return priority_of(self.info, self.number)
+
+    @property
+    def since(self) -> int:
+        """The priority of its oldest note."""
+        return min([self.priority, *(claim.since for claim in (*self.claims, *self.granted))])
+
+    @property
+    def is_wholly_free(self) -> bool:
+        return any(mark.range_beats == WHOLE_WORK for mark in self.marks)
+
+    @property
+    def is_searchable(self) -> bool:
+        return self.ended is None or self.blocked or bool(self.marks)
+
+    @property
+    def keeps_its_file(self) -> bool:
+        return self.ended is None or self.blocked or self.held or self.is_wholly_free
+
+    def ages(self, notes: NoteKeys) -> Ages:
+        return ages_under((*self.claims, *self.granted), notes, self.priority)
+
+    def frees(self, notes: NoteKeys) -> Mask:
+        free = np.zeros(len(notes), np.bool_)
+        for mark in self.marks:
+            free |= mark.frees(notes)
+        return free
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """An upload's match with one version of another work, as it was scored when it was found."""
+
+    source: Version
+    match: Match
+    evidence: Evidence | None = None
+    """None for a near miss."""
+    partners: NoteKeys | None = None
+    """The source's note for each of the evidence's shared notes. None once the source's music is erased."""
+    erased_since: int | None = None
+    """The age of those notes when they were erased."""
+    sequence: int = 0
+    """The order in which the upload's sources were found. A source keeps its place when it is replaced."""
+    accuses: bool = True
+    """False if it was looked for only because the source is public domain."""
+
+    @cached_property
+    def source_ages(self) -> Ages:
+        """The age, in the source, of each shared note."""
+        assert self.evidence is not None
+        if self.partners is None:
+            return np.full(len(self.evidence.shared), self.erased_since or self.source.priority, np.int64)
+        # A blocked copy that comes back has the priority of its first arrival, and must still be the later one.
+        return self.source.ages(self.partners) - self.source.blocked
+
+    @cached_property
+    def seniority(self) -> tuple[int, int]:
+        assert self.evidence is not None
+        return int(self.source_ages[self.evidence.pairs].min(initial=self.source.priority)), self.source.number
+
+
+class Seen(msgspec.Struct, frozen=True, array_like=True):
+    """One work of a case, as the reviewer saw it."""
+
+    work: str
+    owner: str
+    sha256: str
+    ranges_beats: tuple[Range, ...]
+
+
+class Ruling(msgspec.Struct, frozen=True):
+    """A reviewer's decision, or with None a reopening. It covers the passages and the owners that they saw."""
+
+    decision: Decision | None
+    upload: Seen
+    source: Seen
+    score: float
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Dossier:
+    """Every fact that bears on one upload."""
+
+    upload: Version
+    likenesses: Sequence[Likeness] = ()
+    rulings: Mapping[str, Ruling] = field(default_factory=dict)
+    """The latest on each alert, by the alert's id."""
+    rules: Sequence[Rule] = ()
+    """In force. Others than those that concern the upload may be among them."""
+    awaits_search: bool = False
+    """A source has gone, and the catalogue has yet to be searched for the sources that it hid."""

@@ -1,0 +1,66 @@
+"""How far a reviewer's decision reaches: to the passages and the owners that they saw, and no further."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from melstream.matching.results import Span
+from streams.contract.records import Decision, alert_id
+from streams.rules.facts import Likeness, Ruling, Seen, Version
+from streams.rules.notes import Mask, starts_within
+from streams.rules.owners import plain_owner
+
+
+class Cover(NamedTuple):
+    """A decision that still holds for a match."""
+
+    decision: Decision
+    shared: Mask
+    """Which of the match's shared notes it concerns."""
+    reversed: bool
+    """It was made when the two works stood the other way round."""
+
+
+def ruling_on(upload: Version, likeness: Likeness, decision: Decision | None, at: datetime) -> Ruling:
+    passages = likeness.match.passages
+    ours, theirs = [each.query for each in passages], [each.source for each in passages]
+    return Ruling(decision, _seen(upload, ours), _seen(likeness.source, theirs), likeness.match.score, at)
+
+
+def cover_of(upload: Version, likeness: Likeness, rulings: Mapping[str, Ruling]) -> Cover | None:
+    """The decision that settles this strong match, unless it has evidence that the reviewer never saw."""
+    pair = upload.info.id, likeness.source.info.id
+    if ruling := rulings.get(alert_id(*pair)):
+        shared = _covered(upload, likeness, ruling.upload, ruling.source, ruling.score)
+        return Cover(ruling.decision, shared, False) if ruling.decision and shared is not None else None
+    # That a pair is harmless holds both ways. That one copied the other does not.
+    if (ruling := rulings.get(alert_id(*reversed(pair)))) and ruling.decision and ruling.decision != "confirmed":
+        shared = _covered(upload, likeness, ruling.source, ruling.upload, ruling.score)
+        return Cover(ruling.decision, shared, True) if shared is not None else None
+    return None
+
+
+def _covered(upload: Version, likeness: Likeness, ours: Seen, theirs: Seen, seen_score: float) -> Mask | None:
+    evidence, source = likeness.evidence, likeness.source
+    assert evidence is not None
+    if any(plain_owner(seen.owner) != plain_owner(now.info.owner) for seen, now in ((ours, upload), (theirs, source))):
+        return None
+    same_upload, same_source = ours.sha256 == upload.sha256, theirs.sha256 == source.sha256
+    if same_source and (same_upload or likeness.partners is None):
+        return np.ones(len(evidence.shared), np.bool_)
+    # The passages are known in the beats of the files that were seen, so one of the two must be unchanged.
+    if same_upload:
+        shared = starts_within(evidence.shared, ours.ranges_beats)
+    elif same_source and likeness.partners is not None:
+        shared = starts_within(likeness.partners, theirs.ranges_beats)
+    else:
+        return None
+    has_grown = evidence.score - seen_score >= max(evidence.bar_bits, seen_score / 2)
+    return None if has_grown or evidence.is_strong(~shared[evidence.pairs]) else shared
+
+
+def _seen(version: Version, spans: list[Span]) -> Seen:
+    ranges_beats = tuple((span.start_beats, span.end_beats) for span in spans)
+    return Seen(version.info.id, version.info.owner, version.sha256, ranges_beats)

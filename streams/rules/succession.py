@@ -1,0 +1,46 @@
+"""How a new version takes up its publisher's earlier priority."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from streams.rules.facts import Likeness, Version
+from streams.rules.notes import is_among
+from streams.rules.owners import same_publisher
+from streams.rules.priority import Claim, claims_of, typical_age
+
+
+def restored_priority(version: Version, same_files: Iterable[Version]) -> int:
+    """A file that its publisher sent before ranks from then, even if it was replaced or withdrawn in between."""
+    earlier = (each.priority for each in same_files if each.ended and same_publisher(each, version))
+    return min([version.priority, *earlier])
+
+
+def kept_claims(likeness: Likeness) -> tuple[Claim, ...]:
+    """What a version keeps of the one that it replaces, given its match with that one."""
+    return claims_of(likeness.evidence.shared, likeness.source_ages) if likeness.evidence else ()
+
+
+def attested_claims(version: Version, likeness: Likeness, of_source: Iterable[Likeness]) -> tuple[Claim, ...]:
+    """Claims that a source attests, because it once matched music of this publisher's that has been erased since.
+
+    `likeness` is the version's match with the source, and `of_source` are the source's own matches.
+    """
+    if likeness.evidence is None or likeness.partners is None:
+        return ()
+    claims: list[Claim] = []
+    for old in of_source:
+        if old.evidence and old.source.ended and same_publisher(old.source, version):
+            notes = likeness.evidence.shared[is_among(likeness.partners, old.evidence.shared)]
+            since = typical_age(old.source_ages, version.priority)
+            if (version.ages(notes) > since).any():
+                claims += claims_of(notes, np.full(len(notes), since))
+    return tuple(claims)
+
+
+def overtakes(version: Version, likeness: Likeness) -> bool:
+    """Whether the version had enough of the matched music first that the source may be a copy of it."""
+    evidence = likeness.evidence
+    if evidence is None or likeness.source.info.reference or likeness.source.ended:
+        return False
+    return evidence.is_strong(version.ages(evidence.notes) < likeness.source_ages[evidence.pairs])

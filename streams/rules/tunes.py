@@ -1,0 +1,53 @@
+"""Which of an upload's sources concern the same music, and which few of them get a case."""
+
+from collections.abc import Sequence
+
+from streams.rules.facts import Likeness, Version
+from streams.rules.notes import is_among, starts_within
+
+MAX_SOURCES_OF_A_PASSAGE = 3
+SAME_PASSAGE_SHARE = 0.75
+
+
+def in_order_of_cases(upload: Version, found: Sequence[Likeness]) -> list[Likeness]:
+    """The order in which strong matches that were found together are offered a case.
+
+    The file that the upload was saved from comes first, so that a stolen sequence has a case of its own however many
+    versions of its tune are older. The rest follow by age.
+    """
+    ordered = sorted(found, key=lambda each: each.seniority)
+    files = [each for each in ordered if each.source.sha256 == upload.sha256]
+    first = (files or [each for each in ordered if each.match.kind == "same_sequence"])[:1]
+    return sorted(ordered, key=lambda each: not any(each is it for it in first))
+
+
+def with_cases(decided: Sequence[Likeness], undecided: Sequence[Likeness]) -> list[Likeness]:
+    """A passage's earliest source always gets a case; others only while it has few, in the order they were found.
+
+    Decided cases keep their places, even after their source has gone, so that settled music is not raised again.
+    """
+    cases = list(decided)
+    for each in sorted(undecided, key=lambda each: (each.sequence, each.source.number)):
+        sharing = [other for other in cases if explains(other, each)]
+        if len(sharing) < MAX_SOURCES_OF_A_PASSAGE or all(each.seniority < other.seniority for other in sharing):
+            cases.append(each)
+    return cases
+
+
+def leaders(cases: Sequence[Likeness]) -> dict[int, Likeness]:
+    """For each case, by its source's number, the case of the earliest source of the same music."""
+    ordered = sorted(cases, key=lambda each: each.seniority)
+    found: dict[int, Likeness] = {}
+    for at, each in enumerate(ordered):
+        earlier = next((other for other in ordered[:at] if explains(other, each)), None)
+        found[each.source.number] = found[earlier.source.number] if earlier else each
+    return found
+
+
+def explains(other: Likeness, likeness: Likeness) -> bool:
+    """Whether most of a match's evidence lies in notes that another source has too, or that sound while it does."""
+    assert likeness.evidence is not None and other.evidence is not None
+    notes = likeness.evidence.notes[likeness.evidence.bits != 0]
+    ranges_beats = [(passage.query.start_beats, passage.query.end_beats) for passage in other.match.passages]
+    explained = is_among(notes, other.evidence.shared) | starts_within(notes, ranges_beats)
+    return bool(explained.sum() >= SAME_PASSAGE_SHARE * len(notes))

@@ -1,1 +1,0 @@
-"""What is kept: Redis, which is the source of truth, and the original files in the data folder."""
