@@ -1,4 +1,4 @@
-"""Errors that are the input's fault, worded for the person who sent it."""
+"""Why input could not be read, worded for the person who sent it."""
 
 
 class RefusedFile(ValueError):
@@ -11,6 +11,10 @@ class NotMusic(RefusedFile):
 
 class NoMelody(RefusedFile):
     """A file that was read whole, and has only percussion."""
+
+
+class ParserFailed(RuntimeError):
+    """The process that parses a score could not run, or was ended from outside. The file may be sound."""
 
 
 class UnknownFormat(ValueError):

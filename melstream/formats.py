@@ -30,8 +30,11 @@ def read_score(data: bytes) -> Score:
 
 
 def is_slow(data: bytes) -> bool:
-    """Whether reading the file may take seconds. A plain MIDI file takes a millisecond or so."""
-    return bool(data) and not data.startswith((b"MThd", b"RIFF"))
+    """Whether reading the file may take seconds. MIDI takes a millisecond or so, and so does a refusal."""
+    try:
+        return identify(data) != "midi"
+    except RefusedFile:
+        return False
 
 
 def _unzip_score(data: bytes) -> bytes:

@@ -7,7 +7,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from melstream.errors import RefusedFile
+from melstream.errors import ParserFailed, RefusedFile
 from melstream.midi import MAX_FILE_BYTES
 from melstream.midi.container import read_header
 from melstream.midi.records import PROGRAM
@@ -45,7 +45,7 @@ def play_abc(text: str) -> bytes:
     if status == -signal.SIGXFSZ:
         raise RefusedFile(f"the ABC tune is too long with its repeats played: the limit is {MAX_FILE_BYTES:,} bytes")
     if status in (126, 127, -signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT):
-        raise ChildProcessError(f"abc2midi could not run, or was stopped: status {status}")
+        raise ParserFailed(f"abc2midi could not run, or was stopped: status {status}")
     raise RefusedFile("the ABC tune is damaged, so that it cannot be played")
 
 

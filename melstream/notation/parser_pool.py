@@ -10,7 +10,7 @@ from threading import BoundedSemaphore
 
 import msgspec
 
-from melstream.errors import RefusedFile
+from melstream.errors import ParserFailed, RefusedFile
 from melstream.midi import MAX_NOTES
 from melstream.notation.limits import MAX_READING_BYTES, MAX_READING_SECONDS, TOO_MUCH_MEMORY, TOO_SLOW
 from melstream.notation.performance import Performance
@@ -32,20 +32,24 @@ class _Parser:
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,  # so that Ctrl-C reaches only the program, which then closes the connection
             )
+        _running.add(self)
 
     def close(self) -> None:
+        _running.discard(self)
         self.connection.close()
         self.process.kill()
         self.process.wait()
 
 
+_running: set[_Parser] = set()
 _idle: list[_Parser] = []
 _turns = BoundedSemaphore(_MOST_AT_ONCE)
+os.register_at_fork(after_in_child=_running.clear)
 os.register_at_fork(after_in_child=_idle.clear)
 
 
 def parse_musicxml(xml: bytes) -> Performance:
-    """Raises `RefusedFile`, or `ChildProcessError` if the process ends for a reason that is not the file's fault."""
+    """Raises `RefusedFile`, or `ParserFailed` if the process ends for a reason that is not the file's fault."""
     with _turns:
         parser, reusable = _take_parser(), False
         try:
@@ -55,7 +59,7 @@ def parse_musicxml(xml: bytes) -> Performance:
         except (EOFError, ConnectionError) as error:
             if (status := parser.process.wait()) == -signal.SIGPROF:
                 raise RefusedFile(TOO_SLOW) from error
-            raise ChildProcessError(f"the process that reads MusicXML ended with status {status}") from error
+            raise ParserFailed(f"the process that reads MusicXML ended with status {status}") from error
         finally:
             _idle.append(parser) if reusable else parser.close()
     if performance.refusal:
@@ -73,6 +77,11 @@ def _take_parser() -> _Parser:
 
 
 @atexit.register
+def _end_parsers() -> None:
+    for parser in list(_running):
+        parser.process.kill()
+
+
 def close_idle_parsers() -> None:
     while _idle:
         _idle.pop().close()

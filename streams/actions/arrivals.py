@@ -30,6 +30,7 @@ class Reading:
     music: Music | None = None
     claims: tuple[Claim, ...] = ()
     refusal: str = ""
+    unread: str = ""
 
 
 def needs_reading(work: Work, upload: Upload) -> bool:
@@ -101,7 +102,10 @@ def _apply(tx: Transaction, lifecycle: Lifecycle, work: Work, upload: Upload, re
         # A topic that keeps producers' timestamps proves nothing about who came first.
         received_at = tx.now if upload.timed_by_sender else upload.received_at
         file = upload.data or b"", upload.sha256, reading.music
-        lifecycle.begin(work, Arrival(*file, upload.metadata, received_at, claims=reading.claims, ticket=upload.ticket))
+        arrival = Arrival(
+            *file, upload.metadata, received_at, claims=reading.claims, ticket=upload.ticket, unread=reading.unread
+        )
+        lifecycle.begin(work, arrival)
     else:
         lifecycle.correct(work, upload.metadata)
         if work.standing and work.standing.rejected_replacement:

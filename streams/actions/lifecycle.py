@@ -34,6 +34,7 @@ class Arrival:
     reference: bool = False
     claims: tuple[Claim, ...] = ()
     ticket: str = ""
+    unread: str = ""
 
 
 class Lifecycle:
@@ -65,7 +66,8 @@ class Lifecycle:
         )
         state.last_number = number = state.last_number + 1
         lineage = previous.lineage if previous else number
-        version = Version(number, info, arrival.sha256, lineage, priority_of(info, number), arrival.claims)
+        priority = priority_of(info, number)
+        version = Version(number, info, arrival.sha256, lineage, priority, arrival.claims, unread=arrival.unread)
         standing = Standing(
             id=work.id, verdict="pending", **claims, sha256=arrival.sha256, received_at=info.received_at
         )

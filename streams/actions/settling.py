@@ -42,7 +42,7 @@ def settle(
         for work in due:
             dossier = facts[work.version or 0]
             after = _derived(tx, ledger, work, dossier, stored[work.id], steps or {})
-            if work.version in too_short:
+            if work.version in too_short and not dossier.upload.unread:
                 after = replace(after, verdict="too_short", reason=TOO_SHORT_REASON)
             if work.is_pending:
                 work.standing, work.ticket = ledger.conclude(work, after, work.ticket), ""

@@ -1,7 +1,10 @@
 """`melstream import`, `refit`, `rebuild` and `retry`. Each works whether or not the monitor is running."""
 
+import dataclasses
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
@@ -39,6 +42,8 @@ ROWS_NAMED = 5
 @click.option("--prefix", default="", help="Put this before every id.")
 @click.option("--replace", is_flag=True, help="Let a file take an id that another work has or had.")
 @click.option("--public-domain", is_flag=True, help="Load the works as free tunes, which anyone may use.")
+@click.option("--allow-duplicates", is_flag=True, help="Import files that the catalogue already has under other ids.")
+@click.option("--dry-run", is_flag=True, help="List what would happen to each file, and store nothing.")
 @settings_options(*STORE, "routing", *KAFKA)
 def import_folder(
     folder: Path,
@@ -49,6 +54,8 @@ def import_folder(
     prefix: str,
     replace: bool,
     public_domain: bool,
+    allow_duplicates: bool,
+    dry_run: bool,
     settings: Settings,
 ) -> None:
     """Load a folder or a pack of MIDI, MusicXML and ABC files as reference works.
@@ -80,14 +87,19 @@ def import_folder(
     if metadata and (bare := sum(reference.metadata is None for reference in references)):
         _warn(f"{metadata}: files without a row: {bare}")
 
-    counts = run(_import(settings, references, replace, public_domain))
-    click.echo(", ".join(f"{counts[result]} {result}" for result in ("imported", "updated", "unchanged", "refused")))
+    options = {"may_replace": replace, "public_domain": public_domain, "may_duplicate": allow_duplicates}
+    with ExitStack() as stack:
+        if dry_run and not (settings.database or any(settings.data.glob("*"))):
+            # There is no monitor yet, and a dry run must not make one.
+            scratch = Path(stack.enter_context(TemporaryDirectory()))
+            settings = dataclasses.replace(settings, data=scratch, redis=None, files=None)
+        counts = run(_import(settings, references, dry_run=dry_run, **options))
+    summary = ", ".join(f"{counts[result]} {result}" for result in ("imported", "updated", "unchanged", "refused"))
+    click.echo(f"Dry run, so nothing was stored: {summary}" if dry_run else summary)
     click.get_current_context().exit(1 if counts["refused"] == len(references) else 0)
 
 
-async def _import(
-    settings: Settings, references: "list[Reference]", may_replace: bool, public_domain: bool
-) -> Counter[str]:
+async def _import(settings: Settings, references: "list[Reference]", **options: bool) -> Counter[str]:
     from tqdm import tqdm
 
     from streams.importing.importer import Importer
@@ -96,7 +108,7 @@ async def _import(
 
     counts: Counter[str] = Counter()
     async with joined(settings, may_be_new=True) as parts:
-        importer = Importer(parts.database, parts.originals, parts.centroids, may_replace, public_domain)
+        importer = Importer(parts.database, parts.originals, parts.centroids, **options)
         with tqdm(total=len(references), unit=" works", disable=None) as progress:
             async for outcomes in importer.run(references):
                 for outcome in outcomes:
@@ -104,10 +116,20 @@ async def _import(
                     if outcome.reason:
                         with progress.external_write_mode():
                             _warn(f"{outcome.reference.path}: refused: {outcome.reason}")
+                    elif importer.dry_run:
+                        with progress.external_write_mode():
+                            click.echo(plain(_planned(outcome.result, outcome.reference)))
                 progress.update(len(outcomes))
-        if counts["imported"]:
+        if counts["imported"] and not importer.dry_run:
             await parts.database.write(request_refit)
     return counts
+
+
+def _planned(result: str, reference: "Reference") -> str:
+    claims = [
+        f"{name}={text}" for name in ("owner", "title", "released") if (text := getattr(reference.metadata, name, ""))
+    ]
+    return "  ".join([f"{result:9}", reference.id, *claims])
 
 
 @click.command()

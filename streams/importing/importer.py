@@ -12,7 +12,7 @@ from typing import Literal
 from melstream.errors import RefusedFile
 from melstream.search import Model
 from streams.actions.enacting import enact
-from streams.actions.lifecycle import Arrival, Lifecycle, open_lifecycle
+from streams.actions.lifecycle import Arrival, Lifecycle
 from streams.cache.centroids import Centroids
 from streams.contract.errors import Invalid
 from streams.contract.records import Metadata, check_id
@@ -55,10 +55,15 @@ class Importer:
     may_replace: bool = False
     public_domain: bool = False
     """Mark each work as a free tune."""
+    may_duplicate: bool = False
+    """Import a file although a reference under another id has the same bytes."""
+    dry_run: bool = False
+    """Give the outcomes, and store nothing."""
 
     async def run(self, references: Sequence[Reference]) -> AsyncIterator[list[Outcome]]:
         """Gives each batch's outcomes once they are durable. The next batch is read while one is written."""
         generation, model = await self.centroids.current()
+        listed_ids = {reference.id for reference in references}
 
         async def read(start: int) -> list[ReadFile]:
             batch = references[start : start + BATCH]
@@ -67,7 +72,9 @@ class Importer:
             return await asyncio.to_thread(_read_files, batch, held, generation, model)
 
         async def write(files: list[ReadFile]) -> list[Outcome]:
-            outcomes = await self.database.write(self._register, files)
+            if self.dry_run:
+                return await self.database.read(self._register, files, listed_ids)
+            outcomes = await self.database.write(self._register, files, listed_ids)
             await self.originals.move_all()
             return outcomes
 
@@ -77,18 +84,29 @@ class Importer:
             outcomes, files = await asyncio.gather(write(files), read(done))
             yield outcomes
 
-    def _register(self, tx: Transaction, files: list[ReadFile]) -> list[Outcome]:
+    def _register(self, tx: Transaction, files: list[ReadFile], listed_ids: set[str]) -> list[Outcome]:
         ids = [file.reference.id for file in files if not file.refusal]
         used = {version.info.id for version in versions.of_works(tx, ids)}
-        with open_lifecycle(tx, ids) as lifecycle:
-            outcomes = [self._register_file(tx, lifecycle, file, file.reference.id in used) for file in files]
+        # Equal files within one import are the user's own choice, and a second run must be able to resume.
+        twins = versions.references_with_files(tx, (it.sha256 for it in files if it.music and not self.may_duplicate))
+        held_as = {version.sha256: version.info.id for version in twins if version.info.id not in listed_ids}
+        lifecycle = Lifecycle(tx, ids)
+        outcomes = [
+            self._register_file(tx, lifecycle, file, file.reference.id in used, held_as.get(file.sha256))
+            for file in files
+        ]
+        if self.dry_run:
+            return outcomes
+        lifecycle.save()
         if self.public_domain:
             for each in outcomes:
                 if each.result != "refused":
                     enact(tx, Rule(terms=PublicDomain((each.reference.id,)), author=RULE_AUTHOR, made_at=tx.now))
         return outcomes
 
-    def _register_file(self, tx: Transaction, lifecycle: Lifecycle, file: ReadFile, is_used: bool) -> Outcome:
+    def _register_file(
+        self, tx: Transaction, lifecycle: Lifecycle, file: ReadFile, is_used: bool, held_as: str | None
+    ) -> Outcome:
         reference, metadata = file.reference, file.reference.metadata or Metadata()
         if file.refusal:
             return Outcome(reference, "refused", file.refusal)
@@ -102,6 +120,11 @@ class Importer:
         if is_used and not self.may_replace:
             taken = "another file has this id" if current else "a work with this id was withdrawn"
             return Outcome(reference, "refused", f"{taken}; use --replace, or --prefix for ids of its own")
+        if held_as is not None:
+            advice = "to change its id, withdraw that work first; to hold it twice, use --allow-duplicates"
+            return Outcome(reference, "refused", f"the catalogue already has this file as {held_as}; {advice}")
+        if self.dry_run:
+            return Outcome(reference, "imported")
         metadata = metadata.over(current.info) if current else metadata
         lifecycle.begin(work, Arrival(file.data, file.sha256, file.music, metadata, tx.now, reference=True))
         return Outcome(reference, "imported")
@@ -124,7 +147,8 @@ def _read_file(reference: Reference, held_sha256: str | None, generation: int, m
         data = reference.file.read()
         if (sha256 := hashlib.sha256(data).hexdigest()) == held_sha256:
             return ReadFile(reference, sha256=sha256)
-        return ReadFile(reference, data, sha256, featurize(data, generation, model).music)
+        features = featurize(data, generation, model)
+        return ReadFile(reference, data, sha256, features.music, refusal=features.unread)
     except RefusedFile as refusal:
         return ReadFile(reference, refusal=str(refusal))
 

@@ -32,6 +32,8 @@ class Checker:
 
     async def check(self, features: Features, unjudged: Standing) -> Standing:
         """`unjudged` states the file's owner and digest."""
+        if is_too_short(features.melody) and features.unread:
+            return replace(unjudged, verdict="rejected", reason=features.unread)
         if is_too_short(features.melody):
             return replace(unjudged, verdict="too_short", reason=TOO_SHORT_REASON)
         while True:
@@ -42,12 +44,12 @@ class Checker:
                 sources = await self._judge.sources(list(hits), view.basis.reloads)
                 accusers = dict.fromkeys(hits, True)
                 found = await self._thread.run(sources.likenesses, view.catalogue, features.melody, hits, accusers)
-                return await self._database.read(_assessed, unjudged, found)
+                return await self._database.read(_assessed, unjudged, found, features.unread)
 
 
-def _assessed(tx: Transaction, unjudged: Standing, found: list[Likeness]) -> Standing:
+def _assessed(tx: Transaction, unjudged: Standing, found: list[Likeness], unread: str) -> Standing:
     info = WorkInfo("", unjudged.owner, "", "", unjudged.received_at, unjudged.received_at, reference=False)
-    upload = Version(0, info, unjudged.sha256, lineage=0, priority=NEVER)
+    upload = Version(0, info, unjudged.sha256, lineage=0, priority=NEVER, unread=unread)
     of_sources = likenesses.with_ended_sources(tx, (each.source.number for each in found if each.evidence))
     upload = dataclasses.replace(
         upload,

@@ -15,6 +15,7 @@ import structlog
 from streams.agents.featurizer import Featurizer
 from streams.agents.matcher import Matcher
 from streams.agents.refitter import Refitter
+from streams.agents.slow_lane import SlowLane
 from streams.agents.topology import Topology
 from streams.cache import activity
 from streams.cache.lease import Lease
@@ -71,9 +72,11 @@ class Service:
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._lease = lease = Lease(parts.redis, "kafka" if parts.settings.kafka else "inbox")
         threads = parts.reading_thread, parts.searching_thread
+        featurizer = Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, *threads)
+        self._slow_lane = SlowLane(parts.database, parts.wakeups, featurizer, parts.slow_lane_thread, lease)
         self._topology = Topology(
             transport,
-            Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, *threads),
+            featurizer,
             Matcher(parts.judge),
             Refitter(parts.database, parts.centroids, parts.replica, parts.settings.refit_seconds),
             lease,
@@ -140,6 +143,7 @@ class Service:
         self._repeat("holding the lease", self._lease.keep)
         self._repeat("reporting", self._report, TICK_SECONDS)
         self._lead("taking second looks", partial(parts.second_looks.run_waiting, sweeps=False))
+        self._lead("reading scores and packs", self._slow_lane.run)
         self._lead("sweeping", partial(parts.second_looks.run_waiting, sweeps=True))
         self._lead("judging strays", parts.second_looks.judge_strays, TICK_SECONDS)
         self._lead("moving original files", parts.originals.move_all, TICK_SECONDS)

@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 import structlog
 
 from streams.monitor.parts import Parts
 from streams.monitor.relay import unsent
+from streams.record import deferred
 from streams.runtime.outages import OUTAGES, describe
 from streams.transport.base import Backlog, Transport
 
@@ -36,7 +38,8 @@ class Health:
 
     async def look(self) -> None:
         try:
-            self.backlog = await self._transport.backlog()
+            backlog = await self._transport.backlog()
+            self.backlog = replace(backlog, lag=backlog.lag + await self._parts.database.read(deferred.count))
             waiting = await self._parts.database.read(unsent, 1)
         except OUTAGES as error:
             self._queue_error = describe(error)

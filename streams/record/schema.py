@@ -51,7 +51,7 @@ versions = _table(
     "owner_key",
     "received",
     "changed",
-    optional=("ended",),
+    optional=("ended", "unread"),
     work_id=Text,
     sha256=Text,
     owner_key=Text,
@@ -67,6 +67,7 @@ versions = _table(
     text=Text,
     info=LargeBinary,
     claims=LargeBinary,
+    unread=Text,
 )
 """Every file that was registered. Workers follow the catalogue by `changed`, so no log of changes is kept."""
 
@@ -172,6 +173,18 @@ tallies = _table("tallies", {"hour": BigInteger, "verdict": Text}, count=BigInte
 
 inbox = _table("inbox", {"position": Serial}, optional=("data",), size=Integer, envelope=LargeBinary, data=LargeBinary)
 """The queue of uploads, when there is no Kafka."""
+
+deferred = _table(
+    "deferred",
+    {"work_id": Text, "position": Text},
+    "turn",
+    optional=("data",),
+    turn=BigInteger,
+    size=Integer,
+    envelope=LargeBinary,
+    data=LargeBinary,
+)
+"""Uploads that are slow to read, and later events for their ids, once they have left the queue."""
 
 tickets = _table("tickets", {"ticket": Text}, "work_id", work_id=Text, answered=Boolean, at=Double, body=LargeBinary)
 """Each upload that came over HTTP: `pending` at first, and then for a minute its verdict."""

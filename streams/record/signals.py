@@ -2,6 +2,7 @@
 
 CATALOGUE = "catalogue"
 INBOX = "inbox"
+DEFERRED = "deferred"
 EVENTS = "events"
 JOBS = "jobs"
 JUDGED = "judged"

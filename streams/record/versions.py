@@ -45,6 +45,7 @@ _WITH_ANCHORS = select(versions, rule_anchors.c.body).outerjoin(
 )
 _BY = {name: _WITH_ANCHORS.where(among(versions.c[name])) for name in ("number", "work_id", "owner_key")}
 _ENDED_BY_FILE = _WITH_ANCHORS.where(among(versions.c.sha256), versions.c.ended.is_not(None))
+_REFERENCES_BY_FILE = _WITH_ANCHORS.where(among(versions.c.sha256), versions.c.ended.is_(None), versions.c.reference)
 _RANKS = select(
     *(versions.c[name] for name in ("number", "work_id", "searchable", "since", "priority")),
     ~versions.c.reference & versions.c.ended.is_(None),
@@ -73,6 +74,10 @@ def of_owners(tx: Transaction, owners: Iterable[str]) -> list[Version]:
 
 def ended_with_files(tx: Transaction, digests: Iterable[str]) -> list[Version]:
     return list(_versions(tx.rows_among(_ENDED_BY_FILE, digests)).values())
+
+
+def references_with_files(tx: Transaction, digests: Iterable[str]) -> list[Version]:
+    return list(_versions(tx.rows_among(_REFERENCES_BY_FILE, digests)).values())
 
 
 def as_named(tx: Transaction, info: WorkInfo) -> Version | None:
@@ -144,6 +149,7 @@ def _row(version: Version) -> dict[str, Any]:
         "text": search_text(info.id, info.title, info.owner),
         "info": msgspec.json.encode(info),
         "claims": msgpack.encode(version.claims),
+        "unread": version.unread or None,
     }
 
 
@@ -168,4 +174,5 @@ def _version(row: Row[Any], anchors: list[Anchor]) -> Version:
         marks=tuple(each.mark for each in anchors if each.mark),
         blocked=any(each.blocks for each in anchors),
         held=any(each.holds for each in anchors),
+        unread=row.unread or "",
     )

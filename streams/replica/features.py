@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from melstream.melody import EXTRACTOR_VERSION, Melody, read_melody
+from melstream.melody import EXTRACTOR_VERSION, Melody, melody_of, read_melody
+from melstream.midi import Score
+from melstream.midi.timeline import unread_reason
 from melstream.search import Model
 from streams.record.music import Music
 
@@ -12,9 +14,14 @@ class Features(NamedTuple):
     music: Music
     """The same melody as it is stored, with the nearest centroids of its passages."""
 
+    @property
+    def unread(self) -> str:
+        """For a pack, the members that could not be read, in words."""
+        return unread_reason(self.melody.timeline.members)
 
-def featurize(data: bytes, generation: int, model: Model) -> Features:
+
+def featurize(file: bytes | Score, generation: int, model: Model) -> Features:
     """Raises `RefusedFile`, whose message names the cause."""
-    melody = read_melody(data)
+    melody = melody_of(file) if isinstance(file, Score) else read_melody(file)
     clusters = model.assign(melody).astype("<u4", copy=False).tobytes()
     return Features(melody, Music(EXTRACTOR_VERSION, generation, clusters, melody.to_bytes()))

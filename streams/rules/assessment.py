@@ -38,7 +38,7 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    verdict: Literal["flagged", "clear"]
+    verdict: Literal["flagged", "clear", "rejected"]
     review: Review | None
     findings: list[Finding]
     """Flagged sources lead, and the earliest of each passage leads those."""
@@ -49,6 +49,7 @@ class Assessment:
     dispute: str | None
     provisional: bool
     """A search that is still due may find further sources, so a held upload is not released yet."""
+    unread: str = ""
 
 
 def assess(dossier: Dossier) -> Assessment:
@@ -79,13 +80,14 @@ def assess(dossier: Dossier) -> Assessment:
     if dispute is not None:
         review = "disputed"
     return Assessment(
-        "flagged" if review else "clear",
+        "flagged" if review else "rejected" if upload.unread else "clear",
         review,
         _findings(dossier, latest, weighings, cases),
         cases,
         {each.source.info.id: cause for each in latest if (cause := _cause(each, weighings[each.source.number]))},
         dispute,
         dossier.awaits_search,
+        upload.unread,
     )
 
 

@@ -41,12 +41,13 @@ def resolution_of(alert: Alert, cause: Resolution, at: datetime, step: HistoryEn
 
 
 def standing_under(before: Standing, assessment: Assessment, *, with_alerts: bool = True) -> Standing:
-    if assessment.provisional and before.verdict == "flagged" and assessment.verdict == "clear":
+    if assessment.provisional and before.verdict == "flagged" and assessment.verdict != "flagged":
         return before
+    disputed = "the upload is disputed, and held meanwhile" if assessment.review == "disputed" else ""
     return replace(
         before,
         verdict=assessment.verdict,
-        reason="the upload is disputed, and held meanwhile" if assessment.review == "disputed" else None,
+        reason="; ".join(filter(None, (disputed, assessment.unread))) or None,
         review=assessment.review,
         matches=tuple(_source_match(before.id if with_alerts else None, each) for each in assessment.findings),
     )

@@ -56,6 +56,8 @@ class Version:
     marks: tuple[Mark, ...] = ()
     blocked: bool = False
     held: bool = False
+    unread: str = ""
+    """For a pack, the members that could not be read, in words. Such a version is never clear."""
 
     @property
     def arrival_priority(self) -> int:

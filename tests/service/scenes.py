@@ -12,7 +12,7 @@ from streams.contract.records import AlertQuery, Metadata
 from streams.contract.topics import MAX_MESSAGE_BYTES
 from streams.monitor.app import running_monitor
 from streams.monitor.relay import unsent
-from streams.record import jobs, works
+from streams.record import deferred, jobs, works
 from tests.harness.processes import PATIENCE_SECONDS
 
 
@@ -47,7 +47,8 @@ class Scene:
         """Wait until nothing is queued, unjudged, due for a recheck or unpublished."""
 
         def is_idle(tx):
-            return not (tx.state.inbox_uploads or works.count_pending(tx)[0] or jobs.count(tx) or unsent(tx, 1))
+            queued = tx.state.inbox_uploads or deferred.count(tx)
+            return not (queued or works.count_pending(tx)[0] or jobs.count(tx) or unsent(tx, 1))
 
         await until(lambda: self.database.read(is_idle), "the monitor to be idle")
 

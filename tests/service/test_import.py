@@ -10,6 +10,7 @@ from streams.importing.listing import list_references
 from streams.monitor.joining import joined
 from tests import music
 from tests.harness.monitors import melstream
+from tests.notation.writing import mxl, tune_as_abc, tune_as_musicxml, zipped
 from tests.service.scenes import exemptions, flagged, staged
 
 
@@ -99,3 +100,44 @@ async def test_an_import_takes_no_id_that_is_or_was_anothers_unless_told_to(scen
     assert (outcomes["one.mid"], outcomes["one again.MID"]) == ("refused", "refused")
     assert (await import_folder(scene.settings, folder, may_replace=True))["one.mid"] == "imported"
     assert flagged(await scene.put("copy", music.song(3))) == ["one.mid"]
+
+
+async def test_a_dry_run_says_what_would_happen_and_stores_nothing(settings, folder):
+    sheet = folder.parent / "works.csv"
+    sheet.write_text("SKU,File,Song Name\nA-1,one.mid,One\n")
+    arguments = "import", folder, "--metadata", sheet, "--column", "id=SKU", "--column", "title=Song Name"
+
+    planned = await command(settings, *arguments, "--dry-run")
+
+    assert "imported   A-1  title=One\n" in planned.stdout
+    assert planned.stdout.endswith("nothing was stored: 3 imported, 0 updated, 0 unchanged, 1 refused\n")
+    assert "notes.txt" in planned.stderr
+    assert not settings.data.exists()
+
+    await command(settings, *arguments)
+    sheet.write_text("SKU,File,Song Name\nA-1,one.mid,Uno\n")
+    (folder / "new.abc").write_bytes(tune_as_abc(music.melody(3)))
+    summary = "1 imported, 1 updated, 2 unchanged, 1 refused\n"
+    assert (await command(settings, *arguments, "--dry-run")).stdout.endswith(summary)
+    assert (await command(settings, *arguments)).stdout == summary
+
+
+async def test_the_same_files_under_new_ids_double_the_catalogue_only_if_asked(settings, folder):
+    (folder / "copy.mid").write_bytes(music.song(1))
+    (folder / "broken.mid").unlink()
+    assert (await command(settings, "import", folder)).stdout.startswith("4 imported")
+
+    again = await asyncio.to_thread(melstream, "import", folder, "--prefix", "x/", "--data", settings.data, check=False)
+
+    assert (again.returncode, again.stdout) == (1, "0 imported, 0 updated, 0 unchanged, 4 refused\n")
+    assert "already has this file as 歌/two.kar" in again.stderr
+    asked = await command(settings, "import", folder, "--prefix", "x/", "--allow-duplicates")
+    assert asked.stdout.startswith("4 imported")
+
+
+async def test_each_member_of_a_pack_is_a_reference(scene, tmp_path):
+    pack = tmp_path / "pack.zip"
+    pack.write_bytes(zipped({"a.mxl": mxl(tune_as_musicxml(music.melody(1))), "b.mid": b"junk"}))
+
+    assert await import_folder(scene.settings, pack) == {"pack.zip/a.mxl": "imported", "pack.zip/b.mid": "refused"}
+    assert flagged(await scene.put("copy", music.song(1, semitones=2))) == ["pack.zip/a.mxl"]

@@ -1,0 +1,73 @@
+"""Reads the scores and packs that the featurizer has deferred, so that they hold up no other upload.
+
+They keep the priority of their arrival. An upload that was judged meanwhile, and copies one, gets a revised verdict.
+"""
+
+import asyncio
+import threading
+from concurrent.futures import Future
+from functools import partial
+
+from melstream.errors import RefusedFile
+from melstream.formats import read_score
+from melstream.midi import Score
+from streams.agents.featurizer import HEAD_START_SECONDS, Featurizer
+from streams.cache.lease import Lease
+from streams.cache.signals import Signals
+from streams.contract.uploads import Upload
+from streams.record import deferred, signals
+from streams.record.database import Database
+from streams.replica.threads import ComputeThread
+from streams.runtime.outages import retry_on_outage
+
+MOST_AT_ONCE = 3
+
+
+class SlowLane:
+    def __init__(
+        self, database: Database, wakeups: Signals, featurizer: Featurizer, thread: ComputeThread, lease: Lease
+    ) -> None:
+        self._database = database
+        self._wakeups = wakeups
+        self._featurizer = featurizer
+        self._thread = thread
+        self._lease = lease
+
+    async def run(self) -> None:
+        """Take the events in turn. The next starts when the last has ended, or has had its head start."""
+        busy: set[str] = set()
+        places = asyncio.Semaphore(MOST_AT_ONCE)
+
+        async def finish(upload: Upload) -> None:
+            await self._featurizer.apply_deferred(upload, partial(_read_aside, upload.data or b""), self._thread)
+            busy.remove(upload.id)
+            places.release()
+            self._wakeups.send({signals.DEFERRED})
+
+        async def next_upload() -> Upload | None:
+            await self._lease.until_held()
+            return await retry_on_outage("deferred uploads", partial(self._database.read, deferred.first, set(busy)))
+
+        async with asyncio.TaskGroup() as tasks:
+            while await places.acquire():
+                upload = await self._wakeups.wait_for(signals.DEFERRED, next_upload)
+                assert upload is not None
+                busy.add(upload.id)
+                await asyncio.wait([tasks.create_task(finish(upload))], timeout=HEAD_START_SECONDS)
+
+
+async def _read_aside(data: bytes) -> Score | RefusedFile:
+    """On a daemon thread, so that the monitor can stop in the middle of a long score."""
+    result: Future[Score | RefusedFile] = Future()
+    result.set_running_or_notify_cancel()
+
+    def read() -> None:
+        try:
+            result.set_result(read_score(data))
+        except RefusedFile as refusal:
+            result.set_result(refusal)
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=read, name="reading a score", daemon=True).start()
+    return await asyncio.wrap_future(result)
