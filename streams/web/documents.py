@@ -17,7 +17,8 @@ from streams.web.endpoints import Endpoint
 Json = dict[str, Any]
 
 _ID = {"type": "string", "minLength": 1, "maxLength": MAX_ID_CHARACTERS}
-_FILE = {"type": "string", "format": "binary", "description": f"A MIDI file of up to {MAX_FILE_BYTES} bytes."}
+_FILE_TEXT = f"A MIDI, MusicXML or ABC file, or a zip of them, of up to {MAX_FILE_BYTES} bytes."
+_FILE = {"type": "string", "format": "binary", "description": _FILE_TEXT}
 
 
 class _Schemas:
@@ -94,7 +95,7 @@ def asyncapi(topics: Topics) -> Json:
     messages = {
         "upload": {
             "summary": "The key is the work's id and the value is its file. A null value withdraws the work.",
-            "contentType": "audio/midi",
+            "contentType": "application/octet-stream",
             "headers": {"type": "object", "properties": dict.fromkeys(METADATA_HEADERS, header)},
             "payload": _FILE | {"type": ["string", "null"]},
             "bindings": {"kafka": {"key": _ID}},
