@@ -12,9 +12,9 @@ from pathlib import Path
 
 import click
 import numpy as np
+from benchmarks.fit_lines import MELODY, read_parts
 from numpy.typing import NDArray
 
-from benchmarks.fit_lines import MELODY, read_parts
 from melstream.folders import find_midi_files
 from melstream.formats import read_score
 from melstream.melody import Melody, read_melody

@@ -18,9 +18,9 @@ from typing import TypeVar
 import click
 import psutil
 
-from benchmarks.quality import labelled_queries
 from benchmarks.synthetic import Composer
 from melstream.files import read_file, read_folder
+from melstream.fitting.labelled import Labelled
 from melstream.melody import Melody
 from melstream.search import Catalogue, Model
 
@@ -33,7 +33,7 @@ KINDS = ("whole", "lift32", "lift16", "disguised", "innocent")
 @click.option("--sizes", default="100,1000,170000,1000000", help="Numbers of works, beside the catalogue's own.")
 def main(root: Path, sizes: str) -> None:
     real = read_folder(root / "catalogue", print)
-    truth = labelled_queries(root)
+    truth = Labelled.read(root).queries
     composer = Composer.from_melodies(list(real.values()))
     for size in sorted({len(real), *map(int, sizes.split(","))}):
         chosen = dict(list(real.items())[:size])

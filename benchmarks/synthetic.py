@@ -77,7 +77,7 @@ class Composer:
         rng, timeline = np.random.default_rng(seed), Timeline()
         for _ in range(count):
             plans = self.plans[int(rng.random() * len(self.plans))]
-            yield Melody(tuple(self._line(plan, rng) for plan in plans), timeline)
+            yield Melody.of_lines([self._line(plan, rng) for plan in plans], timeline)
 
     def _line(self, plan: LinePlan, rng: np.random.Generator) -> Line:
         count = len(plan.repeats)
@@ -99,7 +99,7 @@ def to_midi(melody: Melody) -> bytes:
         Track(
             list(map(Note, line.pitches.tolist(), line.onsets_beats.tolist(), line.durations_beats.tolist())), channel
         )
-        for channel, line in enumerate(melody.lines)
+        for channel, line in zip(itertools.cycle(range(9)), melody.lines)
     )
 
 

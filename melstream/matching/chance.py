@@ -9,12 +9,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from melstream.matching.weights import evidence_weights
+
 MOST_CHANCE_MATCHES = 0.005
 """An alert is raised if at most one upload in two hundred would match something this well by chance."""
 
-_BITS_PER_HALVING = 2.3
-_CERTAIN_BITS = -21.0
-"""Where the curve says that every work would match."""
 _FEWEST_WORKS = 17_000
 """A smaller catalogue is judged as one of this size. The bar never drops below where it was measured."""
 _NEAR_MISS_BITS = 18.0
@@ -35,9 +34,11 @@ def rivals(works: int, scores_bits: NDArray[np.float64]) -> float:
 
 def chance_matches(score_bits: float, rival_works: float) -> float:
     """How many of this many unrelated works are expected to reach the score."""
-    return rival_works * 2.0 ** -max((score_bits - _CERTAIN_BITS) / _BITS_PER_HALVING, 0.0)
+    curve = evidence_weights()
+    return rival_works * 2.0 ** -max((score_bits - curve.certain_bits) / curve.bits_per_halving, 0.0)
 
 
 def alert_bits(rival_works: float) -> float:
     """The lowest score that is flagged."""
-    return _CERTAIN_BITS + _BITS_PER_HALVING * math.log2(rival_works / MOST_CHANCE_MATCHES)
+    curve = evidence_weights()
+    return curve.certain_bits + curve.bits_per_halving * math.log2(rival_works / MOST_CHANCE_MATCHES)

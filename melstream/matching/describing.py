@@ -5,86 +5,104 @@ from collections.abc import Sequence
 import numpy as np
 
 from melstream.matching.bipartite import Edge, Side
-from melstream.matching.results import Match, Passage, Span
+from melstream.matching.results import Kind, Match, Passage, Span
+from melstream.matching.tempo import tempo_ratio
 from melstream.melody import Melody
+from melstream.melody.model import covered_share
+
+ALL_PARTS = "all parts"
+
+_KIND_SENTENCES = {
+    "same_sequence": "This is the same sequence saved again.",
+    "version": "This is another version of the song.",
+    "passage": "This is a borrowed passage.",
+}
+_MOST_PARTS_CITED = 3
 
 
 def describe_match(
-    query: Melody, source: Melody, edges: Sequence[Edge], score: float, flagged: bool, chance: float, *, identical: bool
+    query: Melody,
+    source: Melody,
+    edges: Sequence[Edge],
+    score: float,
+    flagged: bool,
+    chance: float,
+    kind: Kind,
+    *,
+    identical: bool,
 ) -> Match:
     edges = sorted(edges, key=lambda edge: edge.query.range_beats)
-    query_spans = _spans(query, [edge.query for edge in edges])
-    source_spans = _spans(source, [edge.source for edge in edges])
-    passages = tuple(map(_passage, edges, query_spans, source_spans))
+    passages = tuple(_passage(edge, query, source) for edge in edges)
+    likeness = _members(passages) + (_same_melody(query) if identical else _likeness(passages, chance))
     return Match(
         score=score,
         flagged=flagged,
         chance_matches=float(f"{chance:.2g}"),
-        query_coverage=_coverage(query, query_spans),
-        source_coverage=_coverage(source, source_spans),
-        reason=_members(query_spans) + (_same_melody(query) if identical else _reason(passages, chance)),
+        query_coverage=_coverage(query, [edge.query for edge in edges]),
+        source_coverage=_coverage(source, [edge.source for edge in edges]),
+        reason=f"{likeness} {_KIND_SENTENCES[kind]} {_carriers(passages)}" if flagged and passages else likeness,
         passages=passages,
+        kind=kind,
     )
 
 
-def _members(spans: Sequence[Span]) -> str:
-    names = [name for name in dict.fromkeys(span.member for span in spans) if name]
+def _members(passages: Sequence[Passage]) -> str:
+    names = [name for name in dict.fromkeys(passage.query.member for passage in passages) if name]
     return f"In {', '.join(names)}: " if names else ""
 
 
-def _spans(melody: Melody, sides: Sequence[Side]) -> list[Span]:
-    ends = [(side.line, side.notes.item(0), side.notes.item(-1)) for side in sides]
-    beats: list[float] = []
-    for number, first, last in ends:
-        line = melody.lines[number]
-        onset = line.onsets_beats.item(last)
-        beats += line.onsets_beats.item(first), onset, onset + line.durations_beats.item(last)
-    times = np.array(beats)
-    bars, seconds = melody.timeline.written_bar_at(times).tolist(), melody.timeline.seconds_at(times).round(3).tolist()
-    return [
-        Span(
-            line=number,
-            part=melody.lines[number].part,
-            first_note=first,
-            last_note=last,
-            start_bar=bars[at],
-            end_bar=bars[at + 1],
-            start_beats=beats[at],
-            end_beats=beats[at + 2],
-            start_seconds=seconds[at],
-            end_seconds=seconds[at + 2],
-            member=melody.timeline.member_at(beats[at]),
-        )
-        for at, (number, first, last) in zip(range(0, len(beats), 3), ends, strict=True)
-    ]
+def _span(melody: Melody, side: Side, harmony: bool) -> Span:
+    line, timeline, first, last = melody.lines[side.line], melody.timeline, side.notes.item(0), side.notes.item(-1)
+    if harmony:
+        start, onset = side.range_beats
+        end = onset + (onset - start) / max(len(side.notes) - 1, 1)
+    else:
+        start, onset = line.onsets_beats.item(first), line.onsets_beats.item(last)
+        end = onset + line.durations_beats.item(last)
+    beats = np.array([start, onset, end])
+    bars, seconds = timeline.written_bar_at(beats).tolist(), timeline.seconds_at(beats).tolist()
+    return Span(
+        line=side.line,
+        part=ALL_PARTS if harmony else line.part,
+        first_note=first,
+        last_note=last,
+        start_bar=bars[0],
+        end_bar=bars[1],
+        start_beats=start,
+        end_beats=end,
+        start_seconds=round(seconds[0], 3),
+        end_seconds=round(seconds[2], 3),
+        member=timeline.member_at(start),
+    )
 
 
-def _passage(edge: Edge, query: Span, source: Span) -> Passage:
-    notes = query.last_note - query.first_note + 1
+def _passage(edge: Edge, query_melody: Melody, source_melody: Melody) -> Passage:
+    query, source = _span(query_melody, edge.query, edge.harmony), _span(source_melody, edge.source, edge.harmony)
+    notes = len(edge.note_bits) if edge.harmony else query.last_note - query.first_note + 1
     # Notes that were added or dropped count against the likeness.
-    longer = max(notes, source.last_note - source.first_note + 1)
-    query_seconds, source_seconds = query.end_seconds - query.start_seconds, source.end_seconds - source.start_seconds
+    longer = notes if edge.harmony else max(notes, source.last_note - source.first_note + 1)
+    ratio = tempo_ratio(
+        edge.source.onsets_beats, source_melody.timeline.tempos, edge.query.onsets_beats, query_melody.timeline.tempos
+    )
     return Passage(
         query=query,
         source=source,
         notes=notes,
         transposition_semitones=edge.semitones,
-        tempo_ratio=round(source_seconds / query_seconds, 3) if min(query_seconds, source_seconds) > 0 else 1.0,
+        tempo_ratio=round(ratio, 3),
         pitch_similarity=round(int(np.count_nonzero(edge.same_pitch)) / longer, 3),
         rhythm_similarity=round(int(np.count_nonzero(edge.same_rhythm)) / longer, 3),
         evidence_bits=round(edge.weight_bits, 1),
+        basis="harmony" if edge.harmony else "line",
     )
 
 
-def _coverage(melody: Melody, spans: Sequence[Span]) -> float:
-    """The share of notes that passages cover, in the line where they cover most notes."""
-    covered: dict[int, set[int]] = {}
-    for span in spans:
-        covered.setdefault(span.line, set()).update(range(span.first_note, span.last_note + 1))
-    if not covered:
-        return 0.0
-    line = max(covered, key=lambda number: len(covered[number]))
-    return round(len(covered[line]) / len(melody.lines[line]), 3)
+def _coverage(melody: Melody, sides: Sequence[Side]) -> float:
+    """The share of the whole work's notes that start during a passage."""
+    onsets_beats = melody.ensemble.onsets_beats
+    if not len(onsets_beats):
+        onsets_beats = np.concatenate([line.onsets_beats for line in melody.lines], dtype=np.float32)
+    return round(covered_share(onsets_beats, [side.range_beats for side in sides]), 3)
 
 
 def _same_melody(query: Melody) -> str:
@@ -93,14 +111,32 @@ def _same_melody(query: Melody) -> str:
     )
 
 
-def _reason(passages: Sequence[Passage], chance: float) -> str:
+def _likeness(passages: Sequence[Passage], chance: float) -> str:
     if not passages:
         return "The two melodies share no passage."
-    notes = sum(passage.notes for passage in passages)
-    pitch = sum(passage.notes * passage.pitch_similarity for passage in passages) / notes
-    rhythm = sum(passage.notes * passage.rhythm_similarity for passage in passages) / notes
-    where = "one passage" if len(passages) == 1 else f"{len(passages)} passages"
-    return f"{notes} notes in {where} are {pitch:.0%} alike in pitch and {rhythm:.0%} in rhythm. {_rarity(chance)}"
+    sentences, of_lines = [], [passage for passage in passages if passage.basis == "line"]
+    if notes := sum(passage.notes for passage in of_lines):
+        pitch = sum(passage.notes * passage.pitch_similarity for passage in of_lines) / notes
+        rhythm = sum(passage.notes * passage.rhythm_similarity for passage in of_lines) / notes
+        where = "one passage" if len(of_lines) == 1 else f"{len(of_lines)} passages"
+        sentences.append(f"{notes} notes in {where} are {pitch:.0%} alike in pitch and {rhythm:.0%} in rhythm.")
+    sentences += (
+        f"The harmony of bars {each.query.start_bar} to {each.query.end_bar} is {each.pitch_similarity:.0%} alike."
+        for each in passages
+        if each.basis == "harmony"
+    )
+    return " ".join([*sentences, _rarity(chance)])
+
+
+def _carriers(passages: Sequence[Passage]) -> str:
+    """Which of the query's parts carry the evidence, strongest first."""
+    bits: dict[str, float] = {}
+    for passage in passages:
+        name = "the harmony of all parts" if passage.basis == "harmony" else passage.query.part
+        bits[name] = bits.get(name, 0) + passage.evidence_bits
+    names = sorted(bits, key=lambda name: -bits[name])
+    others = [f"and {len(names) - _MOST_PARTS_CITED} more"] if len(names) > _MOST_PARTS_CITED else []
+    return f"The evidence lies in: {'; '.join(names[:_MOST_PARTS_CITED] + others)}."
 
 
 def _rarity(chance: float) -> str:

@@ -154,8 +154,7 @@ def _trim(
                         pair + 1,
                     )
         weight.bits = best + shortfall_bits
-        saliences = max(query.saliences[row.query_line] * sources.saliences[row.source_line], 1e-3)
-        weight.place_bits = np.log2(length * source_length / saliences) + shortfall_bits
+        weight.place_bits = np.log2(length * source_length) + shortfall_bits
         unshared = weight.bits
         for pair in range(weight.first, weight.stop):
             bits[pair] = step_bits[best_manner, pair] if pair > weight.first else 0.0

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -46,7 +45,7 @@ class Hit:
 
     def describe(self, query: Melody, source: Melody) -> Match:
         """The hit in bars, seconds and words."""
-        match = describe_match(
-            query, source, self.edges, self.score, self.flagged, self.chance_matches, identical=self.identical
+        chance = self.chance_matches
+        return describe_match(
+            query, source, self.edges, self.score, self.flagged, chance, self.kind, identical=self.identical
         )
-        return msgspec.structs.replace(match, kind=self.kind)

@@ -6,7 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.matching.commonplace import Commonplace
+from melstream.matching.frames import harmony_of
+from melstream.matching.harmony import HarmonyQuery
 from melstream.matching.lines import FlatLines, Symbols, flatten, symbols_of
+from melstream.matching.outline import lead_outline
+from melstream.matching.roll import roll_of
 from melstream.matching.surprise import Surprise, surprise_of
 from melstream.melody import Melody
 
@@ -18,9 +22,12 @@ class Query(NamedTuple):
     lines: FlatLines
     symbols: Symbols
     surprise: Surprise
+    outline: NDArray[np.int8]
+    harmony: HarmonyQuery | None
 
 
 def prepare_query(melody: Melody, commonplace: Commonplace) -> Query:
     lines = flatten(melody.lines)
     symbols = symbols_of(lines)
-    return Query(lines, symbols, surprise_of(lines, symbols, commonplace))
+    harmony = HarmonyQuery(harmony_of(roll)) if (roll := roll_of(melody)) else None
+    return Query(lines, symbols, surprise_of(lines, symbols, commonplace), lead_outline(lines, symbols), harmony)

@@ -39,6 +39,8 @@ class Passage(msgspec.Struct, frozen=True):
     pitch_similarity: float
     rhythm_similarity: float
     evidence_bits: float
+    basis: Literal["line", "harmony"] = "line"
+    """What is alike: one line of each work, or all their notes together. Harmony counts frames in place of notes."""
 
 
 class Match(msgspec.Struct, frozen=True):

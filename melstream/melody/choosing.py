@@ -1,57 +1,58 @@
-"""Picks the voices worth storing and searching: the lead, then those that are tunes and add something new."""
+"""Picks the voices worth storing and searching: the lead, then every other that adds something new.
+
+There is no limit to their number, so no amount of company can push a real part out. Salience only weighs a match.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
-from melstream.melody.voices import Voice, probability
+from melstream.compiling import borrowing_kernel
+from melstream.melody.voices import Voice, best_stretch_log_odds, probability
 from melstream.midi.records import Records
-
-MAX_LINES = 8
-LEAST_SALIENCE = 0.18
-EXTRA_NOTES = 2000
-"""The lines after the lead together hold no more notes than this, or than twice the lead's."""
 
 # Most works have a tune, so the best voice of a work starts with better odds than any other.
 _LEAD_LOG_ODDS = 4.0
-_FEWEST_NEW_WINDOWS = 6
-_LEAST_NEW_SHARE = 0.2
-_LEAST_NEW_SHARE_OF_SECOND_READING = 0.55  # a few stray notes make many new windows, but no new tune
-_WINDOW_INTERVALS = 4
+_FEWEST_NEW_WINDOWS = 8
+_LEAST_NEW_SHARE = 0.25
+_LEAST_NEW_SHARE_OF_SECOND_READING = 0.6  # a few stray notes make many new windows, but no new tune
+_WINDOW_MASK = (1 << 6 * 8) - 1  # six intervals, of a byte each
 
 
 def choose_voices(voices: list[Voice]) -> list[tuple[Voice, float]]:
     """The chosen voices, lead first, each with its salience."""
-    lead, *others = sorted(voices, key=lambda voice: -voice.rank)
+    lead = max(voices, key=lambda voice: (not voice.reduced, voice.rank))
+    others = sorted((voice for voice in voices if voice is not lead), key=lambda voice: (voice.reduced, -voice.rank))
     lead_salience = probability(lead.tune_log_odds + _LEAD_LOG_ODDS)
     chosen = [(lead, lead_salience)]
-    known: set[int] = set()
-    room = max(EXTRA_NOTES, 2 * len(lead.notes))
-    for voice in others:
-        salience = min(lead_salience, probability(voice.tune_log_odds) * min(1.0, voice.prominence / lead.prominence))
-        if salience < LEAST_SALIENCE or len(voice.notes) > room:
-            continue
-        known = known or _windows(lead)
-        windows = _windows(voice)
+    if not others:
+        return chosen
+    owners = np.zeros(4 << sum(len(voice.notes) for voice in voices).bit_length(), np.int32)
+    _claim_windows(lead.notes, 1, owners, 0.0)
+    for number, voice in enumerate(others, 2):
         least_new_share = _LEAST_NEW_SHARE_OF_SECOND_READING if voice.second_reading else _LEAST_NEW_SHARE
-        if len(windows - known) >= max(_FEWEST_NEW_WINDOWS, least_new_share * len(windows)):
-            chosen.append((voice, salience))
-            known |= windows
-            room -= len(voice.notes)
-            if len(chosen) == MAX_LINES:
-                break
+        if _claim_windows(voice.notes, number, owners, least_new_share):
+            salience = probability(best_stretch_log_odds(voice)) * min(1.0, voice.prominence / lead.prominence)
+            chosen.append((voice, min(salience, lead_salience)))
     return chosen
 
 
-def _windows(voice: Voice) -> set[int]:
-    """The voice's runs of intervals, which doublings and echoes share with it."""
-    return set(_pack_windows(voice.notes)[_WINDOW_INTERVALS:].tolist())
+@borrowing_kernel
+def _claim_windows(notes: Records, number: int, owners: NDArray[np.int32], least_new_share: float) -> bool:
+    """Whether enough of the voice's runs of intervals are new, unlike a doubling's or an echo's. If so, it takes them.
 
-
-@kernel
-def _pack_windows(notes: Records) -> NDArray[np.int64]:
-    windows = np.zeros(len(notes), np.int64)
-    for index in range(1, len(notes)):
-        interval = (notes[index]["pitch"] - notes[index - 1]["pitch"]) % 12
-        windows[index] = (windows[index - 1] * 12 + interval) % 12**_WINDOW_INTERVALS
-    return windows
+    `owners` is a hash table of runs. An entry is twice the number of the voice that last had it, plus 1 if taken.
+    """
+    new = distinct = 0
+    for claiming in (False, True):
+        window = 0
+        for index in range(1, len(notes)):
+            window = (window << 8 | (notes[index]["pitch"] - notes[index - 1]["pitch"]) & 0xFF) & _WINDOW_MASK
+            slot = ((window ^ window >> 23) * 0x2545F4914F6CDD1D >> 32) & (len(owners) - 1)
+            if index >= 6 and (claiming or owners[slot] >> 1 != number):
+                distinct += 1
+                new += not owners[slot] & 1
+                owners[slot] = 2 * number | owners[slot] & 1 | claiming
+        if least_new_share and new < max(_FEWEST_NEW_WINDOWS, least_new_share * distinct):
+            return False
+        least_new_share = 0.0
+    return True

@@ -11,7 +11,7 @@ from melstream.midi.records import Records
 LENGTH_STEPS_PER_BEAT = 16
 FIRST_UNPITCHED_PROGRAM = 115
 
-_QUIETEST_HEARD = 320  # velocity times level
+QUIETEST_HEARD = 320  # velocity times level
 
 
 class Ensemble(NamedTuple):
@@ -22,6 +22,9 @@ class Ensemble(NamedTuple):
     """In sixteenths of a beat. Longer notes are cut short."""
     pitches: NDArray[np.uint8]
 
+    def only(self, notes: NDArray[np.bool_] | slice) -> "Ensemble":
+        return Ensemble(self.onsets_beats[notes], self.lengths[notes], self.pitches[notes])
+
 
 def empty_ensemble(count: int = 0) -> Ensemble:
     return Ensemble(np.empty(count, np.float32), np.empty(count, np.uint8), np.empty(count, np.uint8))
@@ -31,7 +34,7 @@ def ensemble_of(notes: Records) -> Ensemble:
     """Without silent notes and sound effects, unless the work has nothing else."""
     ensemble = empty_ensemble(len(notes))
     count = _gather(notes, False, *ensemble) or _gather(notes, True, *ensemble)
-    return Ensemble(*(array[:count] for array in ensemble))
+    return ensemble.only(slice(count))
 
 
 @borrowing_kernel
@@ -47,6 +50,6 @@ def _gather(
         note = notes[index]
         onsets_beats[count], pitches[count] = note["start"], note["pitch"]
         lengths[count] = min((note["end"] - note["start"]) * LENGTH_STEPS_PER_BEAT + 0.5, 255.0)
-        heard = note["velocity"] * note["level"] >= _QUIETEST_HEARD and note["program"] < FIRST_UNPITCHED_PROGRAM
+        heard = note["velocity"] * note["level"] >= QUIETEST_HEARD and note["program"] < FIRST_UNPITCHED_PROGRAM
         count += heard or everything
     return count

@@ -33,5 +33,5 @@ def split_members(pack: Melody) -> Iterator[tuple[int, Melody]]:
     for after, group in groupby(pack.lines, key=lambda line: starts.searchsorted(line.onsets_beats[0], side="right")):
         lines, onsets = tuple(group), pack.ensemble.onsets_beats
         own = (onsets >= starts[after - 1]) & (onsets < starts[after])
-        yield first_line, Melody(lines, timeline, Ensemble(*(array[own] for array in pack.ensemble)))
+        yield first_line, Melody(lines, timeline, pack.ensemble.only(own))
         first_line += len(lines)

@@ -4,14 +4,15 @@ A beat is a quarter note, counted from the start of the file. Bars count from 1.
 """
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from melstream.compiling import kernel
 from melstream.errors import check_format
-from melstream.melody.ensemble import Ensemble, empty_ensemble
+from melstream.melody.ensemble import LENGTH_STEPS_PER_BEAT, Ensemble, empty_ensemble
 from melstream.midi import Timeline
 
 FORMAT_VERSION = 2
@@ -22,6 +23,27 @@ _LINE_HEADER = struct.Struct("<IId")  # notes, bytes in the part's name, salienc
 _COUNT = struct.Struct("<I")
 _NOTE_BYTES = 14
 _ALIGNMENT_BYTES = 8
+
+
+def inside(onsets_beats: NDArray[np.floating], ranges_beats: Iterable[tuple[float, float]]) -> NDArray[np.bool_]:
+    """Whether each onset lies in any of the ranges, both ends included."""
+    return _inside(onsets_beats.astype(np.float32, copy=False), np.array([*ranges_beats], float).reshape(-1, 2))
+
+
+def covered_share(onsets_beats: NDArray[np.floating], ranges_beats: Iterable[tuple[float, float]]) -> float:
+    return int(np.count_nonzero(inside(onsets_beats, ranges_beats))) / len(onsets_beats)
+
+
+@kernel
+def _inside(onsets_beats: NDArray[np.float32], ranges_beats: NDArray[np.float64]) -> NDArray[np.bool_]:
+    found = np.zeros(len(onsets_beats), np.bool_)
+    for row in range(len(ranges_beats)):
+        # The slack absorbs the rounding of onsets to single precision.
+        slack = 1e-3 + 1e-6 * ranges_beats[row, 1]
+        start, end = np.float32(ranges_beats[row, 0] - slack), np.float32(ranges_beats[row, 1] + slack)
+        for note in range(len(found)):
+            found[note] |= (onsets_beats[note] >= start) & (onsets_beats[note] <= end)
+    return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,17 +76,22 @@ class Melody:
     ensemble: Ensemble = field(default_factory=empty_ensemble)
     """Empty for a work that plays one note at a time."""
 
+    @classmethod
+    def of_lines(cls, lines: Sequence[Line], timeline: Timeline) -> "Melody":
+        """A work in which nothing sounds but these lines."""
+        lengths = np.concatenate([line.durations_beats for line in lines]) * LENGTH_STEPS_PER_BEAT
+        ensemble = Ensemble(
+            np.concatenate([line.onsets_beats for line in lines], dtype=np.float32),
+            lengths.clip(1, 255).astype(np.uint8),
+            np.concatenate([line.pitches for line in lines]),
+        )
+        return cls(tuple(lines), timeline, ensemble if len(lines) > 1 else empty_ensemble())
+
     def within(self, ranges_beats: Iterable[tuple[float, float]]) -> "Melody":
         """Only the notes whose onsets lie in these ranges, both ends included. Lines left empty are dropped."""
-        starts, ends = (np.sort(bounds) for bounds in np.array([*ranges_beats], float).reshape(-1, 2).T)
-
-        def inside(onsets_beats: NDArray[np.floating]) -> NDArray[np.bool_]:
-            slack = 1e-3 + 1e-6 * onsets_beats  # absorbs the rounding of onsets to single precision
-            return starts.searchsorted(onsets_beats + slack) > ends.searchsorted(onsets_beats - slack)
-
-        lines = (line.only(inside(line.onsets_beats)) for line in self.lines)
-        kept = inside(self.ensemble.onsets_beats)
-        ensemble = Ensemble(*(array[kept] for array in self.ensemble))
+        ranges = list(ranges_beats)
+        lines = (line.only(inside(line.onsets_beats, ranges)) for line in self.lines)
+        ensemble = self.ensemble.only(inside(self.ensemble.onsets_beats, ranges))
         return replace(self, lines=tuple(filter(len, lines)), ensemble=ensemble)
 
     def to_bytes(self) -> bytes:

@@ -1,16 +1,13 @@
-"""The two small networks that ship with the package. `benchmarks/fit_lines.py` rebuilds their weights."""
+"""The small networks that ship with the package."""
 
-import json
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel
-
-WEIGHTS_FOLDER = Path(__file__).with_name("weights")
+from melstream.weights import fitted, read_json
 
 _BLOCK_ITEMS = 256  # keeps a block of every feature in the processor's first cache
 
@@ -31,9 +28,12 @@ class Network:
         return result
 
 
-@cache
 def shipped_network(name: str) -> Network:
-    stored = json.loads((WEIGHTS_FOLDER / f"{name}.json").read_bytes())
+    return fitted(f"{name}.json", _read_network)
+
+
+def _read_network(path: Path) -> Network:
+    stored = read_json(path)
     return Network(np.array(stored["units"], np.float32), stored["bias"])
 
 

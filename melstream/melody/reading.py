@@ -1,6 +1,5 @@
 """From a file's bytes to its melody lines."""
 
-import heapq
 from itertools import pairwise
 
 import numpy as np
@@ -14,17 +13,18 @@ from melstream.melody.ensemble import empty_ensemble, ensemble_of
 from melstream.melody.joining import joined_voices
 from melstream.melody.medley import join_members
 from melstream.melody.model import Line, Melody
-from melstream.melody.voices import Voice, main_voice, other_voices, tuneful_stretch
+from melstream.melody.naming import line_names
+from melstream.melody.voices import Voice, main_voice, other_voices, reduced_voices
 from melstream.midi import Score
-from melstream.midi.records import CHANNELS, Records
+from melstream.midi.records import Records
 
 EXTRACTOR_VERSION = 2
 """Rises whenever the same file would give other lines, so that stored works are extracted again."""
-MAX_PARTS = 1024
-"""Of more parts than this, those with the fewest notes are passed over."""
+MANY_PARTS = 1024
+"""In a file with more parts than this, those too short to hold a tune are passed over."""
 
+_FEWEST_NOTES = 14
 _SHORTEST_NOTE_BEATS = 1 / 64
-_MOST_TRACKS_NAMED = 4
 
 
 def read_melody(data: bytes) -> Melody:
@@ -36,14 +36,17 @@ def melody_of(score: Score) -> Melody:
     """The melody lines of a score, lead first."""
     if score.members:
         return join_members([melody_of(member) for member in score.members], score.timeline)
-    parts = _parts(score)
-    voices = [main_voice(part) for part in parts]
-    best = max(range(len(parts)), key=lambda index: voices[index].rank)
-    if len(voices) > 1:
-        voices += [*joined_voices(voices), *filter(None, map(tuneful_stretch, voices))]
-    if voices[best].role:
-        voices += other_voices(parts[best])
-    lines = tuple(_to_line(voice, salience) for voice, salience in choose_voices(voices))
+    parts = [group_chords(notes) for notes in _parts(score)]
+    mains = [main_voice(part) for part in parts]
+    best = max(range(len(parts)), key=lambda index: mains[index].rank)
+    voices = mains + joined_voices(mains) if len(mains) > 1 else mains.copy()
+    for index, part in enumerate(parts):
+        voices += reduced_voices(part, mains[index], leads=index == best)
+    if mains[best].role:
+        voices += other_voices(parts[best].notes)
+    chosen = choose_voices(voices)
+    names = line_names(score, [voice for voice, _ in chosen])
+    lines = tuple(_to_line(voice, name, salience) for (voice, salience), name in zip(chosen, names, strict=True))
     alone = len(score.notes) == len(lines[0])
     return Melody(lines, score.timeline, empty_ensemble() if alone else ensemble_of(score.notes))
 
@@ -57,24 +60,15 @@ def _parts(score: Score) -> list[Records]:
         chords = group_chords(together)
         if chords.layered_share == 0 and len(chords.skyline) == len(together):
             return [together]
-    return parts if len(parts) <= MAX_PARTS else heapq.nlargest(MAX_PARTS, parts, key=len)
+    return parts if len(parts) <= MANY_PARTS else [part for part in parts if len(part) >= _FEWEST_NOTES] or parts[:1]
 
 
-def _to_line(voice: Voice, salience: float) -> Line:
+def _to_line(voice: Voice, name: str, salience: float) -> Line:
     count = len(voice.notes)
     pitches, velocities = np.empty(count, np.uint8), np.empty(count, np.uint8)
     onsets_beats, durations_beats = np.empty(count), np.empty(count, np.float32)
-    one_track, one_channel = _unpack(voice.notes, pitches, onsets_beats, durations_beats, velocities)
-    if one_track:
-        places = [f"track {voice.notes['track'].item(0) + 1}"]
-    else:
-        tracks = [str(track + 1) for track in sorted(set(voice.notes["track"].tolist()))]
-        places = [f"tracks {' and '.join(tracks)}" if len(tracks) <= _MOST_TRACKS_NAMED else f"{len(tracks)} tracks"]
-    if one_channel:
-        places.append(f"channel {voice.notes['channel'].item(0) % CHANNELS + 1}")
-    if voice.role:
-        places.append(voice.role)
-    return Line(pitches, onsets_beats, durations_beats, velocities, ", ".join(places), salience)
+    _unpack(voice.notes, pitches, onsets_beats, durations_beats, velocities)
+    return Line(pitches, onsets_beats, durations_beats, velocities, name, salience)
 
 
 @kernel
@@ -84,9 +78,8 @@ def _unpack(
     onsets_beats: NDArray[np.float64],
     durations_beats: NDArray[np.float32],
     velocities: NDArray[np.uint8],
-) -> tuple[bool, bool]:
-    """Fill in a line's arrays, ending each note by the next. Returns whether it keeps to one track, and one channel."""
-    one_track = one_channel = True
+) -> None:
+    """Fill in a line's arrays, ending each note by the next."""
     for index in range(len(notes)):
         note = notes[index]
         duration = max(note["end"] - note["start"], _SHORTEST_NOTE_BEATS)
@@ -94,6 +87,3 @@ def _unpack(
             duration = min(duration, notes[index + 1]["start"] - note["start"])
         pitches[index], velocities[index] = note["pitch"], note["velocity"]
         onsets_beats[index], durations_beats[index] = note["start"], duration
-        one_track &= note["track"] == notes[0]["track"]
-        one_channel &= note["channel"] == notes[0]["channel"]
-    return one_track, one_channel

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel
+from melstream.melody.ensemble import QUIETEST_HEARD
 from melstream.midi.records import Records
 
 # The rows of the features. Most are shares of the voice's intervals.
@@ -41,6 +42,7 @@ class Shape:
     mean_velocity: float
     active_beats: float
     """How long the voice is on the move, without its long notes and rests."""
+    audible: bool
 
 
 def describe_shape(voice: Records) -> Shape:
@@ -63,14 +65,16 @@ def _describe_stretches(voice: Records, hop_notes: int, features: NDArray[np.flo
 
 
 @kernel
-def _describe(voice: Records, features: NDArray[np.float32], column: int) -> tuple[float, float, float]:
+def _describe(voice: Records, features: NDArray[np.float32], column: int) -> tuple[float, float, float, bool]:
     count = len(voice) - 1
     intervals, gaps = np.zeros(count, np.int64), np.zeros(count)
     pitch_classes, window_seen = np.zeros(12, np.int64), np.zeros(_WINDOW_SLOTS, np.int64)
     pitch_sum = velocity_sum = active_beats = 0.0
+    loudest = 0
     for index in range(len(voice)):
         pitch_sum += voice[index]["pitch"]
         velocity_sum += voice[index]["velocity"]
+        loudest = max(loudest, voice[index]["velocity"] * voice[index]["level"])
         pitch_classes[voice[index]["pitch"] % 12] += 1
     repeats = steps = thirds = wide = turns = slow = fresh = window = 0
     for index in range(count):
@@ -117,4 +121,4 @@ def _describe(voice: Records, features: NDArray[np.float32], column: int) -> tup
         slow * share,
     )
     features[FRESH_WINDOWS, column], features[BREVITY, column] = fresh * share, 16 / (16 + count)
-    return pitch_sum / len(voice), velocity_sum / len(voice), active_beats + 1.0
+    return pitch_sum / len(voice), velocity_sum / len(voice), active_beats + 1.0, loudest >= QUIETEST_HEARD

@@ -7,8 +7,10 @@ from itertools import islice
 
 import numpy as np
 
-from melstream.melody.chords import group_chords
+from melstream.melody.chords import Chords, group_chords
+from melstream.melody.ensemble import FIRST_UNPITCHED_PROGRAM
 from melstream.melody.network import shipped_network
+from melstream.melody.reductions import reductions
 from melstream.melody.shape import CYCLING_PITCH, describe_shape, describe_stretches
 from melstream.melody.tracing import trace_voice
 from melstream.midi.records import Records
@@ -25,14 +27,15 @@ _MOST_SHAPE_LOG_ODDS = 3.5
 _SIDE_LINE_PROMINENCE = 0.6
 _CHORDAL_LOG_ODDS = -4.0
 _OSTINATO_LOG_ODDS = -3.0
+_LEAST_REDUCTION_GAIN, _LEAST_REDUCED_LOG_ODDS, _REDUCED_LEAD_LOG_ODDS = -1.0, -2.0, 1.0
+_SILENT_PROMINENCE = 0.3
 _HOP_NOTES = 20
-_LEAST_STRETCH_LOG_ODDS = 1.5
+_STRETCH_MARGIN_LOG_ODDS = 2.5
 _TRIAD_NOTES = 3
 _FEWEST_TRACED_NOTES = 4
 _FULL_VOICE_NOTES = 32
 _BASS_PROGRAMS = range(32, 40)
 _PAD_PROGRAMS = frozenset((*range(48, 52), *range(88, 104)))
-_FIRST_UNPITCHED_PROGRAM = 115
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +53,8 @@ class Voice:
     """How much it stands out, on a scale that means something only beside the other voices of its file."""
     second_reading: bool = False
     """Whether another voice has already been taken from the same part."""
+    reduced: bool = False
+    """Whether it leaves out notes as decoration. It is then not quite what is written, and never leads."""
 
     @property
     def rank(self) -> float:
@@ -71,14 +76,15 @@ def rate_voice(notes: Records, role: str = "", part_share: float = 1.0) -> Voice
         * max(0.35, min(1.0, (shape.mean_pitch - 30) / 28, (118 - shape.mean_pitch) / 36))
         * (0.4 + 0.6 * part_share)
         * shape.mean_velocity**0.5
+        * (1.0 if shape.audible else _SILENT_PROMINENCE)
         * _instrument_weight(notes["program"].item(len(notes) // 2))
     )
     return Voice(notes, role, part_share, shape.mean_pitch, tune_log_odds, prominence)
 
 
-def main_voice(part: Records) -> Voice:
+def main_voice(chords: Chords) -> Voice:
     """All of a part that plays one line; of any other part, the voice most like a tune."""
-    chords = group_chords(part)
+    part = chords.notes
     if chords.layered_share < MOST_LAYERED_SHARE:
         return rate_voice(chords.skyline)
     path = trace_voice(chords, shipped_network("notes"))
@@ -87,21 +93,25 @@ def main_voice(part: Records) -> Voice:
     return replace(voice, tune_log_odds=voice.tune_log_odds + _TRACED_LOG_ODDS)
 
 
-def tuneful_stretch(voice: Voice) -> Voice | None:
-    """The stretch most like a tune, with a margin, of a long voice that is otherwise figures or junk."""
+def reduced_voices(chords: Chords, plain: Voice, leads: bool) -> Iterator[Voice]:
+    """The part with one kind of decoration stripped: if it leads, or if that leaves something like a tune."""
+    least_log_odds = -np.inf if leads else max(plain.tune_log_odds + _LEAST_REDUCTION_GAIN, _LEAST_REDUCED_LOG_ODDS)
+    for role, notes in reductions(chords):
+        voice = main_voice(group_chords(notes))
+        if voice.tune_log_odds > least_log_odds:
+            log_odds = voice.tune_log_odds + _REDUCED_LEAD_LOG_ODDS * leads
+            # How many notes a reduction keeps says nothing of how much the part stands out.
+            yield replace(
+                plain, notes=voice.notes, role=role, tune_log_odds=log_odds, second_reading=True, reduced=True
+            )
+
+
+def best_stretch_log_odds(voice: Voice) -> float:
+    """How like a tune the voice is at its best, less a margin, if it is long and mostly figures or junk."""
     if voice.role or voice.tune_log_odds > 0 or len(voice.notes) < 4 * _HOP_NOTES:
-        return None
-    log_odds = shipped_network("shapes").log_odds(describe_stretches(voice.notes, _HOP_NOTES)).tolist()
-    first = last = log_odds.index(max(log_odds))
-    if log_odds[first] < _LEAST_STRETCH_LOG_ODDS:
-        return None
-    tune_log_odds = log_odds[first] - _LEAST_STRETCH_LOG_ODDS
-    while first > 0 and log_odds[first - 1] > 0:
-        first -= 1
-    while last + 1 < len(log_odds) and log_odds[last + 1] > 0:
-        last += 1
-    notes = voice.notes[max(first - 1, 0) * _HOP_NOTES : (last + 4) * _HOP_NOTES]
-    return replace(rate_voice(notes, "one stretch"), tune_log_odds=tune_log_odds)
+        return voice.tune_log_odds
+    best = shipped_network("shapes").log_odds(describe_stretches(voice.notes, _HOP_NOTES)).max()
+    return max(voice.tune_log_odds, float(best) - _STRETCH_MARGIN_LOG_ODDS)
 
 
 def other_voices(part: Records) -> list[Voice]:
@@ -151,7 +161,7 @@ def _mirrored(notes: Records) -> Records:
 
 
 def _instrument_weight(program: int) -> float:
-    if program >= _FIRST_UNPITCHED_PROGRAM:
+    if program >= FIRST_UNPITCHED_PROGRAM:
         return 0.3
     if program in _BASS_PROGRAMS:
         return 0.6

@@ -12,26 +12,25 @@ from numpy.typing import NDArray
 from melstream.errors import check_format
 from melstream.matching.chance import rivals
 from melstream.matching.commonplace import Commonplace, count_patterns
+from melstream.matching.frames import harmony_of
 from melstream.matching.hit import Hit
 from melstream.matching.lines import FlatLines, Symbols, flatten, symbols_of
-from melstream.matching.outline import lead_outline
-from melstream.matching.query import Query, prepare_query
+from melstream.matching.query import prepare_query
+from melstream.matching.roll import roll_of
 from melstream.matching.surprise import levels_of
 from melstream.melody import Melody
 from melstream.methods.song_clusters import MOST_FITTED_SONGS, SongClusters
+from melstream.search.findings import Findings, find
 from melstream.search.model import Model
 from melstream.search.packs import search_members
 from melstream.search.ranking import rank
-from melstream.search.routers import PassageRouter, Router, Scope, lead_notes, make_router
+from melstream.search.routers import Neighbours, Router, Scope, lead_notes, make_router, pair_seeds
 from melstream.search.versions import shortlist
-from melstream.search.wholes import identical_slots, outline_seeds
 from melstream.search.works import Works
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FEWEST_NOTES = 8
 
-_LISTS_FOR_ONE_WORK = 1 << 17
-_NOTES_PER_CLUSTER = 1000
 _FEWEST_SIGHTINGS = 3
 _OWN_WEIGHT = 3
 """A catalogue's own patterns say more about its next upload than the prior's do."""
@@ -88,17 +87,33 @@ class Catalogue:
         before: int | None = None,
         among: NDArray[np.bool_] | None = None,
         top: int = 10,
+        seniority: NDArray[np.int64] | None = None,
     ) -> list[Hit]:
         """The flagged sources, even past `top`, then near misses up to `top`; best first.
 
         Only works numbered below `before` are searched and, if `among` is given, those whose number it marks.
+        `seniority`, by number, says which of many versions is the earliest. By default it is the lowest number.
         """
         if melody.timeline.members:
-            return search_members(melody, partial(self.search, before=before, among=among, top=top), top)
-        query, scope = prepare_query(melody, self.model.commonplace), self._scope(before, among)
-        hits = _hits(query, self._works, self._router, clusters, scope, len(self), top)
+            return search_members(
+                melody, partial(self.search, before=before, among=among, top=top, seniority=seniority), top
+            )
+        hits = rank(self.findings(melody, clusters, before, among), len(self), top)
         pinned = {hit.number for hit in hits if hit.flagged and self._works["pinned"][self._works.slot_of(hit.number)]}
-        return shortlist(hits, pinned, top)
+        return shortlist(hits, pinned, top, seniority)
+
+    def findings(
+        self,
+        melody: Melody,
+        clusters: NDArray[np.uint32] | None = None,
+        before: int | None = None,
+        among: NDArray[np.bool_] | None = None,
+    ) -> Findings:
+        """All the evidence that a search gathers, before it is weighed."""
+        query, scope, router = prepare_query(melody, self.model.commonplace), self._scope(before, among), self._router
+        return find(
+            query, self._works, router.seeds(query, clusters, scope), router.neighbours(query, scope), self.model
+        )
 
     def routed(self, melody: Melody) -> NDArray[np.int64]:
         """The numbers of the works that routing sends this melody to."""
@@ -111,9 +126,9 @@ class Catalogue:
             return search_members(query, lambda member: [self.compare(member, source)], 1)[0]
         alone = Catalogue(self.model)
         alone._store(0, source)
-        works = alone._works
-        router = PassageRouter(self.model, works, _LISTS_FOR_ONE_WORK)
-        hits = _hits(prepare_query(query, self.model.commonplace), works, router, None, Scope(1, None), len(self), 1)
+        works, prepared = alone._works, prepare_query(query, self.model.commonplace)
+        seeds = pair_seeds(prepared, works.lines, self.model)
+        hits = rank(find(prepared, works, seeds, Neighbours(*[np.zeros(1, np.int64)] * 3), None), len(self), 1)
         return hits[0] if hits else Hit(0, (), rivals(len(self), np.zeros(0)))
 
     def cluster_sizes(self) -> NDArray[np.int64]:
@@ -125,9 +140,9 @@ class Catalogue:
 
     def refit(self) -> Model:
         """The next generation: statistics and centroids of the prior and these works, with K at the elbow."""
-        clusters = max(self._works.first_note(self._works.slots) // _NOTES_PER_CLUSTER, 1)
-        smallest_k = min(max(1 << clusters.bit_length(), 256), 2048)
-        return replace(Model.fit(self._counts(), smallest_k, self.model.routing), song_clusters=self._song_clusters())
+        wholes = self.model.whole_centroids.refitted(self._works["outlines"], self._works["signatures"])
+        model = Model.fit(self._counts(), self.model.routing)
+        return replace(model, song_clusters=self._song_clusters(), whole_centroids=wholes)
 
     def with_model(self, model: Model) -> "Catalogue":
         """A new catalogue of the same works, all assigned under the model and ready to search."""
@@ -160,7 +175,8 @@ class Catalogue:
         lines = flatten(melody.lines)
         symbols = symbols_of(lines)
         levels = levels_of(lines, symbols, self.model.commonplace)
-        return self._works.append(number, lines, symbols, levels), lines, symbols
+        harmony = harmony_of(roll) if (roll := roll_of(melody)) else None
+        return self._works.append(number, lines, symbols, levels, harmony), lines, symbols
 
     def _scope(self, before: int | None, among: NDArray[np.bool_] | None) -> Scope:
         numbers = self._works["numbers"]
@@ -176,15 +192,3 @@ class Catalogue:
         slots = np.flatnonzero(self._works["present"]) if self.model.routing == "song" else np.zeros(0, np.int64)
         sample = slots[:: len(slots) // MOST_FITTED_SONGS + 1].tolist()
         return SongClusters.fit([lead_notes(self._works.lines_of(slot)) for slot in sample])
-
-
-def _hits(
-    query: Query, works: Works, router: Router, clusters: NDArray[np.uint32] | None, scope: Scope, size: int, top: int
-) -> list[Hit]:
-    outline, identical = lead_outline(query.lines, query.symbols), identical_slots(query, works, scope)
-    seeds = [router.seeds(query, clusters, scope)]
-    if identical:
-        seeds.append(np.array([(0, works.first_note(slot), 0) for slot in identical]))
-    if outline.any():
-        seeds.append(outline_seeds(query, outline, works, router.reach(query, scope)))
-    return rank(query, outline, works, np.concatenate(seeds), identical, size, top)

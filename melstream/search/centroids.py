@@ -43,6 +43,16 @@ class Codebook:
         return _nearest(symbols, self.centroids, self.coordinates, self._known)
 
 
+def commonest_first(
+    counts: NDArray[Any], coordinates: NDArray[np.float32]
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Each counted pattern as a point, and its count."""
+    patterns = np.argwhere(counts)
+    weights = counts[tuple(patterns.T)].astype(np.float32)
+    order = np.argsort(-weights, kind="stable")
+    return coordinates[patterns[order]], weights[order]
+
+
 def fit_codebooks(
     counts: NDArray[Any], coordinates: NDArray[np.float32], k_values: Iterable[int]
 ) -> list[tuple[Codebook, float]]:
@@ -53,10 +63,7 @@ def fit_codebooks(
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits
 
-    patterns = np.argwhere(counts)
-    weights = counts[tuple(patterns.T)].astype(np.float32)
-    order = np.argsort(-weights, kind="stable")
-    points, weights = coordinates[patterns[order]], weights[order]
+    points, weights = commonest_first(counts, coordinates)
     fits = []
     for k in k_values:
         start = points[:k]

@@ -53,6 +53,10 @@ class MemberLists:
                 return
             self.reserve(self.arrays.heads[:, SIZE].copy())
 
+    def members(self, keys: NDArray[np.int64], most: int) -> NDArray[np.int64]:
+        """The notes on these lists, list after list, up to `most` of them."""
+        return _members(self.arrays, keys, most)
+
     def remove(self, keys: NDArray[np.int32], first_note: int) -> None:
         """Undo the `add` that had these keys."""
         bounds = np.array([first_note, first_note + len(keys)], np.uint32)
@@ -66,6 +70,16 @@ class MemberLists:
 
 def _empty_pool(heads: NDArray[np.uint32], size: int) -> ListArrays:
     return ListArrays(heads, np.empty(size, np.uint32), np.empty(size, np.uint8))
+
+
+@kernel
+def _members(lists: ListArrays, keys: NDArray[np.int64], most: int) -> NDArray[np.int64]:
+    notes, count = np.empty(most, np.int64), 0
+    for key in keys:
+        for member in range(min(wide(lists.heads[key, SIZE]), most - count)):
+            notes[count] = lists.notes[lists.heads[key, START] + member]
+            count += 1
+    return notes[:count]
 
 
 @kernel

@@ -13,7 +13,7 @@ from melstream.errors import check_format
 from melstream.matching.commonplace import Commonplace
 from melstream.matching.lines import SYMBOL_COUNT, Symbols, flatten, symbols_of
 from melstream.melody import Melody
-from melstream.methods.elbow import Elbow, find_elbow
+from melstream.methods.elbow import Elbow
 from melstream.methods.song_clusters import SongClusters
 from melstream.search.centroids import (
     INTERVAL_COORDINATES,
@@ -22,15 +22,16 @@ from melstream.search.centroids import (
     Codebook,
     fit_codebooks,
 )
+from melstream.search.knee import find_passage_elbow
+from melstream.search.whole_clusters import WholeCentroids, shipped_centroids
 
 Routing = Literal["passage", "song", "none"]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PRIOR_FILE = "prior.npz"
 RHYTHM_CLUSTER_SHIFT = 16
 
 _RHYTHM_CLUSTERS = 256
-_GRID_POINTS = 4
 
 
 @dataclass(frozen=True)
@@ -41,23 +42,24 @@ class Model:
     rhythm_codebook: Codebook
     passage_elbow: Elbow
     song_clusters: SongClusters
+    whole_centroids: WholeCentroids
 
     @classmethod
     def initial(cls, routing: Routing = "passage") -> "Model":
         """The shipped prior, which serves an empty catalogue."""
         if routing not in get_args(Routing):
             raise ValueError(f"routing must be one of {', '.join(get_args(Routing))}")
-        return replace(_prior(), routing=routing)
+        return replace(_prior(), routing=routing, whole_centroids=shipped_centroids())
 
     @classmethod
-    def fit(cls, counts: NDArray[np.uint32], smallest_k: int, routing: Routing = "passage") -> "Model":
-        """Cluster the counted passages, with K at the elbow of a geometric grid that starts at `smallest_k`."""
+    def fit(cls, counts: NDArray[np.uint32], routing: Routing = "passage") -> "Model":
+        """Cluster the counted passages, with K at the elbow."""
         intervals, ratios = counts.reshape(2, *[SYMBOL_COUNT] * PASSAGE_INTERVALS)
-        fits = fit_codebooks(intervals, INTERVAL_COORDINATES, [smallest_k << step for step in range(_GRID_POINTS)])
-        by_k = {len(codebook): (codebook, error) for codebook, error in fits}
-        elbow = find_elbow(by_k, (error for _, error in by_k.values()))
+        elbow = find_passage_elbow(intervals, INTERVAL_COORDINATES)
+        [(pitch_codebook, _)] = fit_codebooks(intervals, INTERVAL_COORDINATES, [elbow.chosen_k])
         [(rhythm_codebook, _)] = fit_codebooks(ratios.sum(axis=0), RATIO_COORDINATES, [_RHYTHM_CLUSTERS])
-        return cls(routing, Commonplace(counts), by_k[elbow.chosen_k][0], rhythm_codebook, elbow, SongClusters.fit([]))
+        songs = SongClusters.fit([])
+        return cls(routing, Commonplace(counts), pitch_codebook, rhythm_codebook, elbow, songs, shipped_centroids())
 
     @property
     def elbow(self) -> Elbow:
@@ -83,6 +85,7 @@ class Model:
             "rhythm_centroids": self.rhythm_codebook.centroids,
             "k_values": self.passage_elbow.k_values,
             "errors": self.passage_elbow.errors,
+            **self.whole_centroids._asdict(),
             **self.song_clusters.to_arrays(),
         }
         np.savez_compressed(buffer := io.BytesIO(), **arrays)
@@ -101,6 +104,7 @@ class Model:
             Codebook(arrays["rhythm_centroids"], RATIO_COORDINATES),
             Elbow(tuple(arrays["k_values"].tolist()), tuple(arrays["errors"].tolist()), len(pitch_codebook)),
             SongClusters.from_arrays(arrays),
+            WholeCentroids(arrays["outlines"], arrays["signatures"]),
         )
 
 

@@ -12,8 +12,6 @@ from melstream.matching.commonplace import count_patterns
 from melstream.matching.lines import flatten
 from melstream.search.model import PRIOR_FILE, Model
 
-_SMALLEST_K = 2048
-
 
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
@@ -23,7 +21,7 @@ def main(folder: Path, output: Path) -> None:
     melodies = read_folder(folder, on_refusal=lambda path, reason: click.echo(f"Skipped {path}: {reason}", err=True))
     if not melodies:
         raise click.ClickException(f"{folder} holds no melodies")
-    model = Model.fit(count_patterns(flatten(melody.lines) for melody in melodies.values()), _SMALLEST_K)
+    model = Model.fit(count_patterns(flatten(melody.lines) for melody in melodies.values()))
     output.write_bytes(model.to_bytes())
     click.echo(f"{len(melodies)} works, K = {model.elbow.chosen_k}, written to {output}")
 

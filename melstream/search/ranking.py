@@ -1,104 +1,65 @@
-"""From seeds to hits, for the works that may be flagged or listed."""
+"""From findings to hits, for the works that may be flagged or listed."""
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.matching.alignment import Alignments, align
-from melstream.matching.bipartite import FURTHER_PASSAGE_BITS, MOST_EDGES, Edge, Side, match_edges
+from melstream.matching.bipartite import FURTHER_PASSAGE_BITS, Edge
 from melstream.matching.chance import alert_bits, rivals
-from melstream.matching.evidence import Evidence, weigh
+from melstream.matching.harmony import harmony_edge
 from melstream.matching.hit import Hit
-from melstream.matching.lines import FlatLines
-from melstream.matching.outline import likeness_bits, outline_losses
-from melstream.matching.query import Query, Seeds
-from melstream.matching.results import Kind
-from melstream.search.works import Works
+from melstream.matching.kinds import kind_of
+from melstream.matching.weights import evidence_weights
+from melstream.melody.network import shipped_network
+from melstream.search.findings import Findings
 
 
-def rank(
-    query: Query, outline: NDArray[np.int8], works: Works, seeds: Seeds, identical: list[int], size: int, top: int
-) -> list[Hit]:
+def harmony_log_odds(findings: Findings) -> dict[int, float]:
+    """By slot: the log odds, from the whole arrangements alone, that the work and the query are one song."""
+    if not findings.harmonies:
+        return {}
+    features = np.column_stack([agreed.features for _, agreed in findings.harmonies.values()])
+    return dict(zip(findings.harmonies, shipped_network("harmony").log_odds(features).tolist(), strict=True))
+
+
+def joint_bits(line_bits: NDArray[np.float64], harmony_bits: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The score of a matching of lines once a passage of harmony joins it, as `matching_bits` would give it."""
+    weaker = np.minimum(line_bits, harmony_bits)
+    return np.maximum(line_bits, harmony_bits) + np.maximum(weaker - FURTHER_PASSAGE_BITS, 0.0)
+
+
+def rank(findings: Findings, size: int, top: int) -> list[Hit]:
     """Every hit that is flagged in a catalogue of this size, and the best `top` of all, in no order."""
-    if not len(seeds):
-        return []
-    sources = works.lines
-    alignments = align(query, sources, seeds)
-    evidence = weigh(query, sources, works.levels, alignments)
-    slots = works["line_slots"][alignments.table["source_line"]]
-    weights = evidence.table["bits"] - evidence.table["place_bits"]
-    tune_bits = _tune_bits(query, outline, works, slots, alignments, evidence)
-
-    # Each work's alignments, strongest first. Only the strongest gains by the likeness of the whole tunes.
-    order = np.lexsort((-weights - tune_bits, slots))
-    _, starts = np.unique(slots[order], return_index=True)
-    further = np.maximum(weights[order] - FURTHER_PASSAGE_BITS, 0.0)
-    further[starts] = 0
-    leaders = order[starts]
-    at_least = weights[leaders] + tune_bits[leaders]
-    rival_works = rivals(size, at_least)
-    listed_bits = np.sort(at_least)[-top:][0] if top else np.inf
-    wanted = at_least + np.add.reduceat(further, starts) >= min(listed_bits, alert_bits(rival_works))
-    if identical:
-        wanted |= np.isin(slots[leaders], identical)
+    query, works, matchings, harmonies, identical = findings
+    weights = evidence_weights()
+    harmony_bits = {
+        slot: weights.harmony_bits + weights.harmony_scale * odds for slot, odds in harmony_log_odds(findings).items()
+    }
+    aligned = matchings.slots.tolist()
+    slots = aligned + sorted(harmony_bits.keys() - aligned)
+    scores = np.concatenate([matchings.scores, np.full(len(slots) - len(aligned), -np.inf)])
+    if harmony_bits:
+        scores = joint_bits(scores, np.array([harmony_bits.get(slot, -np.inf) for slot in slots]))
+    rival_works = rivals(size, scores)
+    listed_bits = np.sort(scores)[-top:][0] if top and slots else np.inf
+    wanted = scores >= min(listed_bits, alert_bits(rival_works))
+    wanted[[slots.index(slot) for slot in identical]] = True
 
     hits = []
-    counts = np.minimum(1 + np.add.reduceat(further > 0, starts), MOST_EDGES)
-    for start, count in zip(starts[wanted].tolist(), counts[wanted].tolist(), strict=True):
-        leader, *others = order[start : start + count].tolist()
-        slot = slots.item(leader)
-        first_line = works["first_lines"].item(slot)
-        edges = [_edge(query.lines, sources, first_line, alignments, evidence, leader, tune_bits.item(leader))]
-        edges += (_edge(query.lines, sources, first_line, alignments, evidence, row, 0.0) for row in others)
-        matched, same = match_edges(edges), slot in identical
-        most = 2 * sum(len(edge.note_bits) for edge in matched) > query.lines.line_starts[1]
-        kind: Kind = "same_sequence" if same else "version" if most else "passage"
-        hits.append(Hit(works["numbers"].item(slot), matched, rival_works, same, kind))
+    for work in np.flatnonzero(wanted).tolist():
+        slot = slots[work]
+        edges: list[Edge] = matchings.edges(work, works["first_lines"].item(slot)) if work < len(aligned) else []
+        bits = harmony_bits.get(slot, -np.inf)
+        if bits > (min(edges[0].weight_bits, FURTHER_PASSAGE_BITS) if edges else -np.inf):
+            edges = [edge for edge in edges if edge.weight_bits > FURTHER_PASSAGE_BITS]
+            edges.append(
+                harmony_edge(query.lines, (works.lines_of(slot), works.frames_of(slot)), *harmonies[slot], bits)
+            )
+            edges.sort(key=lambda edge: -edge.weight_bits)
+        hit = Hit(works["numbers"].item(slot), tuple(edges), rival_works, slot in identical)
+        if hit.flagged:
+            shared = harmonies[slot][1].shared_onsets if slot in harmonies else None
+            hit = replace(hit, kind=kind_of(hit, query.lines, works.lines_of(slot), shared))
+        hits.append(hit)
     return hits
-
-
-def _tune_bits(
-    query: Query,
-    outline: NDArray[np.int8],
-    works: Works,
-    slots: NDArray[np.int32],
-    alignments: Alignments,
-    evidence: Evidence,
-) -> NDArray[np.float64]:
-    """What the likeness of two lead lines adds to each alignment of them. It can double the evidence at most."""
-    if not outline.any():
-        return np.zeros(len(slots))
-    lines, semitones = alignments.table["source_line"].copy(), alignments.table["semitones"].copy()
-    losses = outline_losses(outline, works["outlines"][slots])
-    losses[(alignments.table["query_line"] > 0) | (lines != works["first_lines"][slots])] = np.inf
-    likeness = likeness_bits(query.lines.pitches[: query.lines.line_starts[1]], works.lines, lines, semitones, losses)
-    # Any two scales are alike as wholes.
-    figure_free = min(2 * float(query.surprise.novelty[: query.lines.line_starts[1]].mean()), 1.0)
-    return figure_free * np.minimum(np.logaddexp2(0, likeness), np.maximum(evidence.table["bits"], 0))
-
-
-def _edge(
-    query: FlatLines,
-    sources: FlatLines,
-    first_line: int,
-    alignments: Alignments,
-    evidence: Evidence,
-    row: int,
-    tune_bits: float,
-) -> Edge:
-    query_line, source_line, _, _, semitones, _ = alignments.table.item(row)
-    first, stop, bits, place_bits = evidence.table.item(row)
-    notes, source_notes = alignments.query_notes[first:stop], alignments.source_notes[first:stop]
-    return Edge(
-        Side(query_line, notes - query.line_starts[query_line], query.onsets_beats[notes]),
-        Side(
-            source_line - first_line,
-            source_notes - sources.line_starts[source_line],
-            sources.onsets_beats[source_notes],
-        ),
-        semitones,
-        evidence.same_pitch[first:stop],
-        evidence.same_rhythm[first:stop],
-        evidence.bits[first:stop] + tune_bits / (stop - first),
-        place_bits,
-        bits + tune_bits - place_bits,
-    )

@@ -15,11 +15,16 @@ from melstream.search.members import SIZE, MemberLists, count_members
 from melstream.search.model import Model
 from melstream.search.views import list_keys
 from melstream.search.voting import Eligible, vote
-from melstream.search.works import Works
+from melstream.search.whole_clusters import MOST_CLUSTERS, least_losses, nearest_lists
+from melstream.search.works import Works, fingerprint
 
 LIST_COUNT = 1 << 22
 
+_LISTS_FOR_ONE_WORK = 1 << 16
 _TUNED_NOTES = 2_000_000
+_CLUSTERS_PER_PROBE = 6
+_MOST_NEIGHBOURS = 10_000
+_NOBODY = np.zeros(0, np.int64)
 
 
 class Effort(NamedTuple):
@@ -34,12 +39,23 @@ _SHORT_NOTES = 160
 _SHORT_EFFORT = Effort(150_000, 4000, 300)
 """A short melody has few passages, so a variant of it may share just one. Each is followed further."""
 _LONG_EFFORT = Effort(70_000, 800, 80)
+_ARRANGEMENT_EFFORT = Effort(20_000, 250, 25)
+"""A version of an arrangement is also found by its signature."""
 _LONG_EFFORT_NOTES = 500
+_LEAST_ATTENTION = 0.1
 
 
-def _effort(query_notes: int, catalogue_notes: int) -> Effort:
-    effort = _SHORT_EFFORT if query_notes <= _SHORT_NOTES else _LONG_EFFORT
-    members, screened, aligned = (int(amount * max(query_notes / _LONG_EFFORT_NOTES, 1.0)) for amount in effort)
+def _effort(query: Query, catalogue_notes: int) -> Effort:
+    """It grows with the notes that are likely to be a tune's, so no part's share shrinks when others are added."""
+    lines = query.lines
+    alone = (
+        _SHORT_EFFORT
+        if lines.line_starts[1] <= _SHORT_NOTES and len(lines.pitches) <= 3 * _SHORT_NOTES
+        else _LONG_EFFORT
+    )
+    effort = _ARRANGEMENT_EFFORT if query.harmony else alone
+    tune_notes = float(np.diff(lines.line_starts) @ (lines.saliences + _LEAST_ATTENTION).clip(max=1))
+    members, screened, aligned = (int(amount * max(tune_notes / _LONG_EFFORT_NOTES, 1.0)) for amount in effort)
     return Effort(int(members * max(catalogue_notes / _TUNED_NOTES, 1.0) ** 0.45), screened, aligned)
 
 
@@ -55,6 +71,14 @@ class Scope:
         return slots if self.allowed is None else slots[self.allowed[slots]]
 
 
+class Neighbours(NamedTuple):
+    """The slots of the works that a query is compared with as a whole, by what they are near it in."""
+
+    outline: NDArray[np.int64]
+    signature: NDArray[np.int64]
+    fingerprint: NDArray[np.int64]
+
+
 class Router(Protocol):
     def add(self, slot: int, lines: FlatLines, symbols: Symbols, clusters: NDArray[np.uint32] | None) -> None: ...
 
@@ -64,8 +88,7 @@ class Router(Protocol):
 
     def slots(self, query: Query, scope: Scope) -> NDArray[np.int64]: ...
 
-    def reach(self, query: Query, scope: Scope) -> Scope:
-        """The part of the scope in which whole tunes may be compared."""
+    def neighbours(self, query: Query, scope: Scope) -> Neighbours: ...
 
     def cluster_sizes(self) -> NDArray[np.int64]: ...
 
@@ -73,44 +96,69 @@ class Router(Protocol):
 class PassageRouter:
     """Lists a work under the cluster of each of its passages."""
 
-    def __init__(self, model: Model, works: Works, list_count: int = LIST_COUNT) -> None:
-        self._model, self._works, self._list_count = model, works, list_count
-        self._lists = MemberLists(list_count)
+    def __init__(self, model: Model, works: Works) -> None:
+        self._model, self._works = model, works
+        self._lists = MemberLists(LIST_COUNT)
+        # After the passages' lists come those of whole works: by outline, by signature, and by fingerprint.
+        self._outline_lists = LIST_COUNT - LIST_COUNT // 16
+        self._signature_lists = self._outline_lists + MOST_CLUSTERS
+        self._fingerprint_lists = self._signature_lists + MOST_CLUSTERS
         # Counting first lets every list be laid out once, at its final size.
         if works.slots > 1:
-            sizes = np.zeros(list_count, np.uint32)
-            for _, lines in works.batches():
-                count_members(self._keys(lines, symbols_of(lines), None), sizes)
+            sizes = np.zeros(LIST_COUNT, np.uint32)
+            for first_note, lines in works.batches():
+                count_members(self._work_keys(first_note, lines, symbols_of(lines), None), sizes)
             self._lists.reserve(sizes)
         for first_note, lines in works.batches():
-            self._lists.add(self._keys(lines, symbols_of(lines), None), lines.pitches, first_note)
+            self._lists.add(self._work_keys(first_note, lines, symbols_of(lines), None), lines.pitches, first_note)
 
     def add(self, slot: int, lines: FlatLines, symbols: Symbols, clusters: NDArray[np.uint32] | None) -> None:
-        self._lists.add(self._keys(lines, symbols, clusters), lines.pitches, self._works.first_note(slot))
+        first_note = self._works.first_note(slot)
+        self._lists.add(self._work_keys(first_note, lines, symbols, clusters), lines.pitches, first_note)
 
     def remove(self, slot: int) -> None:
-        lines = self._works.lines_of(slot)
-        self._lists.remove(self._keys(lines, symbols_of(lines), None), self._works.first_note(slot))
+        lines, first_note = self._works.lines_of(slot), self._works.first_note(slot)
+        self._lists.remove(self._work_keys(first_note, lines, symbols_of(lines), None), first_note)
 
     def seeds(self, query: Query, clusters: NDArray[np.uint32] | None, scope: Scope) -> Seeds:
         keys, works = self._keys(query.lines, query.symbols, clusters), self._works
-        effort = _effort(len(keys), works.first_note(works.slots))
         allowed = np.zeros(0, np.bool_) if scope.allowed is None else scope.allowed
         eligible = Eligible(works.first_note(scope.stop_slot), works["first_notes"], allowed, works["pinned"])
-        sources = works.lines
-        seeds, chain_bits = vote(
-            query, keys, self._lists.arrays, sources.pitches, eligible, effort.members, effort.screened
-        )
-        return screen(query, sources, seeds, chain_bits, effort.aligned)
+        return _seeds(query, keys, self._lists, works.lines, eligible)
 
     def slots(self, query: Query, scope: Scope) -> NDArray[np.int64]:
         return np.unique(self._works["first_notes"].searchsorted(self.seeds(query, None, scope)[:, 1], "right") - 1)
 
-    def reach(self, query: Query, scope: Scope) -> Scope:
-        return scope
+    def neighbours(self, query: Query, scope: Scope) -> Neighbours:
+        centroids, outline, signature = self._model.whole_centroids, _NOBODY, _NOBODY
+        if query.outline.any():
+            outline = self._members(self._outline_lists + _probed(query.outline[None], centroids.outlines))
+        if query.harmony:
+            signature = self._members(self._signature_lists + _probed(query.harmony.signatures, centroids.signatures))
+        same = self._members(self._fingerprint_list(np.array([fingerprint(query.lines)])))
+        return Neighbours(*map(scope.admitted, (outline, signature, same)))
 
     def cluster_sizes(self) -> NDArray[np.int64]:
         return self._lists.arrays.heads[: len(self._model.pitch_codebook), SIZE].astype(np.int64)
+
+    def _members(self, keys: NDArray[np.int64]) -> NDArray[np.int64]:
+        notes = self._lists.members(keys, _MOST_NEIGHBOURS)
+        return self._works["first_notes"].searchsorted(notes)
+
+    def _fingerprint_list(self, fingerprints: NDArray[np.int64]) -> NDArray[np.int64]:
+        return self._fingerprint_lists + fingerprints % (LIST_COUNT - self._fingerprint_lists)
+
+    def _work_keys(
+        self, first_note: int, lines: FlatLines, symbols: Symbols, clusters: NDArray[np.uint32] | None
+    ) -> NDArray[np.int32]:
+        """The keys of stored works. No passage ends on a work's first note, so that note stands for the whole work."""
+        keys, works, centroids = self._keys(lines, symbols, clusters), self._works, self._model.whole_centroids
+        slots = slice(*works["first_notes"].searchsorted([first_note, first_note + len(keys)]).tolist())
+        firsts = works["first_notes"][slots] - first_note
+        keys[firsts, 0] = nearest_lists(works["outlines"][slots], centroids.outlines, self._outline_lists)
+        keys[firsts, 1] = nearest_lists(works["signatures"][slots], centroids.signatures, self._signature_lists)
+        keys[firsts, 2] = self._fingerprint_list(works["fingerprints"][slots])
+        return keys
 
     def _keys(self, lines: FlatLines, symbols: Symbols, clusters: NDArray[np.uint32] | None) -> NDArray[np.int32]:
         if clusters is None:
@@ -118,7 +166,30 @@ class PassageRouter:
         elif len(clusters) != len(lines.pitches):
             raise ValueError("the clusters were assigned to another melody")
         clusters = np.require(clusters, np.uint32, ["C", "A", "W"])
-        return list_keys(clusters, symbols, lines.line_starts, len(self._model.pitch_codebook), self._list_count)
+        return list_keys(clusters, symbols, lines.line_starts, len(self._model.pitch_codebook), self._outline_lists)
+
+
+def pair_seeds(query: Query, source: FlatLines, model: Model) -> Seeds:
+    """Seeds in one work alone, which then has no rivals for the effort."""
+    keys, source_keys = (
+        list_keys(model.nearest(symbols), symbols, lines.line_starts, len(model.pitch_codebook), _LISTS_FOR_ONE_WORK)
+        for lines, symbols in ((query.lines, query.symbols), (source, symbols_of(source)))
+    )
+    lists, notes = MemberLists(_LISTS_FOR_ONE_WORK), len(source.pitches)
+    lists.add(source_keys, source.pitches, 0)
+    eligible = Eligible(notes, np.array([0, notes]), np.zeros(0, np.bool_), np.zeros(1, np.bool_))
+    return _seeds(query, keys, lists, source, eligible)
+
+
+def _seeds(query: Query, keys: NDArray[np.int32], lists: MemberLists, sources: FlatLines, eligible: Eligible) -> Seeds:
+    effort = _effort(query, len(sources.pitches))
+    seeds, chain_bits = vote(query, keys, lists.arrays, sources.pitches, eligible, effort.members, effort.screened)
+    return screen(query, sources, seeds, chain_bits, effort.aligned)
+
+
+def _probed(variants: NDArray[np.int8], centroids: NDArray[np.int8]) -> NDArray[np.int64]:
+    """The query's clusters, nearest first."""
+    return least_losses(variants, centroids).argsort()[: len(centroids) // _CLUSTERS_PER_PROBE]
 
 
 class SongRouter:
@@ -143,10 +214,8 @@ class SongRouter:
     def seeds(self, query: Query, clusters: NDArray[np.uint32] | None, scope: Scope) -> Seeds:
         return diagonal_seeds(query, self._works.lines, self._works.lines_in(self.slots(query, scope)))
 
-    def reach(self, query: Query, scope: Scope) -> Scope:
-        allowed = np.zeros(self._works.slots, np.bool_)
-        allowed[self.slots(query, scope)] = True
-        return Scope(scope.stop_slot, allowed)
+    def neighbours(self, query: Query, scope: Scope) -> Neighbours:
+        return Neighbours(*[self.slots(query, scope)] * 3)
 
     def cluster_sizes(self) -> NDArray[np.int64]:
         return np.array([len(members) for members in self._members], np.int64)

@@ -3,17 +3,22 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from melstream.matching.bipartite import Range
 from melstream.matching.hit import Hit
 
 STRONGEST_VERSIONS = 4
 
 
-def shortlist(hits: Iterable[Hit], pinned: Container[int], top: int) -> list[Hit]:
+def shortlist(hits: Iterable[Hit], pinned: Container[int], top: int, seniority: NDArray[np.int64] | None) -> list[Hit]:
     """Best first: for each flagged passage its earliest source and its few strongest, then near misses up to `top`."""
     ranked = sorted(hits, key=lambda hit: (not hit.flagged, -hit.score, hit.number))
     flagged = [hit for hit in ranked if hit.flagged]
-    kept = _explaining(sorted(flagged, key=lambda hit: hit.number))
+    if len(flagged) <= STRONGEST_VERSIONS:
+        return ranked[: max(top, len(flagged))]
+    kept = _explaining(sorted(flagged, key=lambda hit: hit.number if seniority is None else seniority.item(hit.number)))
     kept |= {hit.number for hit in flagged if hit.number in pinned}
     strongest: set[int] = set()
     for _ in range(STRONGEST_VERSIONS):
@@ -25,11 +30,11 @@ def shortlist(hits: Iterable[Hit], pinned: Container[int], top: int) -> list[Hit
 
 def _explaining(flagged: list[Hit]) -> set[int]:
     """The works that are still flagged without what the works before them in this list explain."""
-    explained: defaultdict[int, list[Range]] = defaultdict(list)
+    explained: defaultdict[tuple[int, bool], list[Range]] = defaultdict(list)
     numbers = set()
     for hit in flagged:
-        if hit.counting([edge.query.outside(explained[edge.query.line]) for edge in hit.edges]).flagged:
+        if hit.counting([edge.query.outside(explained[edge.query.line, edge.harmony]) for edge in hit.edges]).flagged:
             numbers.add(hit.number)
             for edge in hit.edges:
-                explained[edge.query.line].append(edge.query.range_beats)
+                explained[edge.query.line, edge.harmony].append(edge.query.range_beats)
     return numbers

@@ -16,6 +16,7 @@ from melstream.search.views import PITCH, VIEW_INTERVALS
 
 _BLOCK_PASSAGES = 24
 _FEWEST_SEEDS_PER_BLOCK = 8
+_LEAST_SALIENCE = 0.05
 _DRIFT_SHIFT = 3
 _UNITS_PER_BIT = 4
 _MOST_UNITS = 1023
@@ -53,7 +54,8 @@ def vote(
     sizes = heads[..., SIZE] * (keys != UNLISTED)
     rarity_bits = np.log2((eligible.first_notes[-1] + 10_000) / (sizes + 1))
     units = (rarity_bits * (_UNITS_PER_BIT / 2) * (1 + query.surprise.novelty[notes, None])).astype(np.int64)
-    reads = _reads(sizes, members)
+    saliences = query.lines.saliences[query.lines.line_starts.searchsorted(notes, "right") - 1]
+    reads = _reads(sizes, np.sqrt(saliences + _LEAST_SALIENCE).clip(max=1)[:, None], members)
     blocks = max(round(len(notes) / _BLOCK_PASSAGES), 1)
     quota = max(seed_count // blocks, _FEWEST_SEEDS_PER_BLOCK)
     block_reads = int(np.add.reduceat(reads.sum(axis=1), np.arange(blocks) * len(notes) // blocks).max())
@@ -73,14 +75,18 @@ def vote(
     return np.column_stack([pairs[:, :2] - _ANCHOR_NOTES_BACK, semitones]), pairs[:, 2] / _UNITS_PER_BIT
 
 
-def _reads(sizes: NDArray[np.int64], members: int) -> NDArray[np.int64]:
-    """The shortest lists are read whole. Of the rest only the start is read, where a much-copied tune's source is."""
+def _reads(sizes: NDArray[np.int64], attention: NDArray[np.float32], members: int) -> NDArray[np.int64]:
+    """The lists that are shortest for their line's salience are read whole.
+
+    Of a tune's other lists only the start is read, where a much-copied tune's source is.
+    """
     if sizes.sum() <= members:
         return sizes
-    rising = np.sort(sizes, axis=None)
-    longest = rising[rising.cumsum().searchsorted(0.9 * members)]
-    too_long = sizes >= longest
-    return np.where(too_long, np.minimum(sizes, members // (10 * np.count_nonzero(too_long)) + 16), sizes)
+    costs = sizes / attention
+    rising = np.argsort(costs, axis=None)
+    too_long = costs >= costs.flat[rising[sizes.flat[rising].cumsum().searchsorted(0.9 * members)]]
+    starts = (members // (10 * np.count_nonzero(too_long)) + 16) * (attention > 0.7)
+    return np.where(too_long, np.minimum(sizes, starts), sizes)
 
 
 @kernel

@@ -7,7 +7,6 @@ from melstream.compiling import kernel, wide
 from melstream.matching.lines import SAME_GAP_STEPS, FlatLines
 from melstream.matching.outline import FAR_BITS, likeness_bits, outline_losses
 from melstream.matching.query import Query, Seeds
-from melstream.search.routers import Scope
 from melstream.search.works import Works, fingerprint
 
 _NEAREST_OUTLINES = 400
@@ -18,17 +17,16 @@ _MOST_IDENTICAL = 4
 _LEAST_SHARE_IN_TIME = 0.9
 
 
-def outline_seeds(query: Query, outline: NDArray[np.int8], works: Works, scope: Scope) -> Seeds:
-    """Seeds spread along the tunes that are most like the query as wholes, each in the key that fits it best."""
-    losses = outline_losses(outline, works["outlines"][: scope.stop_slot])
-    slots = scope.admitted(np.flatnonzero(losses < 0.7 * FAR_BITS))
-    if len(slots) > _NEAREST_OUTLINES:
-        slots = np.sort(slots[np.argpartition(losses[slots], _NEAREST_OUTLINES)[:_NEAREST_OUTLINES]])
+def outline_seeds(query: Query, works: Works, slots: NDArray[np.int64]) -> Seeds:
+    """Seeds spread along those of these tunes that are most like the query, each in the key that fits it best."""
+    losses = outline_losses(query.outline, works["outlines"][slots])
+    nearest = np.argsort(losses, kind="stable")[: min(np.count_nonzero(losses < 0.7 * FAR_BITS), _NEAREST_OUTLINES)]
+    slots, losses = slots[nearest], losses[nearest]
     pitches, sources = query.lines.pitches[: query.lines.line_starts[1]], works.lines
     lines = works["first_lines"][slots]
     shifts = np.rint(pitches.mean() - _mean_pitches(sources, lines)).astype(np.int64)[:, None] + _SHIFTS_TRIED
     tries = len(_SHIFTS_TRIED)
-    bits = likeness_bits(pitches, sources, lines.repeat(tries), shifts.ravel(), losses[slots].repeat(tries))
+    bits = likeness_bits(pitches, sources, lines.repeat(tries), shifts.ravel(), losses.repeat(tries))
     bits = bits.reshape(shifts.shape)
     best = np.argsort(-bits.max(axis=1), kind="stable")[:_ALIGNED_TUNES]
     return _anchors(pitches, sources, lines[best], shifts[best, bits[best].argmax(axis=1)])
@@ -65,11 +63,11 @@ def _anchors(
     return seeds[:count]
 
 
-def identical_slots(query: Query, works: Works, scope: Scope) -> list[int]:
-    """The earliest works whose lead line has the query's pitches and, at some one tempo, its rhythm."""
+def identical_slots(query: Query, works: Works, among: NDArray[np.int64]) -> list[int]:
+    """The earliest of these works whose lead line has the query's pitches and, at some one tempo, its rhythm."""
     gaps = query.lines.gaps[1 : query.lines.line_starts[1]].astype(np.int16)
     slots: list[int] = []
-    for slot in scope.admitted(np.flatnonzero(works["fingerprints"] == fingerprint(query.lines))).tolist():
+    for slot in among[works["fingerprints"][among] == fingerprint(query.lines)].tolist():
         steps = gaps - works["gaps"][works.first_note(slot) + 1 :][: len(gaps)]
         if len(gaps) and (np.abs(steps - np.median(steps)) <= SAME_GAP_STEPS).mean() >= _LEAST_SHARE_IN_TIME:
             slots.append(slot)

@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.matching.commonplace import Commonplace
+from melstream.matching.frames import Frames, Harmony
 from melstream.matching.lines import FlatLines, Symbols, symbols_of
 from melstream.matching.outline import OUTLINE_WIDTH, lead_outline
+from melstream.matching.roll import SLOTS_PER_FRAME
+from melstream.matching.signature import SIGNATURE_WIDTH, signatures_of, successions
 from melstream.matching.surprise import Levels, levels_of
 from melstream.search.growing import grown
 
@@ -22,23 +25,29 @@ _BY_NOTE: dict[str, Any] = {
     "pitch_levels": np.uint8,
     "rhythm_levels": np.uint8,
 }
+_BY_FRAME: dict[str, Any] = {"chroma": (np.int8, 12), "frame_onsets": (np.uint16, SLOTS_PER_FRAME)}
 _BY_LINE: dict[str, Any] = {"saliences": np.float32, "line_slots": np.int32}
 _BY_WORK: dict[str, Any] = {
     "numbers": np.int64,
     "fingerprints": np.int64,
     "outlines": (np.int8, OUTLINE_WIDTH),
+    "signatures": (np.int8, SIGNATURE_WIDTH),
+    "key_profiles": (np.float32, 12),
+    "frame_grids": (np.float64, 3),  # the first frame's start and a frame's length in beats, and its length in seconds
     "present": np.bool_,
     "pinned": np.bool_,
 }
-_BOUNDS = ("line_starts", "first_lines", "first_notes")
+_BOUNDS = ("line_starts", "first_lines", "first_notes", "first_frames")
 """These end with one entry more, the total."""
+_NO_FRAMES = Frames(0.0, 0.0, np.zeros((0, 12), np.int8), np.zeros((0, SLOTS_PER_FRAME), np.uint16))
+_ERASED_BY_WORK = ("fingerprints", "outlines", "signatures", "key_profiles", "frame_grids", "present")
 
 
 class Works:
     """A work's slot is its place in the order of adding. A removed work keeps its slot, with its music erased."""
 
     def __init__(self) -> None:
-        self._arrays = {name: np.zeros(0, kind) for name, kind in (_BY_NOTE | _BY_LINE | _BY_WORK).items()}
+        self._arrays = {name: np.zeros(0, kind) for name, kind in (_BY_NOTE | _BY_FRAME | _BY_LINE | _BY_WORK).items()}
         self._arrays |= {name: np.zeros(1, np.int64) for name in _BOUNDS}
         self._shared: set[str] = set()
         self.slots = self.present_count = 0
@@ -48,6 +57,8 @@ class Works:
         lines = self._arrays["first_lines"].item(self.slots)
         if name in _BY_NOTE:
             return self._arrays[name][: self._arrays["line_starts"].item(lines)]
+        if name in _BY_FRAME:
+            return self._arrays[name][: self._arrays["first_frames"].item(self.slots)]
         length = lines if name in _BY_LINE or name == "line_starts" else self.slots
         return self._arrays[name][: length + (name in _BOUNDS)]
 
@@ -60,7 +71,14 @@ class Works:
         return Levels(self["pitch_levels"], self["rhythm_levels"])
 
     def lines_of(self, slot: int) -> FlatLines:
-        return self.lines.run(*self._arrays["first_lines"][slot : slot + 2].tolist())
+        whole = FlatLines(*(self._arrays[name] for name in FlatLines._fields))
+        return whole.run(*self._arrays["first_lines"][slot : slot + 2].tolist())
+
+    def frames_of(self, slot: int) -> Frames:
+        """There are none if the work has no harmony."""
+        frames = slice(*self._arrays["first_frames"][slot : slot + 2].tolist())
+        origin_beats, frame_beats, _ = self._arrays["frame_grids"][slot].tolist()
+        return Frames(origin_beats, frame_beats, self._arrays["chroma"][frames], self._arrays["frame_onsets"][frames])
 
     def lines_in(self, slots: NDArray[np.int64]) -> NDArray[np.int64]:
         """The index of every line of these works."""
@@ -75,11 +93,19 @@ class Works:
         slot = int(self["numbers"].searchsorted(number))
         return slot if slot < self.slots and self["numbers"][slot] == number and self["present"][slot] else None
 
-    def append(self, number: int, lines: FlatLines, symbols: Symbols, levels: Levels) -> int:
+    def append(self, number: int, lines: FlatLines, symbols: Symbols, levels: Levels, harmony: Harmony | None) -> int:
         slot, line, note = self.slots, len(self["saliences"]), self.first_note(self.slots)
         if slot and number <= self["numbers"][-1]:
             raise ValueError(f"works are added in rising order, and {number} is not above {self['numbers'][-1]}")
+        frame = self._arrays["first_frames"].item(slot)
+        frames = harmony.frames if harmony else _NO_FRAMES
         for name, start, values in (
+            ("chroma", frame, frames.chroma),
+            ("frame_onsets", frame, frames.onsets),
+            ("first_frames", slot + 1, [frame + len(frames.chroma)]),
+            ("frame_grids", slot, [(frames.origin_beats, frames.frame_beats, harmony.frame_seconds if harmony else 0)]),
+            ("key_profiles", slot, [harmony.mean if harmony else 0]),
+            ("signatures", slot, signatures_of(successions(harmony, frames, 1)) if harmony else [0]),
             ("pitches", note, lines.pitches),
             ("gaps", note, lines.gaps),
             ("onsets_beats", note, lines.onsets_beats),
@@ -104,11 +130,14 @@ class Works:
 
     def erase(self, slot: int) -> None:
         # Copies of this object may share the arrays, and must go on seeing the work.
-        for name in (*_BY_NOTE, "fingerprints", "outlines", "present"):
+        for name in (*_BY_NOTE, *_BY_FRAME, *_ERASED_BY_WORK):
             self._own(name)
         for name in _BY_NOTE:
             self[name][self.first_note(slot) : self.first_note(slot + 1)] = 0
-        self["fingerprints"][slot] = self["outlines"][slot] = self["present"][slot] = 0
+        for name in _BY_FRAME:
+            self[name][slice(*self["first_frames"][slot : slot + 2])] = 0
+        for name in _ERASED_BY_WORK:
+            self[name][slot] = 0
         self.present_count -= 1
 
     def judge(self, commonplace: Commonplace) -> None:

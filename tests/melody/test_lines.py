@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 
 from melstream.melody import read_melody
-from melstream.melody.choosing import EXTRA_NOTES, MAX_LINES
 from melstream.tunes import TUNES, Note, Track, joined, parse_notes, retimed, transposed, write_midi
 from tests import music
 
@@ -79,7 +78,7 @@ def test_a_quiet_inner_part_is_a_line_beside_the_lead(tune):
     inner = at_velocity(transposed(tune, -12), 55)
     tracks = [Track(transposed(SONG, 12), 0, 73), Track(inner, 1, 42), *music.backing(SONG)]
 
-    assert lines_of(write_midi(tracks)) == [pitches(transposed(SONG, 12)), pitches(inner)]
+    assert lines_of(write_midi(tracks))[:2] == [pitches(transposed(SONG, 12)), pitches(inner)]
 
 
 def test_a_tune_in_the_bass_is_kept():
@@ -106,8 +105,11 @@ FIGURES = {
 
 
 @pytest.mark.parametrize("figure", FIGURES)
-def test_a_figure_beside_a_tune_is_dropped(figure):
-    assert lines_of(write_midi([Track(at_velocity(FIGURES[figure], 110)), Track(SONG, 1)])) == [pitches(SONG)]
+def test_a_louder_figure_beside_a_tune_has_little_salience(figure):
+    lead, *others = read_melody(write_midi([Track(at_velocity(FIGURES[figure], 110)), Track(SONG, 1)])).lines
+
+    assert lead.pitches.tolist() == pitches(SONG)
+    assert all(line.salience < 0.3 for line in others)
 
 
 @pytest.mark.parametrize("figure", FIGURES)
@@ -116,21 +118,30 @@ def test_a_figure_alone_is_a_line_of_less_salience_than_a_tune(figure):
     assert read_melody(music.midi(SONG)).lines[0].salience > 0.95
 
 
-@pytest.mark.parametrize("length", [60, 700])
-def test_many_tunes_at_once_give_a_bounded_number_of_lines_and_notes(length):
-    lead, *others = lines_of(write_midi(Track(music.melody(seed, length)) for seed in range(12)))
+def test_every_one_of_many_tunes_at_once_is_a_line():
+    tunes = [music.melody(seed, 200) for seed in range(40)]
 
-    assert len(others) == min(MAX_LINES - 1, EXTRA_NOTES // len(lead))
+    lines = lines_of(write_midi(map(Track, tunes)))
+
+    assert all(pitches(tune) in lines for tune in tunes)
 
 
-def test_a_line_says_where_it_lies():
+def test_a_line_says_who_plays_it_and_where_it_lies():
     files = [music.band(SONG), music.midi(music.piano(SONG)), write_midi(music.split(SONG, 1))]
 
     assert [read_melody(data).lines[0].part for data in files] == [
-        "track 4, channel 1",
-        "track 2, channel 1, main voice",
-        "tracks 2 and 3, taking turns",
+        "Alto sax, track 4, channel 1",
+        "Piano, track 2, channel 1, main voice",
+        "Flute, track 2, channel 1 and Violin, track 3, channel 2, taking turns",
     ]
+
+
+def test_no_two_lines_have_one_name():
+    voices = [transposed(music.melody(seed, 150), 14 * seed - 30) for seed in range(5)]
+
+    names = [line.part for line in read_melody(music.midi([note for voice in voices for note in voice])).lines]
+
+    assert len(set(names)) == len(names) > 3
 
 
 @each_tune

@@ -5,11 +5,10 @@ import numpy as np
 from melstream.errors import RefusedFile
 from melstream.formats import read_score
 from melstream.melody import Melody, melody_of
-from melstream.melody.choosing import MAX_LINES
 
 
 def check_melody(melody):
-    assert 1 <= len(melody.lines) <= MAX_LINES
+    assert melody.lines
     for line in melody.lines:
         assert len(line) > 0
         assert 0 <= line.salience <= melody.lines[0].salience <= 1

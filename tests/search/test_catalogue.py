@@ -6,10 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from melstream.errors import UnknownFormat
+from melstream.matching.query import prepare_query
 from melstream.melody import Line, Melody, Timeline
 from melstream.search import Catalogue, Model
 from melstream.search.centroids import INTERVAL_COORDINATES
+from melstream.search.knee import find_passage_elbow
 from melstream.search.members import SIZE, START, UNLISTED, MemberLists
+from melstream.search.routers import Scope
 from melstream.tunes import Track, joined, transposed, write_midi
 from tests import music
 from tests.search.helpers import catalogue_of, flagged, read, with_wrong_notes
@@ -95,9 +98,9 @@ def test_a_refit_and_a_snapshot_keep_every_work_findable(routing, tmp_path):
 
 
 def test_a_model_in_a_later_format_is_refused():
-    arrays = dict(np.load(io.BytesIO(Model.initial().to_bytes())), format_version=2)
+    arrays = dict(np.load(io.BytesIO(Model.initial().to_bytes())), format_version=3)
     np.savez(buffer := io.BytesIO(), **arrays)
-    with pytest.raises(UnknownFormat, match="format 2"):
+    with pytest.raises(UnknownFormat, match="format 3"):
         Model.from_bytes(buffer.getvalue())
 
 
@@ -122,6 +125,34 @@ def test_passages_go_to_their_nearest_centroid():
     points = INTERVAL_COORDINATES[np.lib.stride_tricks.sliding_window_view(symbols, 4)]
     distances = np.linalg.norm(points[:, None] - codebook.centroids.T, axis=2)
     assert distances[np.arange(197), codebook.nearest(symbols)[3:]] == pytest.approx(distances.min(axis=1), abs=1e-4)
+
+
+def test_a_search_reads_only_the_whole_works_in_the_querys_own_clusters():
+    catalogue = catalogue_of(*(music.melody(seed, 16 + seed % 140) for seed in range(300)))
+    query = prepare_query(read(music.melody(3, 19)), catalogue.model.commonplace)
+
+    near = catalogue._router.neighbours(query, Scope(300, None)).outline
+
+    assert 3 in near and len(near) < 150
+
+
+def test_the_elbow_moves_with_the_variety_of_the_passages():
+    def elbow(spread):
+        symbols = np.random.default_rng(0).normal(12, spread, (4, 100_000)).round().clip(0, 24).astype(int)
+        counts = np.zeros((25,) * 4, np.uint32)
+        np.add.at(counts, tuple(symbols), 1)
+        return find_passage_elbow(counts, INTERVAL_COORDINATES)
+
+    plain, middling, varied = map(elbow, (1, 2, 4))
+
+    assert varied.k_values[0] < plain.chosen_k < middling.chosen_k < varied.chosen_k < varied.k_values[-1]
+
+
+def test_seniority_says_which_of_many_versions_is_the_earliest(crowded):
+    unlisted = min(set(range(300)) - set(flagged(crowded, WORKS[0])))
+    seniority = np.arange(302)
+    seniority[unlisted] = -1
+    assert unlisted in flagged(crowded, WORKS[0], seniority=seniority)
 
 
 def test_member_lists_stay_whole_and_in_order_as_they_grow_and_shrink():

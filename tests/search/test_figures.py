@@ -61,7 +61,34 @@ def test_a_figure_alone_is_clear_in_another_key_but_flagged_when_re_exported(kin
     assert flagged(catalogue, write_midi([Track(retimed(FIGURES[kind], 8), channel=3)], 96, 3)) == [0]
 
 
-def test_two_tunes_over_one_backing_are_clear():
-    first, second = music.melody(1, 100), music.melody(2, 100)
-    songs = [write_midi([*music.backing(first), Track(tune)]) for tune in (first, second)]
-    assert flagged(catalogue_of(songs[0]), songs[1]) == []
+LOOPS = {
+    "four chords": [(60, 64, 67), (55, 59, 62), (57, 60, 64), (53, 57, 60)],
+    "two chords": [(57, 60, 64), (55, 59, 62)],
+    "twelve-bar blues": [
+        [root + step for step in (0, 4, 7, 10)] for root in (48, 48, 48, 48, 53, 53, 48, 48, 55, 53, 48, 48)
+    ],
+}
+
+
+def over_a_loop(loop, seed):
+    """A tune over chords, bass and arpeggios that are the same whatever the seed."""
+    bars = list(enumerate(loop * (96 // len(loop))))
+    chords = [Note(pitch, 4 * bar + beat, 2) for bar, chord in bars for beat in (0, 2) for pitch in chord]
+    bass = [Note(chord[2 * (beat % 2)] - 24, 4 * bar + beat, 1) for bar, chord in bars for beat in range(4)]
+    arpeggios = [Note(chord[step % 3] + 24, 4 * bar + step / 2, 0.5) for bar, chord in bars for step in range(8)]
+    return write_midi(
+        [Track(music.melody(seed, 480)), Track(chords, 1, 48), Track(bass, 2, 33), Track(arpeggios, 3, 27)]
+    )
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_different_tunes_over_one_common_chord_loop_in_one_style_are_clear(loop):
+    catalogue = catalogue_of(*(over_a_loop(LOOPS[loop], seed) for seed in range(4)))
+    assert flagged(catalogue, over_a_loop(LOOPS[loop], 4)) == []
+
+
+@pytest.mark.parametrize("kind", ["boogie bass", "root and fifth", "pumping bass", "octave bass"])
+def test_two_songs_over_one_stock_bass_are_clear(kind):
+    bass = Track(joined(*[FIGURES[kind]] * 4), 1, 33)
+    first, second = (write_midi([Track(music.melody(seed, 200)), bass]) for seed in (1, 2))
+    assert flagged(catalogue_of(first), second) == []

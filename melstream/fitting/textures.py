@@ -15,6 +15,7 @@ Option = TypeVar("Option")
 
 _MAJOR = np.array([0, 2, 4, 5, 7, 9, 11])
 _FIGURES = [(0, 2, 1, 2), (0, 1, 2, 1), (0, 1, 2, 3), (0, 1, 2), (0, 2, 3, 2), (0, 2, 3, 4, 3, 2), (3, 2, 1, 0), (0, 2)]
+_BASS_RHYTHMS: list[list[float]] = [[0.5], [1], [2], [4], [1.5, 0.5], [1.5, 1.5, 1]]
 _BASS_FIGURES = [(0,), (0, 2), (0, 3), (0, 0, 2, 3), (0, 0, 0, 2), (0, 1, 2, 1), (0, 2, 3, 2)]
 
 
@@ -22,13 +23,13 @@ def make_notes(rows: list[tuple[float, float, int]]) -> Records:
     """Notes from rows of (start, end, pitch)."""
     notes = np.zeros(len(rows), NOTE)
     if rows:
-        notes["start"], notes["end"], notes["pitch"] = np.array(rows).T.clip(0, [[np.inf], [np.inf], [127]])
+        notes["start"], notes["end"], notes["pitch"] = np.array(rows).T.clip(0, [[np.inf], [np.inf], [127.0]])
     notes["velocity"] = 90
     return notes
 
 
 def pick(rng: Random, options: Sequence[Option]) -> Option:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def shifted(notes: Records, semitones: int = 0, beats: float = 0.0, stretch: float = 1.0) -> Records:
@@ -59,7 +60,7 @@ def harmony(rng: Random, tune: Records, lowest: int) -> list[tuple[float, float,
     bar_beats, close = pick(rng, [2, 3, 4, 4]), rng.random() < 0.5
     origin = tune["start"][np.argmax(tune["end"] - tune["start"])] % bar_beats - bar_beats * rng.integers(1, 3)
     triads = (np.arange(12)[:, None, None] + np.array([[0, 4, 7], [0, 3, 7]])).reshape(-1, 3)
-    bars = []
+    bars: list[tuple[float, float, list[int]]] = []
     for start in np.arange(origin + tune["start"][0] // bar_beats * bar_beats, tune["end"][-1], bar_beats):
         sung = tune["pitch"][(tune["start"] >= start) & (tune["start"] < start + bar_beats)]
         triad = triads[np.argmax(np.bincount(sung % 12, minlength=12)[triads % 12].sum(1) + rng.random(24))]
@@ -97,7 +98,7 @@ def broken_chords(rng: Random, tune: Records, lowest: int) -> Records:
 
 
 def bass_line(rng: Random, tune: Records, lowest: int) -> Records:
-    figure, lengths = pick(rng, _BASS_FIGURES), pick(rng, [[0.5], [1], [2], [4], [1.5, 0.5], [1.5, 1.5, 1]])
+    figure, lengths = pick(rng, _BASS_FIGURES), pick(rng, _BASS_RHYTHMS)
     onsets = np.cumsum([0, *lengths * 8])
     return make_notes(
         [

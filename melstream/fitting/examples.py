@@ -1,0 +1,58 @@
+"""Examples that a labelled folder has too few of: thin, loose versions, and unrelated songs on one stock backing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from melstream.fitting.textures import Random, pick
+from melstream.melody import Line, Melody, read_melody
+from melstream.tunes import Note, Track, write_midi
+
+_TRIADS = {"I": (0, 4, 7), "ii": (2, 5, 9), "IV": (5, 9, 12), "V": (7, 11, 14), "vi": (9, 12, 16), "bVII": (10, 14, 17)}
+_LONG_LOOPS = ("I I I I IV IV I I V IV I I", "I I IV I V IV I V", "I I V V V V I I", "I V vi I IV I IV V")
+_FIGURES = ((0,), (0, 2), (0, 3), (0, 1, 2), (0, 2, 1, 2), (0, 1, 2, 3), (0, 1, 2, 3, 2, 1), (0, 1, 2, 4, 5, 4, 2, 1))
+"""Indices into a chord's root, third, fifth, octave, sixth and seventh."""
+
+
+def sketch(rng: Random, melody: Melody) -> Melody:
+    """Three of the work's lines with loose timing and wrong notes, as a beginner or a transcriber might set it down."""
+    lines = []
+    for number in (0, *rng.permutation(np.arange(1, len(melody.lines)))[:2]):
+        line = melody.lines[number]
+        line = line.only((rng.random(len(line)) < 0.8) | (np.arange(len(line)) == 0))
+        slips = rng.choice([-2, -1, 0, 1, 2], len(line), p=[0.03, 0.03, 0.88, 0.03, 0.03])
+        pitches = (line.pitches + slips).clip(0, 127).astype(np.uint8)
+        onsets_beats = np.sort(np.abs(line.onsets_beats + rng.normal(0, 0.07, len(line))))
+        lines.append(replace(line, pitches=pitches, onsets_beats=onsets_beats))
+    return Melody.of_lines(lines, melody.timeline)
+
+
+def songs_on_one_loop(rng: Random, tunes: Sequence[Line]) -> list[Melody]:
+    """Each tune over the same common chord loop, played in the same stock figures."""
+    names = pick(rng, _LONG_LOOPS).split() if rng.random() < 0.5 else rng.choice([*_TRIADS], pick(rng, [2, 4, 4]))
+    bar_beats, beats = pick(rng, [2, 4, 4, 4, 8]), int(rng.integers(64, 400))
+    chords = [_TRIADS[names[beat // bar_beats % len(names)]] for beat in range(beats)]
+    tracks = [Track(_figure(rng, chords, 36), 1, 33)]
+    if rng.random() < 0.6:
+        held = pick(rng, [1, 2])
+        blocks = [Note(48 + step, beat, held) for beat in range(0, beats, held) for step in chords[beat]]
+        tracks.append(Track(blocks, 2, 48))
+    if rng.random() < 0.4:
+        tracks.append(Track(_figure(rng, chords, 60), 3, 27))
+    return [read_melody(write_midi([Track(_notes(tune, beats)), *tracks])) for tune in tunes]
+
+
+def _figure(rng: Random, chords: Sequence[tuple[int, int, int]], lowest: int) -> list[Note]:
+    figure, per_beat = pick(rng, _FIGURES), pick(rng, [1, 2])
+    tones = [(*chord, chord[0] + 12, chord[0] + 9, chord[0] + 10) for chord in chords]
+    return [
+        Note(lowest + tones[step // per_beat][figure[step % len(figure)]], step / per_beat, 1 / per_beat)
+        for step in range(len(chords) * per_beat)
+    ]
+
+
+def _notes(tune: Line, beats: int) -> list[Note]:
+    onsets_beats = tune.onsets_beats - np.floor(tune.onsets_beats[0])
+    notes = map(Note, tune.pitches.tolist(), onsets_beats.tolist(), tune.durations_beats.tolist())
+    return [note for note in notes if note.onset_beats < beats]

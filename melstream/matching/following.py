@@ -1,0 +1,102 @@
+"""Follows a line through all the notes of another arrangement, once the two are aligned frame by frame."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.compiling import kernel, wide
+from melstream.matching.frames import Frames
+from melstream.matching.lines import FlatLines
+from melstream.matching.roll import SLOTS_PER_FRAME
+
+SHIFTS = SLOTS_PER_FRAME + 1
+"""Frames are only aligned to within half their length, so each shift of up to that many slots is tried."""
+
+_NOTES_KEPT = 0.6
+_REACH_SLOTS = SLOTS_PER_FRAME
+_MARGIN_SLOTS = 2 * SLOTS_PER_FRAME
+_CHANCE_STEPS = 64
+_FOUND_BITS = np.log2(_NOTES_KEPT * _CHANCE_STEPS / np.arange(0.5, _CHANCE_STEPS + 1) + 1 - _NOTES_KEPT).astype("f4")
+_LOST_BITS = np.float32(np.log2(1 - _NOTES_KEPT))
+_BIT_COUNTS = np.array([mask.bit_count() for mask in range(1 << 12)], np.uint8)
+
+
+@kernel
+def follow(
+    lines: FlatLines,
+    frames: Frames,
+    other: Frames,
+    pairs: NDArray[np.int64],
+    novelty: NDArray[np.float32],
+    semitones: int,
+) -> NDArray[np.float32]:
+    """With shape (lines, SHIFTS): the bits of each line's best stretch.
+
+    `pairs` and `novelty` have a row for each aligned frame, ours first; `semitones` leads from our key to the other's.
+    A note that is struck in the other work too earns more the rarer its pitch class is there at that moment.
+    """
+    first_slot = pairs[0, 1] * SLOTS_PER_FRAME - _MARGIN_SLOTS
+    bits = _bits_by_slot(other.onsets.reshape(-1), first_slot, (pairs[-1, 1] + 1) * SLOTS_PER_FRAME + _MARGIN_SLOTS)
+    pair_of = np.full(len(frames.chroma), -1)
+    for pair in range(len(pairs)):
+        pair_of[pairs[pair, 0]] = pair
+    best, running = np.zeros((len(lines.saliences), SHIFTS), np.float32), np.empty(SHIFTS, np.float32)
+    for line in range(len(best)):
+        running[:] = 0
+        for note in range(lines.line_starts[line], lines.line_starts[line + 1]):
+            place = (lines.onsets_beats[note] - frames.origin_beats) * (SLOTS_PER_FRAME / frames.frame_beats) + 0.5
+            if 0 <= place < len(pair_of) * SLOTS_PER_FRAME and pair_of[int(place) // SLOTS_PER_FRAME] >= 0:
+                pair = pair_of[int(place) // SLOTS_PER_FRAME]
+                slot = pairs[pair, 1] * SLOTS_PER_FRAME + int(place) % SLOTS_PER_FRAME - SHIFTS // 2 - first_slot
+                pitch_class = (wide(lines.pitches[note]) + semitones) % 12
+                for shift in range(SHIFTS):
+                    running[shift] = max(
+                        running[shift] + novelty[pair] * bits[pitch_class, slot + shift], np.float32(0)
+                    )
+                    best[line, shift] = max(best[line, shift], running[shift])
+    return best
+
+
+@kernel
+def _bits_by_slot(onsets: NDArray[np.uint16], first: int, stop: int) -> NDArray[np.float32]:
+    """With shape (12, stop - first): what a note of each pitch class earns in each of these slots."""
+    masks = np.zeros(stop - first + 2 * _REACH_SLOTS + 1, np.uint16)
+    for slot in range(max(first - _REACH_SLOTS, 0), min(stop + _REACH_SLOTS, len(onsets))):
+        masks[slot - first + _REACH_SLOTS] = onsets[slot]
+    bits, middle = np.empty((12, stop - first), np.float32), masks[_REACH_SLOTS:]
+    for slot in range(stop - first):
+        bits[0, slot] = _LOST_BITS if middle[slot] else _LOST_BITS / np.float32(2)
+    for pitch_class in range(1, 12):
+        for slot in range(stop - first):
+            bits[pitch_class, slot] = bits[0, slot]
+    for slot in range(stop - first):
+        mask = middle[slot]
+        if mask:
+            around, attacks = masks[slot : slot + 2 * _REACH_SLOTS + 1], 0
+            for near in range(2 * _REACH_SLOTS + 1):
+                attacks += around[near] != 0
+            for pitch_class in range(12):
+                if mask >> pitch_class & 1:
+                    struck = 0
+                    for near in range(2 * _REACH_SLOTS + 1):
+                        struck += around[near] >> pitch_class & 1
+                    chance = max((struck - 0.75) / (attacks + 0.5), _BIT_COUNTS[mask] / 7)
+                    bits[pitch_class, slot] = _FOUND_BITS[int(min(chance, 1.0) * _CHANCE_STEPS)]
+    return bits
+
+
+@kernel
+def shared_onsets(
+    frames: Frames, other: Frames, pairs: NDArray[np.int64], semitones: int, shift: int
+) -> NDArray[np.float32]:
+    """For each pair of frames, the share of the notes struck in either that are struck in both."""
+    shares, others = np.empty(len(pairs), np.float32), other.onsets.reshape(-1)
+    for pair in range(len(pairs)):
+        both = either = 0
+        for slot in range(SLOTS_PER_FRAME):
+            ours = wide(frames.onsets[pairs[pair, 0], slot]) << semitones % 12
+            ours, place = (ours | ours >> 12) & 0xFFF, pairs[pair, 1] * SLOTS_PER_FRAME + slot + shift - SHIFTS // 2
+            theirs = others[place] if 0 <= place < len(others) else 0
+            both += _BIT_COUNTS[ours & theirs]
+            either += _BIT_COUNTS[ours | theirs]
+        shares[pair] = both / either if either else 1.0
+    return shares

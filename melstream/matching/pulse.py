@@ -1,0 +1,39 @@
+"""Finds the pulse of a work whose notes ignore the file's beats, because it was recorded freely or stretched."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.compiling import kernel
+
+_STEPS_PER_BEAT = 24
+_MOST_STEPS = 1 << 14
+_WRITTEN_DIVISIONS = np.array([2, 3, 4, 6])
+_TURNS = np.exp(2j * np.pi * np.outer(_WRITTEN_DIVISIONS, np.arange(_STEPS_PER_BEAT)) / _STEPS_PER_BEAT)
+_SLOWEST_PER_BEAT, _FASTEST_PER_BEAT = 1.2, 6.5
+_LEAST_ON_PULSE = 0.25
+
+
+def pulse_of(onsets_beats: NDArray[np.float32], first_beats: float, last_beats: float) -> float:
+    """The length in beats of the steady pulse on which the onsets fall, give or take doublings. Usually 1."""
+    on_beats = np.abs(_TURNS @ _histogram(onsets_beats, first_beats, _STEPS_PER_BEAT, True)).max() / len(onsets_beats)
+    if on_beats >= _LEAST_ON_PULSE:
+        return 1.0
+    # Twice the room that the onsets need, so that no peak of the spectrum falls between two of its bins.
+    steps = min(1 << int((last_beats - first_beats) * _STEPS_PER_BEAT + 64).bit_length(), _MOST_STEPS)
+    counts = _histogram(onsets_beats, first_beats, steps, False)
+    slowest, fastest = (int(rate * 2 * steps / _STEPS_PER_BEAT) for rate in (_SLOWEST_PER_BEAT, _FASTEST_PER_BEAT))
+    strengths = np.abs(np.fft.rfft(counts, 2 * steps)[slowest:fastest])
+    if strengths.max() < max(1.5 * on_beats, _LEAST_ON_PULSE / 2) * counts.sum():
+        return 1.0
+    return 2 * (2 * steps / _STEPS_PER_BEAT) / (slowest + int(strengths.argmax()))
+
+
+@kernel
+def _histogram(onsets_beats: NDArray[np.float32], first_beats: float, steps: int, wrap: bool) -> NDArray[np.float32]:
+    counts = np.zeros(steps, np.float32)
+    for beats in onsets_beats:
+        step = int((beats - first_beats) * _STEPS_PER_BEAT + 0.5)
+        step = step % _STEPS_PER_BEAT if wrap else step
+        if 0 <= step < steps:
+            counts[step] += 1
+    return counts
