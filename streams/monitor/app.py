@@ -19,6 +19,7 @@ from streams.agents.slow_lane import SlowLane
 from streams.agents.topology import Topology
 from streams.cache import activity
 from streams.cache.lease import Lease
+from streams.contract.errors import Misconfigured
 from streams.contract.records import WorkerReport, now
 from streams.judging.crashes import count_deaths
 from streams.monitor.facade import Monitor
@@ -45,15 +46,23 @@ FAREWELL_SECONDS = 2
 
 @asynccontextmanager
 async def running_monitor(settings: Settings) -> AsyncIterator[Monitor]:
-    """The monitor is given at once, and is ready when it has reached its servers and loaded the catalogue."""
+    """The monitor is given at once, and is ready when it has reached its servers and loaded the catalogue.
+
+    If it finds, then or later, that it can never work with them, the caller's block ends with `Misconfigured`.
+    """
     async with open_parts(settings) as parts:
         # A server that is not up yet is waited for below; another release's or deployment's data is refused now.
         with suppress(*OUTAGES):
             await join(parts)
-        service = Service(parts)
+        caller = cast(asyncio.Task[Any], asyncio.current_task())
+        service = Service(parts, interrupt=caller.cancel)
         try:
             service.spawn(forever("starting", service.start))
             yield Monitor(parts, service.transport, service.health, service.stage)
+        except asyncio.CancelledError:
+            if service.refusal is None or caller.uncancel():
+                raise
+            raise service.refusal from None
         finally:
             await service.stop()
 
@@ -65,7 +74,9 @@ def open_transport(parts: Parts) -> Transport:
 
 
 class Service:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, interrupt: Callable[[], object]) -> None:
+        self.refusal: Misconfigured | None = None
+        self._interrupt = interrupt
         self.transport = transport = open_transport(parts)
         self.health = Health(parts, transport, parts.settings.stall_seconds)
         self._parts = parts
@@ -92,7 +103,8 @@ class Service:
         return "starting its agents" if self._agents and not self._topology.running else self._stage
 
     def spawn(self, work: Coroutine[None, None, object]) -> None:
-        self._tasks.append(asyncio.create_task(work))
+        self._tasks.append(task := asyncio.create_task(work))
+        task.add_done_callback(self._end_if_refused)
 
     async def start(self) -> None:
         parts = self._parts
@@ -116,6 +128,7 @@ class Service:
 
     async def stop(self) -> None:
         """The agents first, then their last events, then the chores. What is cut short here is replayed later."""
+        self._interrupt = lambda: None
         if self._agents:
             self._topology.close()
             await asyncio.wait([self._agents])
@@ -130,6 +143,11 @@ class Service:
             await _briefly(self._parts.replica.catch_up())
             with suppress(OSError):
                 await self._parts.replica.save()
+
+    def _end_if_refused(self, task: asyncio.Task[Any]) -> None:
+        if not task.cancelled() and isinstance(error := task.exception(), Misconfigured) and not self.refusal:
+            self.refusal = error
+            self._interrupt()
 
     def _start_chores(self) -> None:
         parts, house = self._parts, Housekeeping(self._parts)

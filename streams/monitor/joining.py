@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from streams.contract.errors import Misconfigured
 from streams.monitor.parts import Parts, open_parts, require_record
+from streams.monitor.releases import check_releases
 from streams.record.migrating import migrate
 from streams.record.state import State
 from streams.record.transaction import Transaction
@@ -26,6 +27,7 @@ async def joined(settings: Settings, *, may_be_new: bool = False) -> AsyncIterat
 
 async def join(parts: Parts) -> None:
     """Safe to repeat. Raises `Misconfigured` if this process would not share one record with the others."""
+    await check_releases(parts.database, parts.redis)
     await parts.database.in_writer(lambda: migrate(parts.database))
     state = await parts.database.read(lambda tx: tx.state)
     await claim_redis(parts, state.deployment)

@@ -105,6 +105,7 @@ class Database:
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:
+        self.backend.check_in_place()
         try:
             with self.backend.engine.connect() as connection:
                 yield connection
@@ -133,6 +134,7 @@ class Database:
                 if commit:
                     transaction.flush()
                     connection.commit()
+                    self.backend.check_in_place()
             finally:
                 connection.rollback()
 

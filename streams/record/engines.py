@@ -1,9 +1,10 @@
 """How SQLite and PostgreSQL are opened, and which of their errors mean that they are failing."""
 
 import fcntl
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -29,6 +30,9 @@ _POSTGRES_FAILURES = ("08", "25006", "25P03", "28", "3D", "40", "53", "55P03", "
 class Backend(Protocol):
     engine: Engine
 
+    def check_in_place(self) -> None:
+        """Raise `OSError` if what is written now would not be there after a restart."""
+
     def begin_reading(self, connection: Connection) -> None:
         """Start a transaction that sees one instant of the record, and holds up nobody."""
 
@@ -48,9 +52,21 @@ class Sqlite:
         # Closing any descriptor of the file would drop this process's locks on it.
         if not self.path.exists():
             self.path.touch(mode=0o600)
+        self._log_path = folder / f"{FILE_NAME}-wal"
+        self._opened = {self.path: self.path.stat()}
         url = URL.create("sqlite", database=str(self.path))
         self.engine = create_engine(url, connect_args={"timeout": LOCK_PATIENCE_SECONDS}, **_OPTIONS)
         event.listen(self.engine, "connect", self._configure)
+        for closing in ("invalidate", "engine_disposed"):
+            event.listen(self.engine, closing, lambda *_: self._opened.pop(self._log_path, None))
+
+    def check_in_place(self) -> None:
+        """SQLite goes on writing to a file that was deleted or replaced, and reports success."""
+        for path, opened in tuple(self._opened.items()):
+            with suppress(FileNotFoundError):
+                if os.path.samestat(path.stat(), opened):
+                    continue
+            raise OSError(f"{path} was deleted or replaced; put it back, or stop the monitor and restore a backup")
 
     def begin_reading(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
@@ -85,6 +101,9 @@ class Sqlite:
             with self._turn():
                 connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;")
         connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000;")
+        # Reading opens the write-ahead log, which then stays for as long as the pool has a connection.
+        connection.execute("PRAGMA schema_version").fetchone()
+        self._opened.setdefault(self._log_path, self._log_path.stat())
 
 
 class Postgres:
@@ -96,6 +115,9 @@ class Postgres:
             raise Invalid("Write the database's URL as postgresql://USER:PASSWORD@HOST:PORT/NAME.") from None
         limits = {"connect_timeout": CONNECT_SECONDS, "tcp_user_timeout": LOCK_PATIENCE_SECONDS * 1000}
         self.engine = create_engine(parsed, connect_args=limits | {"client_encoding": "utf8"}, **_OPTIONS)
+
+    def check_in_place(self) -> None:
+        """The server keeps its own files."""
 
     def begin_reading(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")

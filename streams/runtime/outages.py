@@ -8,6 +8,8 @@ import structlog
 from aiokafka.errors import KafkaError
 from redis import exceptions as redis_errors
 
+from streams.contract.errors import Misconfigured
+
 log = structlog.get_logger()
 
 _REDIS_OUTAGES = (
@@ -43,10 +45,12 @@ async def retry_on_outage(what: str, attempt: Callable[[], Awaitable[Result]]) -
 
 
 async def forever(what: str, step: Callable[[], Awaitable[object]], pause_seconds: float = 0) -> None:
-    """Run a chore again and again, whatever goes wrong in it."""
+    """Run a chore again and again, whatever goes wrong in it, unless that is `Misconfigured`."""
     while True:
         try:
             await retry_on_outage(what, step)
+        except Misconfigured:
+            raise
         except Exception:
             log.exception("a chore failed", step=what)
             await asyncio.sleep(LONGEST_PAUSE_SECONDS)

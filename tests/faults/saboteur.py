@@ -1,4 +1,4 @@
-"""`melstream` with traps set in it, which a test springs by creating files in `traps`, beside its data folder.
+"""`melstream` with traps set in it, which a test springs by creating files in the folder that $TRAPS names.
 
 | File | Effect |
 |---|---|
@@ -15,36 +15,36 @@ import inspect
 import os
 import shutil
 import signal
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 
 from melstream.search import Catalogue
-from streams.agents import featurizer, refitter
 from streams.agents.featurizer import Featurizer
-from streams.agents.matcher import Matcher
 from streams.agents.topology import Topology
+from streams.cache.centroids import Centroids
+from streams.cache.lease import Lease
 from streams.cli import main
+from streams.judging.judge import Judge
+from streams.record.originals import FilePlace
+from streams.replica import features
 from streams.replica.view import View
-from streams.store.lease import Lease
-from streams.store.originals import Originals
 from streams.transport.kafka import KafkaTransport
 
 POISON_NOTES = 47
 
 CRASH_POINTS = {
-    "reading-the-file": ("after", featurizer, "read_melody"),
-    "file-kept": ("after", Originals, "keep"),
+    "reading-the-file": ("after", features, "read_melody"),
+    "file-moved": ("after", FilePlace, "put"),
     "work-registered": ("after", Featurizer, "apply"),
     "matcher-told": ("after", Topology, "_featurize"),
     "searching": ("after", View, "search"),
-    "verdict-stored": ("after", Matcher, "judge"),
+    "verdict-stored": ("after", Judge, "look_at"),
     "events-unpublished": ("before", KafkaTransport, "publish"),
     "events-published": ("after", KafkaTransport, "publish"),
     "centroids-fitted": ("after", Catalogue, "refit"),
-    "generation-switched": ("after", refitter, "switch_generation"),
+    "generation-switched": ("after", Centroids, "switch"),
     "members-rebuilt": ("after", Catalogue, "with_model"),
 }
 
@@ -52,7 +52,7 @@ CRASH_POINTS = {
 @contextmanager
 def traps_of(deployment):
     """For a test: the folder to set its traps in, which is removed afterwards."""
-    folder = deployment.folder / "traps"
+    folder = Path(deployment.env["TRAPS"])
     folder.mkdir()
     try:
         yield folder
@@ -61,7 +61,7 @@ def traps_of(deployment):
 
 
 def trap(name):
-    return Path(sys.argv[sys.argv.index("--data") + 1]).with_name("traps") / name
+    return Path(os.environ["TRAPS"]) / name
 
 
 def claim(name):
@@ -121,13 +121,14 @@ def set_poison():
             die()
         return melody
 
-    @wrapping(featurizer, "read_melody")
-    def _(original, data):
-        return taste("reading", original(data))
+    @wrapping(features, "read_melody")
+    def _(original, *arguments, **options):
+        return taste("reading", original(*arguments, **options))
 
     @wrapping(View, "search")
-    def _(original, view, melody, *arguments, **options):
-        return original(view, taste("matching", melody), *arguments, **options)
+    def _(original, view, heard, *arguments, **options):
+        taste("matching", heard.melody)
+        return original(view, heard, *arguments, **options)
 
 
 def set_stalls():
@@ -157,7 +158,7 @@ def set_two_leaders():
         while not lease.held:
             await asyncio.sleep(0.05)
 
-    @wrapping(refitter, "switch_generation")
+    @wrapping(Centroids, "switch")
     async def _(original, *arguments, **options):
         mine = trap(f"switching-{os.getpid()}")
         if mine.exists() or not trap("two-leaders").exists():

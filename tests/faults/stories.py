@@ -4,10 +4,14 @@ import asyncio
 import json
 from contextlib import contextmanager
 
+import pytest
+
 from streams.contract.records import alert_id
 from tests import music
 from tests.faults import tunes
 from tests.harness.processes import wait_until
+
+on_kafka = pytest.mark.parametrize("deployment", ["cluster", "sqlite_cluster"], indirect=True)
 
 SOURCES = 12
 PACE_SECONDS = 0.02

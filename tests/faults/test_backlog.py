@@ -23,7 +23,7 @@ def is_stalled(monitor):
 
 @pytest.fixture(scope="module")
 def small_queue(tmp_path_factory, trapped):
-    with OneMachine(tmp_path_factory.mktemp("small"), *IMPATIENT, "--queue-limit", QUEUE_LIMIT, **trapped) as machine:
+    with OneMachine(tmp_path_factory.mktemp("small"), *IMPATIENT, "--queue-limit", QUEUE_LIMIT, **trapped()) as machine:
         yield machine
 
 
@@ -56,7 +56,7 @@ def test_a_burst_past_the_limit_gets_429_and_what_was_accepted_gets_its_verdict(
 
 def test_a_consumer_that_stops_fetching_is_reported_and_replaced(tmp_path, kafka, topic_prefix, trapped, tell):
     with (
-        Cluster(tmp_path, kafka, *IMPATIENT, prefix=topic_prefix, workers=1, **trapped) as cluster,
+        Cluster(tmp_path, kafka, *IMPATIENT, prefix=topic_prefix, workers=1, **trapped()) as cluster,
         traps_of(cluster) as traps,
     ):
         story = tell(cluster)
@@ -67,7 +67,7 @@ def test_a_consumer_that_stops_fetching_is_reported_and_replaced(tmp_path, kafka
 
 
 def test_a_burst_waits_in_kafka_and_not_in_the_workers_memory(tmp_path, kafka, topic_prefix, trapped):
-    with Cluster(tmp_path, kafka, prefix=topic_prefix, workers=1, **trapped) as cluster, traps_of(cluster) as traps:
+    with Cluster(tmp_path, kafka, prefix=topic_prefix, workers=1, **trapped()) as cluster, traps_of(cluster) as traps:
         worker = psutil.Process(cluster.workers[0].pid)
         cluster.judge({"warm-up": tunes.song("warm up")})
         before = peak = worker.memory_info().rss

@@ -1,5 +1,7 @@
 """A worker is killed at each step of an upload and of a refit."""
 
+from itertools import product
+
 import pytest
 
 from tests.faults import tunes
@@ -7,7 +9,7 @@ from tests.faults.saboteur import POISON_NOTES
 from tests.harness.monitors import melstream
 from tests.harness.processes import wait_until
 
-UPLOAD_STEPS = ["reading-the-file", "file-kept", "work-registered", "matcher-told", "searching", "verdict-stored"]
+UPLOAD_STEPS = ["reading-the-file", "file-moved", "work-registered", "matcher-told", "searching", "verdict-stored"]
 KAFKA_STEPS = ["events-unpublished", "events-published"]
 REFIT_STEPS = ["centroids-fitted", "generation-switched", "members-rebuilt"]
 
@@ -18,7 +20,7 @@ def outlive_a_crash(deployment):
 
 @pytest.mark.parametrize(
     ("deployment", "step"),
-    [("one_machine", step) for step in UPLOAD_STEPS] + [("cluster", step) for step in UPLOAD_STEPS + KAFKA_STEPS],
+    [*product(["one_machine", "cluster"], UPLOAD_STEPS), *product(["cluster", "sqlite_cluster"], KAFKA_STEPS)],
     indirect=["deployment"],
 )
 def test_a_kill_at_any_step_changes_no_verdict(deployment, story, traps, step):
@@ -58,7 +60,7 @@ def test_a_poisonous_upload_is_set_aside_after_three_crashes_and_can_be_retried(
     assert "melstream retry" in standing["reason"]
 
     (traps / f"poison-{step}").unlink()
-    melstream("retry", *deployment.server_options, "--data", deployment.web.data)
+    melstream("retry", *deployment.server_options, "--data", deployment.web.data, env=deployment.env)
     wait_until(lambda: deployment.run(deployment.platform.verdicts([work_id]))[work_id]["verdict"] != "rejected")
     copy = deployment.judge({f"{work_id}-copy": tunes.song(work_id, POISON_NOTES, semitones=2)})
     assert copy[f"{work_id}-copy"]["verdict"] == "flagged"

@@ -9,12 +9,11 @@ import pytest
 from streams.backup.rewind import rewind_uploads
 from streams.runtime.settings import Settings
 from tests.faults import tunes
+from tests.faults.stories import on_kafka
 from tests.harness.monitors import Monitor
 from tests.harness.processes import wait_until
 
 SIMULTANEOUS_PAIRS = 40
-
-on_kafka = pytest.mark.parametrize("deployment", ["cluster"], indirect=True)
 
 
 def test_sigterm_ends_a_worker_cleanly_and_loses_nothing(deployment, story):

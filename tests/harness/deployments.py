@@ -1,6 +1,7 @@
 """A whole monitor with a platform connected to it, in the two shapes that it is run in."""
 
 import asyncio
+import itertools
 import signal
 import threading
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
@@ -20,17 +21,25 @@ from tests.harness.servers import Redis
 class Deployment(ExitStack):
     """Gives `web` (the process that answers HTTP), `workers` (those that run agents), `redis_url` and `platform`.
 
-    `server_options` and `--data` point a command such as `import` at it. The platform lives in a thread of its
+    `server_options`, `env` and `--data` point a command such as `import` at it. The platform lives in a thread of its
     own, so that uploads flow while the caller blocks on a process.
     """
 
-    database_url = None
-
-    def __init__(self, folder, *options, **launch):
+    def __init__(self, folder, *options, postgres=None, bucket=None, **launch):
+        """The record is kept in SQLite or on this `postgres`, and the files in the data folder or this `bucket`."""
         super().__init__()
         self.folder = folder
+        self.postgres = postgres
+        self.database_url = postgres.create_database() if postgres else None
+        self.bucket = bucket
+        self.server_options = [
+            *(["--database", self.database_url] if postgres else []),
+            *(["--files", bucket.url] if bucket else []),
+        ]
+        self.env = launch.pop("env", {}) | (bucket.env if bucket else {})
         self._options = options
         self._launch = launch
+        self._machines = itertools.count()
 
     def __enter__(self):
         try:
@@ -111,7 +120,10 @@ class Deployment(ExitStack):
         return [report for report in figures["workers"] if report["name"].rpartition(":")[2] in pids]
 
     def _launched(self, command, *options):
-        process = Monitor(self.folder, *options, *self._options, command=command, **self._launch)
+        """Where nothing is shared through the data folder, each process has its own, as on a machine of its own."""
+        folder = self.folder / f"machine-{next(self._machines)}" if self.postgres and self.bucket else self.folder
+        options = [*options, *self.server_options, *self._options]
+        process = Monitor(folder, *options, command=command, env=self.env, **self._launch)
         self.callback(process.close)
         return process.start(wait=False)
 
@@ -133,7 +145,6 @@ class OneMachine(Deployment):
     def _start(self):
         self.web = self._launched("serve")
         self.workers = [self.web]
-        self.server_options = []
         self.wait_ready()
         self.redis_url = self.enter_context(private_redis(self.web.data, attach=True))
         self._connect(HttpPlatform().connected(self.web.url))
@@ -168,8 +179,8 @@ class Cluster(Deployment):
     def _start(self):
         self.redis = self.enter_context(Redis(self.folder / "redis"))
         self.redis_url = self.redis.url
-        self.server_options = cluster_options(self.kafka, self.redis, self.topics.prefix)
-        self.web = self._launched("serve", "--no-agents", *self.server_options)
+        self.server_options += cluster_options(self.kafka, self.redis, self.topics.prefix)
+        self.web = self._launched("serve", "--no-agents")
         self.workers = []
         for _ in range(self._first_workers):
             self.add_worker()
@@ -178,7 +189,7 @@ class Cluster(Deployment):
         self.wait_balanced()
 
     def add_worker(self):
-        self.workers.append(self._launched("worker", *self.server_options))
+        self.workers.append(self._launched("worker"))
         return self.workers[-1]
 
     def wait_balanced(self):
@@ -208,8 +219,12 @@ class Cluster(Deployment):
             process.signal(signal.SIGKILL)
         for process in processes:
             process.wait()
+        if self.postgres:
+            self.postgres.kill()
         self.revive()
         self.redis.start()
+        if self.postgres:
+            self.postgres.start()
         for broker in self.kafka.brokers:
             broker.start(wait=False)
         for broker in self.kafka.brokers:

@@ -150,7 +150,7 @@ def managed_kafka(folder):
 
 
 class Redis(Process):
-    """A Redis as durable as the monitor's own. Clients connect to `url`; `options` go to the server."""
+    """A Redis that saves nothing unless it is told to. Clients connect to `url`; `options` go to the server."""
 
     def __init__(self, folder, *options):
         folder.mkdir(parents=True, exist_ok=True)
