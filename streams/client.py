@@ -9,6 +9,7 @@ import io
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any, Self, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -17,8 +18,9 @@ import msgspec
 from yarl import URL
 
 from streams.contract.events import CloudEvent, LinkedAlert
-from streams.contract.records import Decision, Standing
-from streams.contract.wire import LinkedPage, Problem, WebhookReport
+from streams.contract.records import Decided, Decision, Standing, Undone
+from streams.contract.rules import AnyTerms, Effect, Rule, RulePage
+from streams.contract.wire import LicencePage, LinkedPage, Problem, WebhookReport
 
 Reply = TypeVar("Reply")
 
@@ -86,10 +88,43 @@ class Client:
         """The filters are those of `GET /v1/alerts`."""
         return await self._call(LinkedPage, "GET", "/v1/alerts", {"offset": offset, "limit": limit, **filters})
 
-    async def decide(self, alert: LinkedAlert, decision: Decision, note: str = "") -> LinkedAlert:
-        """Raises `ApiError` with status 409 if the alert has changed since it was read."""
-        body = msgspec.json.encode({"decision": decision, "revision": alert.revision, "note": note})
-        return await self._call(LinkedAlert, "POST", f"/v1/alerts/{alert.id}/decision", {}, body)
+    async def decide(
+        self, alert: LinkedAlert, decision: Decision, note: str = "", *, whole_tune: bool = False
+    ) -> LinkedAlert:
+        """Raises `ApiError` with status 409 if the alert has changed since it was read.
+
+        With `whole_tune`, the decision also settles the upload's other alerts on the same music.
+        """
+        body = {"decision": decision, "revision": alert.revision, "note": note, "whole_tune": whole_tune}
+        return await self._post(LinkedAlert, f"/v1/alerts/{alert.id}/decision", body)
+
+    async def decide_many(
+        self, cases: list[str] | dict[str, Any], decision: Decision, position: str, note: str = ""
+    ) -> Decided:
+        """`cases` are alerts' ids, or filters as for `alerts`. Any that changed after a page's `position` is left."""
+        chosen = {"filter": cases} if isinstance(cases, dict) else {"alerts": cases}
+        body = {"decision": decision, "position": position, "note": note, **chosen}
+        return await self._post(Decided, "/v1/decisions", body)
+
+    async def undo_decisions(self, step_id: int) -> Undone:
+        return await self._call(Undone, "DELETE", f"/v1/decisions/{step_id}")
+
+    async def rules(self, **filters: str | int | None) -> RulePage:
+        """The filters are those of `GET /v1/rules`."""
+        return await self._call(RulePage, "GET", "/v1/rules", filters)
+
+    async def licences(self, **filters: str | int | None) -> LicencePage:
+        return await self._call(LicencePage, "GET", "/v1/licences", filters)
+
+    async def preview_rule(self, terms: AnyTerms) -> Effect:
+        return await self._post(Effect, "/v1/rules/preview", {"terms": terms})
+
+    async def make_rule(self, terms: AnyTerms, note: str = "", expires_at: datetime | None = None) -> Rule:
+        """`terms` is one of the structs of `streams.contract.rules`."""
+        return await self._post(Rule, "/v1/rules", {"terms": terms, "note": note, "expires_at": expires_at})
+
+    async def end_rule(self, rule_id: int) -> Rule:
+        return await self._call(Rule, "DELETE", f"/v1/rules/{rule_id}")
 
     async def webhooks(self) -> list[WebhookReport]:
         return await self._call(list[WebhookReport], "GET", "/v1/webhooks")
@@ -98,17 +133,24 @@ class Client:
         path = f"/v1/webhooks/{quote(webhook_id, safe='')}/replay"
         return await self._call(WebhookReport, "POST", path, {"after": after})
 
-    async def follow(self, after: str = "") -> AsyncIterator[tuple[str, CloudEvent[LinkedAlert]]]:
+    def follow(self, after: str = "") -> AsyncIterator[tuple[str, CloudEvent[LinkedAlert]]]:
         """Each alert event with its position, for ever, resuming after any outage. "0" starts from the first."""
+        return self._follow(CloudEvent[LinkedAlert], "", after)
+
+    def follow_verdicts(self, after: str = "") -> AsyncIterator[tuple[str, CloudEvent[Standing]]]:
+        """As `follow`, for each verdict and each change in a flagged upload's `review`."""
+        return self._follow(CloudEvent[Standing], "verdicts,reviews", after)
+
+    async def _follow(self, kind: type[Reply], events: str, after: str) -> AsyncIterator[tuple[str, Reply]]:
         while True:
             try:
-                async with await self._open("GET", "/v1/alerts/stream", {"after": after}) as response:
+                async with await self._open("GET", "/v1/alerts/stream", {"after": after, "events": events}) as response:
                     if response.status != 200:
                         raise await _error_of(response)
                     async for fields in _server_sent_events(response.content):
                         after = fields.get(b"id", after.encode()).decode()
                         if b"data" in fields:
-                            yield after, msgspec.json.decode(fields[b"data"], type=CloudEvent[LinkedAlert])
+                            yield after, msgspec.json.decode(fields[b"data"], type=kind)
             except _CONNECTION_ERRORS as error:
                 if not self._has_connected:
                     raise self._unreachable(error) from error
@@ -116,6 +158,9 @@ class Client:
                 if error.status not in _TRANSIENT:
                     raise
             await asyncio.sleep(RETRY_SECONDS)
+
+    async def _post(self, kind: type[Reply], path: str, body: dict[str, Any]) -> Reply:
+        return await self._call(kind, "POST", path, {}, msgspec.json.encode(body))
 
     async def _call(
         self, kind: type[Reply], method: str, path: str, query: dict[str, Any] | None = None, body: bytes | None = None

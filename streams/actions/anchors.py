@@ -59,7 +59,7 @@ def _check_licence(terms: Licence) -> None:
         check_id(work_id)
     if bool(terms.work) == bool(terms.owner.strip()) or (terms.owner and not terms.owner.strip()):
         raise Invalid("a licence names the music by either a work or an owner")
-    if terms.to_owner and (terms.to_work or not terms.to_owner.strip()):
+    if sum(map(bool, (terms.to_work, terms.to_owner.strip(), terms.to_anyone))) != 1:
         raise Invalid("a licence is given to one work, to one owner, or to anyone")
 
 
@@ -80,19 +80,37 @@ def _marks(tx: Transaction, terms: PublicDomain) -> dict[int, Anchor]:
 
 
 def _shared_notes(tx: Transaction, family: list[Version]) -> dict[int, NoteKeys]:
-    """What each work has in common with the others. Of one sequence saved twice, only the lead line is the tune."""
-    rows = _rows(tx, family)
+    """What the works have in common with the first, and what its versions have in common with each other.
+
+    So a song that only quotes the tune keeps the rest. Of one sequence saved twice, only the lead line is the tune.
+    """
+    rows, first = _rows(tx, family), family[0].number
     leads = {number: np.sort(row.keys[: row.line_starts[1]]) for number, row in rows.items()}
+    links = {
+        (upload, each.source.number): each
+        for upload, found in likenesses.load(tx, rows).items()
+        for each in found
+        if each.source.number in rows
+    }
+    versions_of_first = _connected(
+        first, [pair for pair, it in links.items() if it.evidence and it.match.kind != "passage"]
+    )
     shared: dict[int, list[NoteKeys]] = {}
-    for upload, found in likenesses.load(tx, rows).items():
-        for each in found:
-            if each.evidence and each.partners is not None and each.source.number in rows:
-                for number, notes in ((upload, each.evidence.shared), (each.source.number, each.partners)):
-                    is_resave = each.match.kind == "same_sequence"
-                    shared.setdefault(number, []).append(notes[is_among(notes, leads[number])] if is_resave else notes)
+    for pair, each in links.items():
+        if each.evidence and each.partners is not None and (first in pair or versions_of_first.issuperset(pair)):
+            for number, notes in zip(pair, (each.evidence.shared, each.partners), strict=True):
+                is_resave = each.match.kind == "same_sequence"
+                shared.setdefault(number, []).append(notes[is_among(notes, leads[number])] if is_resave else notes)
     if not shared:
-        raise Conflict("these works share no tune")
+        raise Conflict("the first of these works shares no tune with the others")
     return {number: np.unique(np.concatenate(notes)) for number, notes in shared.items()}
+
+
+def _connected(start: int, pairs: list[tuple[int, int]]) -> set[int]:
+    reached = {start}
+    while more := {number for pair in pairs if not reached.isdisjoint(pair) for number in pair} - reached:
+        reached |= more
+    return reached
 
 
 def _marking(sorted_notes: NoteKeys) -> Anchor:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from streams.actions.settling import settle
-from streams.contract.errors import Conflict, Invalid, NotFound
+from streams.contract.errors import Conflict, Invalid
 from streams.contract.records import MAX_NOTE_CHARACTERS, Alert, Decision, HistoryEntry, WorkInfo, alert_id
-from streams.record import alerts, dossiers, rulings, works
+from streams.record import alerts, dossiers, events, rulings, works
 from streams.record.transaction import Transaction
 from streams.rules.assessment import assess
 from streams.rules.rulings import ruling_on
+from streams.rules.tunes import goes_with
 
 UNDO_NOTE = "the decision was undone"
 
@@ -24,11 +25,20 @@ def decide_one(
     if revision is not None and revision != alert.revision:
         raise Conflict(f"the alert has changed since revision {revision}; it is now at revision {alert.revision}")
     siblings = alerts.of_uploads(tx, [alert.upload.id]) if whole_tune and alert.tune else []
-    others = [each for each in siblings if (each.tune, each.status) == (alert.tune, alert.status) and each != alert]
+    others = [each for each in siblings if goes_with(alert, each, step.action)]
     batch = tx.state.next_serial()
     if refusal := decide(tx, [alert, *others], step, batch).get(alert.id):
         raise Conflict(refusal)
     return alerts.require(tx, case_id), batch
+
+
+def decide_seen(
+    tx: Transaction, alert_ids: Sequence[str], position: int | None, step: HistoryEntry, batch: int
+) -> dict[str, str]:
+    """As `decide`, for those of the alerts that have not changed since this position in the log of events."""
+    unseen = set() if position is None else events.alerts_changed_after(tx, position, alert_ids)
+    refusals = dict.fromkeys(unseen, "the alert has opened or changed since the list was read")
+    return refusals | decide(tx, alerts.load(tx, (each for each in alert_ids if each not in unseen)), step, batch)
 
 
 def decide(tx: Transaction, chosen: Sequence[Alert], step: HistoryEntry, batch: int) -> dict[str, str]:
@@ -62,11 +72,9 @@ def decide(tx: Transaction, chosen: Sequence[Alert], step: HistoryEntry, batch: 
     return refusals
 
 
-def undo(tx: Transaction, batch: int, reviewer: str) -> list[Alert]:
-    """Take back the decisions of one step. A case that has been decided again since is left as it is."""
-    before = alerts.load(tx, rulings.undo(tx, batch))
-    if not before:
-        raise NotFound("no decision of that step still stands")
+def undo(tx: Transaction, batch: int, reviewer: str, alert_ids: Sequence[str]) -> list[str]:
+    """Take back one step's decisions on these alerts, except on those decided again since. Gives their ids."""
+    before = alerts.load(tx, rulings.undo(tx, batch, alert_ids))
     earlier = rulings.latest(tx, (alert.id for alert in before))
     steps = {
         alert.id: HistoryEntry(tx.now, (ruling and ruling.decision) or "reopened", reviewer, UNDO_NOTE)
@@ -75,7 +83,7 @@ def undo(tx: Transaction, batch: int, reviewer: str) -> list[Alert]:
         for ruling in [earlier.get(alert.id)]
     }
     _settle_pairs(tx, before, steps)
-    return alerts.load(tx, (alert.id for alert in before))
+    return [alert.id for alert in before]
 
 
 def _has_moved_on(alert: Alert, *now: WorkInfo) -> bool:

@@ -13,16 +13,22 @@ from streams.contract.rules import AnyTerms, Authorship, Block, Hold, Licence, P
 from streams.record import jobs, likenesses, rulebook, versions
 from streams.record.jobs import Job
 from streams.record.transaction import Transaction
+from streams.record.versions import Anchor
 from streams.rules.facts import Version
 
 
-def enact(tx: Transaction, draft: Rule) -> Rule:
-    """Save a rule, and bring the uploads that it touches in line. Making the very same rule again changes nothing."""
+def checked_anchors(tx: Transaction, draft: Rule) -> dict[int, Anchor]:
+    """What the rule would do to which versions. Raises a `MonitorError` if it cannot be made."""
     if len(draft.note) > MAX_NOTE_CHARACTERS:
         raise Invalid(f"the note is longer than {MAX_NOTE_CHARACTERS} characters")
     if draft.expires_at and (draft.expires_at.tzinfo is None or draft.expires_at <= tx.now):
         raise Invalid("the expiry must be a time in the future, with its time zone")
-    anchors = anchors_of(tx, draft.terms)
+    return anchors_of(tx, draft.terms)
+
+
+def enact(tx: Transaction, draft: Rule) -> Rule:
+    """Save a rule, and bring the uploads that it touches in line. Making the very same rule again changes nothing."""
+    anchors = checked_anchors(tx, draft)
     before = versions.load(tx, anchors)
     for twin in rulebook.in_force(tx, *_named(draft.terms, before.values())):
         is_same = (twin.terms, twin.note, twin.expires_at) == (draft.terms, draft.note, draft.expires_at)
@@ -38,7 +44,7 @@ def enact(tx: Transaction, draft: Rule) -> Rule:
         jobs.add(tx, (Job(each.info.id, "sweep_free" if is_free else "sweep", each.number) for each in anchored))
     if isinstance(rule.terms, Authorship):
         jobs.add(tx, (Job(rule.terms.copy, "compare", each.number) for each in anchored))
-    settle_soon(tx, _touched(tx, rule.terms, anchored))
+    settle_soon(tx, touched_by(tx, rule.terms, anchored))
     return rule
 
 
@@ -51,7 +57,7 @@ def end(tx: Transaction, rule_id: int, ended_by: str) -> Rule:
     rule = replace(rule, ended_at=tx.now, ended_by=ended_by)
     rulebook.store(tx, rule)
     anchored = _refresh(tx, rulebook.unanchor(tx, rule_id))
-    touched = _touched(tx, rule.terms, anchored)
+    touched = touched_by(tx, rule.terms, anchored)
     gone = (each.number for each in anchored if each.ended and not isinstance(rule.terms, Hold))
     # It may have hidden other sources from the uploads that were judged while it was kept.
     jobs.add(tx, (Job(link.upload_id, "search") for link in likenesses.links_to(tx, gone) if link.strong))
@@ -92,7 +98,7 @@ def _named(terms: AnyTerms, anchored: Iterable[Version]) -> tuple[list[str], tup
     return [*filter(None, work_ids), *(each.info.id for each in anchored)], owners
 
 
-def _touched(tx: Transaction, terms: AnyTerms, anchored: list[Version]) -> list[str]:
+def touched_by(tx: Transaction, terms: AnyTerms, anchored: list[Version]) -> list[str]:
     """The works that the rule names, and the uploads in a strong match with those or with its owners' works."""
     work_ids, owners = _named(terms, anchored)
     if isinstance(terms, Hold):

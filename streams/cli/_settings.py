@@ -41,6 +41,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "public_url": {"metavar": "URL", "help": "Where reviewers reach the dashboard, for the links in alerts."},
     "tokens_file": {"type": click.Path(dir_okay=False, path_type=Path), "help": "By default DATA/tokens.json."},
     "webhooks": {"flag": "--webhook", "multiple": True, "metavar": "URL", "help": "Send alerts here too. Repeatable."},
+    "verdict_webhooks": {
+        "flag": "--verdict-webhook",
+        "multiple": True,
+        "metavar": "URL",
+        "help": "Send verdicts, and changes in their review, here. Repeatable.",
+    },
     "webhook_secret": {"help": "Signs the webhooks (whsec_...). Other users can read a flag: prefer the variable."},
     "agents": {"flag": "--agents/--no-agents", "help": "Match uploads in this process, or leave that to workers."},
     "queue_limit": {"type": _COUNT, "help": "With no Kafka, how many uploads may wait before the next gets 429."},
@@ -52,7 +58,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 STORE = ("data", "database", "files", "redis")
 KAFKA = ("kafka", "topic_prefix")
-WORKER = tuple(name for name in _OPTIONS if name not in ("webhooks", "webhook_secret", "agents", "queue_limit"))
+WORKER = tuple(name for name in _OPTIONS if "webhook" not in name and name not in ("agents", "queue_limit"))
 EVERYTHING = tuple(_OPTIONS)
 
 

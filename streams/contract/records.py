@@ -199,6 +199,7 @@ class AlertQuery(msgspec.Struct, frozen=True, kw_only=True):
     work: str = ""
     """Either side's id."""
     kind: Kind | None = None
+    disputed: bool = False
     min_score: float | None = None
     opened_from: datetime | None = None
     opened_before: datetime | None = None
@@ -217,6 +218,21 @@ class AlertPage(msgspec.Struct, frozen=True):
     """Under every filter but the status."""
     position: str
     """The last event that the page reflects; follow the event log from here."""
+
+
+class Decided(msgspec.Struct, frozen=True):
+    """One step that decided many cases."""
+
+    id: int
+    """Names the step, to undo it."""
+    alerts: list[str]
+    refusals: dict[str, str]
+    """By the alert's id, why each of the others was left as it was."""
+
+
+class Undone(msgspec.Struct, frozen=True):
+    alerts: list[str]
+    """Those whose decision was taken back."""
 
 
 class WorkQuery(msgspec.Struct, frozen=True, kw_only=True):

@@ -18,7 +18,7 @@ class OwnerGroup(Terms, frozen=True, tag="owner_group"):
 
 
 class Licence(Terms, frozen=True, tag="licence"):
-    """The music of `work`, or of all of `owner`'s works, may be used by `to_work`, by `to_owner`, or else by anyone.
+    """The music of `work`, or of all of `owner`'s works, may be used by `to_work`, by `to_owner`, or by anyone.
 
     A licence between two works holds in both directions.
     """
@@ -27,6 +27,7 @@ class Licence(Terms, frozen=True, tag="licence"):
     owner: str = ""
     to_work: str = ""
     to_owner: str = ""
+    to_anyone: bool = False
 
 
 class PublicDomain(Terms, frozen=True, tag="public_domain"):

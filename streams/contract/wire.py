@@ -5,8 +5,9 @@ from typing import Literal
 
 import msgspec
 
-from streams.contract.events import LinkedAlert
+from streams.contract.events import LinkedAlert, Topic
 from streams.contract.records import FORMAT_VERSION, AlertPage
+from streams.contract.rules import Rule
 
 Code = Literal[
     "invalid",
@@ -37,6 +38,14 @@ class LinkedPage(AlertPage, frozen=True):
     alerts: list[LinkedAlert]  # type: ignore[assignment]
 
 
+class LicencePage(msgspec.Struct, frozen=True):
+    rules: list[Rule]
+    total_rules: int
+    cases: list[LinkedAlert]
+    """Those that a reviewer decided as licensed."""
+    total_cases: int
+
+
 class Progress(msgspec.Struct, frozen=True):
     """Where a webhook stands in the alert log: `position` is the last event that it accepted."""
 
@@ -52,3 +61,4 @@ class WebhookReport(msgspec.Struct, frozen=True):
     origin: str
     caught_up: bool
     progress: Progress
+    events: tuple[Topic, ...] = ("alerts",)

@@ -108,11 +108,16 @@ class SecondLooks:
         ]
 
 
-def _hand_over(tx: Transaction, done: Sequence[Job], pairs: list[tuple[int, int]], accuses: bool) -> None:
-    """Turn a sweep's pairs into comparisons, except for those that are matched already."""
-    links = likenesses.links_to(tx, (job.source for job in done))
+def unmatched(tx: Transaction, pairs: Sequence[tuple[int, int]], accuses: bool) -> list[tuple[int, int]]:
+    """Those pairs of an upload and a source that have no such match in the record yet."""
+    links = likenesses.links_to(tx, (source for _, source in pairs))
     matched = {(link.upload, link.source) for link in links if link.strong and (link.accuses or not accuses)}
-    pairs = [pair for pair in pairs if pair not in matched]
+    return [pair for pair in pairs if pair not in matched]
+
+
+def _hand_over(tx: Transaction, done: Sequence[Job], pairs: list[tuple[int, int]], accuses: bool) -> None:
+    """Turn a sweep's pairs into comparisons."""
+    pairs = unmatched(tx, pairs, accuses)
     uploads = versions.load(tx, (upload for upload, _ in pairs))
     kind: jobs.Kind = "compare" if accuses else "compare_free"
     jobs.add(tx, (Job(uploads[upload].info.id, kind, source) for upload, source in pairs))

@@ -10,6 +10,7 @@ from streams.cache.signals import Signals
 from streams.contract.errors import NotFound, Unavailable
 from streams.judging.checking import Checker
 from streams.judging.judge import Judge
+from streams.judging.previewing import Previewer
 from streams.judging.second_looks import SecondLooks
 from streams.record import engines
 from streams.record.database import Database
@@ -41,6 +42,7 @@ class Parts:
     judge: Judge
     second_looks: SecondLooks
     checker: Checker
+    previewer: Previewer
 
 
 @asynccontextmanager
@@ -68,6 +70,7 @@ async def open_parts(settings: Settings, *, attach: bool = False) -> AsyncIterat
         centroids, melodies, meters = Centroids(redis, database), Melodies(database, originals), Meters()
         replica = Replica(database, centroids, wakeups, melodies, searching, snapshots)
         judge = Judge(database, originals, melodies, replica, searching, meters)
+        second_looks = SecondLooks(database, wakeups, melodies, replica, searching, judge)
         yield Parts(
             settings,
             database,
@@ -82,8 +85,9 @@ async def open_parts(settings: Settings, *, attach: bool = False) -> AsyncIterat
             replica,
             meters,
             judge,
-            SecondLooks(database, wakeups, melodies, replica, searching, judge),
+            second_looks,
             Checker(database, replica, searching, judge),
+            Previewer(database, replica, searching, judge, second_looks),
         )
 
 

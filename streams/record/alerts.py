@@ -15,6 +15,8 @@ from streams.record.schema import alert_bodies, alerts, versions
 from streams.record.text import has_words, owner_key, search_text
 from streams.record.transaction import Transaction, among
 
+NO_SUCH_ALERT = "there is no alert with this id"
+
 _ALERT = Decoder(Alert)
 _BODIES = select(alert_bodies.c.body).join(alerts, alerts.c.id == alert_bodies.c.id)
 _OF_UPLOADS = _BODIES.where(among(alerts.c.upload_id))
@@ -54,11 +56,19 @@ def load(tx: Transaction, alert_ids: Iterable[str]) -> list[Alert]:
 def require(tx: Transaction, alert_id: str) -> Alert:
     for alert in load(tx, [alert_id]):
         return alert
-    raise NotFound("there is no alert with this id")
+    raise NotFound(NO_SUCH_ALERT)
 
 
 def of_uploads(tx: Transaction, work_ids: Iterable[str]) -> list[Alert]:
     return sorted((_ALERT.decode(body) for (body,) in tx.rows_among(_OF_UPLOADS, work_ids)), key=lambda each: each.id)
+
+
+def by_upload(tx: Transaction, alert_ids: Iterable[str]) -> list[list[str]]:
+    """The ids of those that exist, in one list for each upload."""
+    grouped: dict[str, list[str]] = {}
+    for row in tx.find(alerts.c.id, (each for each in alert_ids if "\0" not in each)):
+        grouped.setdefault(row.upload_id, []).append(row.id)
+    return list(grouped.values())
 
 
 def store(tx: Transaction, changed: Sequence[Alert]) -> None:
@@ -140,6 +150,8 @@ def _filters(query: AlertQuery) -> list[ColumnElement[bool]]:
         filters.append((alerts.c.upload_id == work_id) | (alerts.c.source_id == work_id))
     if query.kind:
         filters.append(alerts.c.kind == query.kind)
+    if query.disputed:
+        filters.append(alerts.c.disputed)
     if query.min_score is not None:
         # Scores are shown as whole bits, so a whole number means the score as it is shown.
         is_whole = query.min_score == math.floor(query.min_score)
@@ -163,6 +175,7 @@ def _row(alert: Alert) -> dict[str, Any]:
         "decision": alert.decision,
         "kind": alert.match.kind,
         "earliest": alert.earliest,
+        "disputed": alert.dispute is not None,
         "score": alert.match.score,
         "opened": alert.opened_at.timestamp(),
         "updated": alert.updated_at.timestamp(),

@@ -4,7 +4,7 @@ A position is a millisecond and a count within it, so positions go on rising aft
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.json import encode
@@ -63,6 +63,11 @@ def append(tx: Transaction, topic: Topic, event_at: Callable[[str], CloudEvent])
 
 def after(tx: Transaction, position: int, topics: Sequence[Topic], limit: int) -> list[Event]:
     return [Event(*row) for row in tx.rows_among(_AFTER, topics, after=position, limit=limit)]
+
+
+def alerts_changed_after(tx: Transaction, position: int, alert_ids: Iterable[str]) -> set[str]:
+    later = select(events.c.subject).where(among(events.c.subject), events.c.position > position)
+    return {subject for (subject,) in tx.rows_among(later.where(events.c.topic == "alerts"), alert_ids)}
 
 
 def trim(tx: Transaction, retention_seconds: float) -> None:

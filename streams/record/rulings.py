@@ -42,10 +42,13 @@ def add(tx: Transaction, batch: int, reviewer: str, made: Sequence[tuple[Alert, 
     tx.insert(rulings, rows)
 
 
-def undo(tx: Transaction, batch: int) -> list[str]:
-    """Gives the alerts on which a ruling of this batch was the latest."""
-    made = dict(tx.rows(select(rulings.c.alert_id, rulings.c.id).where(rulings.c.batch == batch, ~rulings.c.undone)))
-    others = select(rulings.c.alert_id, rulings.c.id).where(among(rulings.c.alert_id), ~rulings.c.undone)
-    overruled = {alert_id for alert_id, ruling_id in tx.rows_among(others, made) if ruling_id > made[alert_id]}
-    tx.run(update(rulings).where(rulings.c.batch == batch).values(undone=True))
-    return [alert_id for alert_id in made if alert_id not in overruled]
+def alerts_of(tx: Transaction, batch: int) -> list[str]:
+    return tx.column(select(rulings.c.alert_id).where(rulings.c.batch == batch, ~rulings.c.undone))
+
+
+def undo(tx: Transaction, batch: int, alert_ids: Sequence[str]) -> list[str]:
+    """Take back the batch's rulings on these alerts. Gives the alerts on which that ruling was the latest."""
+    standing = select(rulings.c.alert_id, rulings.c.batch).where(among(rulings.c.alert_id), ~rulings.c.undone)
+    latest_batch = dict(tx.rows_among(standing.order_by(rulings.c.id), alert_ids))
+    tx.run(update(rulings).where(rulings.c.batch == batch, rulings.c.alert_id.in_(alert_ids)).values(undone=True))
+    return [alert_id for alert_id in alert_ids if latest_batch.get(alert_id) == batch]

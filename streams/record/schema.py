@@ -154,6 +154,7 @@ alerts = _table(
     decision=Text,
     kind=Text,
     earliest=Boolean,
+    disputed=Boolean,
     score=Double,
     opened=Double,
     updated=Double,

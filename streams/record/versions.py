@@ -1,5 +1,6 @@
 """Versions, with what the rules in force do to each, and the changes by which workers follow the catalogue."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -24,6 +25,15 @@ class Anchor(msgspec.Struct, frozen=True, omit_defaults=True):
     claims: tuple[Claim, ...] = ()
     blocks: bool = False
     holds: bool = False
+
+    def applied_to(self, version: Version) -> Version:
+        return dataclasses.replace(
+            version,
+            granted=version.granted + self.claims,
+            marks=(*version.marks, self.mark) if self.mark else version.marks,
+            blocked=version.blocked or self.blocks,
+            held=version.held or self.holds,
+        )
 
 
 class Rank(NamedTuple):
@@ -162,17 +172,10 @@ def _versions(rows: list[Row[Any]]) -> dict[int, Version]:
 
 
 def _version(row: Row[Any], anchors: list[Anchor]) -> Version:
-    return Version(
-        row.number,
-        _INFO.decode(row.info),
-        row.sha256,
-        row.lineage,
-        row.priority,
-        _CLAIMS.decode(row.claims),
-        row.ended,
-        granted=tuple(claim for each in anchors for claim in each.claims),
-        marks=tuple(each.mark for each in anchors if each.mark),
-        blocked=any(each.blocks for each in anchors),
-        held=any(each.holds for each in anchors),
-        unread=row.unread or "",
+    info, claims = _INFO.decode(row.info), _CLAIMS.decode(row.claims)
+    version = Version(
+        row.number, info, row.sha256, row.lineage, row.priority, claims, row.ended, unread=row.unread or ""
     )
+    for anchor in anchors:
+        version = anchor.applied_to(version)
+    return version

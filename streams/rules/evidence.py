@@ -43,6 +43,8 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
     packed_shared: bytes
     packed_pairs: bytes
     packed_bits: bytes
+    is_arranged: bool = False
+    """The source is more than a bare tune."""
 
     @classmethod
     def of_hit(cls, hit: Hit, query: NoteRow, source: NoteRow) -> "tuple[Evidence, NoteKeys]":
@@ -85,6 +87,7 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
             shared.astype("<u4").tobytes(),
             shared.searchsorted(query.keys[pairs]).astype("<u4").tobytes(),
             np.concatenate([np.zeros(0), *(each.bits for each in passages)]).astype("<f2").tobytes(),
+            len(source.melody.ensemble.pitches) > 0,
         )
         return evidence, source.keys[partners[paired[firsts]]]
 

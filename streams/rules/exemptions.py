@@ -38,14 +38,15 @@ class Exemptions:
         self._covers = covers
         self._claims = [*dossier.upload.claims, *dossier.upload.granted]
         self._free_notes = []
-        self._is_free_file = self._upload.is_wholly_free
+        self._may_use_file = self._upload.is_wholly_free
         for each in strong:
             assert each.evidence is not None
             if (usable := self._usable(each)) is not None:
                 self._claims += claims_of(each.evidence.shared[usable], as_rights(each.source_ages[usable]))
             if each.source.marks and each.partners is not None:
                 self._free_notes.append(each.evidence.shared[each.source.frees(each.partners)])
-                self._is_free_file |= each.source.is_wholly_free and each.source.sha256 == self._upload.sha256
+            if usable is not None or each.source.is_wholly_free:
+                self._may_use_file |= self._is_copied_file(each)
 
     def is_later_than(self, likeness: Likeness) -> bool:
         """Whether the source had the music first, whatever rights the upload has."""
@@ -70,7 +71,10 @@ class Exemptions:
             return Weighing("dismissed", whole, precedence)
 
         free, older = self._free(likeness), ours <= theirs
-        if whole.kind != "same_sequence":
+        if self._is_copied_file(likeness) and not self._may_use_file:
+            # A free or licensed tune gives no right to somebody else's file of it.
+            free, older = np.zeros_like(free), own <= theirs
+        elif whole.kind != "same_sequence":
             free, older = evidence.with_accompaniment(free), evidence.with_accompaniment(older)
         if not evidence.is_strong(~free):
             return Weighing("public_domain", whole, precedence)
@@ -98,12 +102,15 @@ class Exemptions:
         cover = self._covers.get(likeness.source.number)
         return cover.shared if cover and cover.decision in DECISIONS_THAT_GRANT_RIGHTS else None
 
+    def _is_copied_file(self, likeness: Likeness) -> bool:
+        """Two people can type the same bare tune, but not the same arrangement."""
+        assert likeness.evidence is not None
+        is_resave = likeness.match.kind == "same_sequence" and likeness.evidence.is_arranged
+        return is_resave or likeness.source.sha256 == self._upload.sha256
+
     def _free(self, likeness: Likeness) -> Mask:
         assert likeness.evidence is not None
         notes = likeness.evidence.notes
-        # A free tune does not free somebody's own file of it.
-        if likeness.source.sha256 == self._upload.sha256 and not self._is_free_file:
-            return np.zeros(len(notes), np.bool_)
         free = self._upload.frees(notes)
         for free_notes in self._free_notes:
             free |= is_among(notes, free_notes)

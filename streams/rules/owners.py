@@ -43,4 +43,4 @@ class Rights:
             return False
         if licence.to_work:
             return licence.to_work == self._id
-        return not licence.to_owner or plain_owner(licence.to_owner) in self._owners
+        return licence.to_anyone or plain_owner(licence.to_owner) in self._owners

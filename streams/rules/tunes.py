@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from streams.contract.records import Alert
 from streams.rules.facts import Likeness, Version
 from streams.rules.notes import is_among, starts_within
 
@@ -42,6 +43,17 @@ def leaders(cases: Sequence[Likeness]) -> dict[int, Likeness]:
         earlier = next((other for other in ordered[:at] if explains(other, each)), None)
         found[each.source.number] = found[earlier.source.number] if earlier else each
     return found
+
+
+def goes_with(alert: Alert, other: Alert, action: str) -> bool:
+    """Whether a reviewer's step on an alert reaches another alert of the same upload.
+
+    A right to the tune is no right to somebody's file of it, so dismissing a likeness never dismisses a stolen file.
+    """
+    if other.id == alert.id or (other.tune, other.status) != (alert.tune, alert.status):
+        return False
+    is_graver = other.match.kind == "same_sequence" != alert.match.kind
+    return not is_graver or action in ("confirmed", "reopened")
 
 
 def explains(other: Likeness, likeness: Likeness) -> bool:

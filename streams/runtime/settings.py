@@ -37,6 +37,7 @@ class Settings:
     public_url: str | None = None
     tokens_file: Path | None = None
     webhooks: tuple[str, ...] = field(default=(), repr=False)
+    verdict_webhooks: tuple[str, ...] = field(default=(), repr=False)
     webhook_secret: str | None = field(default=None, repr=False)
 
     agents: bool = True

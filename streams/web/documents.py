@@ -8,7 +8,15 @@ from typing import Any, get_args
 import msgspec
 
 from melstream.midi import MAX_FILE_BYTES
-from streams.contract.events import ALERT_TYPE_PREFIX, CONTENT_TYPE, VERDICT_TYPE, AlertChange, CloudEvent, LinkedAlert
+from streams.contract.events import (
+    ALERT_TYPE_PREFIX,
+    CONTENT_TYPE,
+    REVIEW_TYPE,
+    VERDICT_TYPE,
+    AlertChange,
+    CloudEvent,
+    LinkedAlert,
+)
 from streams.contract.records import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS, Standing
 from streams.contract.topics import METADATA_HEADERS, Topics
 from streams.contract.wire import Problem
@@ -17,6 +25,7 @@ from streams.web.endpoints import Endpoint
 Json = dict[str, Any]
 
 _ID = {"type": "string", "minLength": 1, "maxLength": MAX_ID_CHARACTERS}
+_REVIEW = "A flagged upload's `review` has changed. It has the revision of its verdict, and the later event stands."
 _FILE_TEXT = f"A MIDI, MusicXML or ABC file, or a zip of them, of up to {MAX_FILE_BYTES} bytes."
 _FILE = {"type": "string", "format": "binary", "description": _FILE_TEXT}
 
@@ -101,6 +110,7 @@ def asyncapi(topics: Topics) -> Json:
             "bindings": {"kafka": {"key": _ID}},
         },
         "verdict": _event(schemas.of(CloudEvent[Standing]), [VERDICT_TYPE]),
+        "review": _event(schemas.of(CloudEvent[Standing]), [REVIEW_TYPE]),
         "alert": _event(
             schemas.of(CloudEvent[LinkedAlert]), [ALERT_TYPE_PREFIX + change for change in get_args(AlertChange)]
         ),
@@ -111,6 +121,15 @@ def asyncapi(topics: Topics) -> Json:
         "alerts": ("send", topics.alerts, "alert", "Kafka: each change to a flagged pair."),
         "alertStream": ("send", "/v1/alerts/stream", "alert", "Server-sent events, resumed by `Last-Event-ID`."),
         "alertWebhook": ("send", None, "alert", "A POST to each `--webhook`, signed as Standard Webhooks specifies."),
+        "verdictStream": ("send", "/v1/alerts/stream", "verdict", "Server-sent events, with `events=verdicts`."),
+        "reviewStream": (
+            "send",
+            "/v1/alerts/stream",
+            "review",
+            f"Server-sent events, with `events=reviews`. {_REVIEW}",
+        ),
+        "verdictWebhook": ("send", None, "verdict", "A signed POST to each `--verdict-webhook`."),
+        "reviewWebhook": ("send", None, "review", f"A signed POST to each `--verdict-webhook`. {_REVIEW}"),
     }
     document: Json = {"asyncapi": "3.0.0", "info": _info(), "channels": {}, "operations": {}}
     for name, (action, address, message, description) in channels.items():

@@ -10,13 +10,14 @@ import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
 import msgspec
 from aiohttp import web
 
-from streams.contract.errors import Invalid
+from streams.contract.errors import Invalid, NotFound
 from streams.contract.events import LinkedAlert, linked
 from streams.contract.records import MAX_TEXT_CHARACTERS, Alert
 from streams.monitor.facade import Monitor
@@ -30,6 +31,7 @@ Handler = Callable[..., Awaitable[Any]]
 AnyHandler = TypeVar("AnyHandler", bound=Handler)
 Rights = tuple[Right, ...]
 Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT_CHARACTERS)]
+Moment = Annotated[Text, msgspec.Meta(description="A date or a time in ISO 8601. With no time zone, it is in UTC.")]
 Offset = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 
 # A token needs one of the rights listed.
@@ -132,6 +134,21 @@ def _in_plain_words(error: msgspec.DecodeError) -> str:
         wanted = f"{'at most' if side == '<' else 'at least'} {float(bound):,.12g}"
         return f"the {name} field must be {wanted}{' characters long' if is_length else ''}"
     return text
+
+
+def parse_moment(text: str, name: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise Invalid(f"the {name} field must be a date or a time, as 2024-05-31 or 2024-05-31T09:00Z") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def serial_in(text: str, what: str) -> int:
+    """The number in a path's id."""
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise NotFound(f"there is no {what} with this id")
+    return int(text)
 
 
 class Parameters(msgspec.Struct, forbid_unknown_fields=True):

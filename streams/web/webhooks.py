@@ -1,6 +1,6 @@
-"""Sends alert events to the operator's webhooks, signed as Standard Webhooks specifies.
+"""Sends events to the operator's webhooks, signed as Standard Webhooks specifies.
 
-Each target has a position in the alert log, kept in the record with its count of failures and the time of its next try.
+Each target has a position in the event log, kept in the record with its count of failures and the time of its next try.
 Events go in order and at least once, and none is ever given up: a target that is down for a day catches up after it.
 A lease lets one process at a time send to a target, and the position moves only from where the sender found it.
 """
@@ -24,7 +24,7 @@ from yarl import URL
 
 from streams.cache.lease import release_lease, take_lease
 from streams.contract.errors import MonitorError
-from streams.contract.events import CONTENT_TYPE
+from streams.contract.events import ALERT_TYPE_PREFIX, CONTENT_TYPE, Topic
 from streams.contract.records import now
 from streams.contract.wire import Progress
 from streams.monitor.facade import Monitor
@@ -43,6 +43,12 @@ MIN_SECRET_BYTES = 24
 
 class _EventId(msgspec.Struct):
     id: str
+    type: str
+
+    @property
+    def header(self) -> str:
+        """A verdict's id holds the work's, which may be too long for a header, or in any script."""
+        return self.id if self.type.startswith(ALERT_TYPE_PREFIX) else hashlib.sha256(self.id.encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,6 +56,7 @@ class Target:
     """A URL's path, query and user may each hold a secret, so only `id` and `origin` are ever shown."""
 
     url: str
+    topics: tuple[Topic, ...]
 
     @property
     def id(self) -> str:
@@ -65,14 +72,18 @@ class Target:
 
 
 def targets_of(settings: Settings) -> list[Target]:
-    return [Target(url) for url in dict.fromkeys(settings.webhooks)]
+    """A URL that is given for both alerts and verdicts is one target, which gets them in one order."""
+    topics: dict[str, tuple[Topic, ...]] = dict.fromkeys(settings.webhooks, ("alerts",))
+    for url in dict.fromkeys(settings.verdict_webhooks):
+        topics[url] = (*topics.get(url, ()), "verdicts", "reviews")
+    return [Target(url, wanted) for url, wanted in topics.items()]
 
 
 def check_webhooks(settings: Settings) -> None:
     """Raises `ValueError`, which quotes neither a URL nor the secret."""
-    if not settings.webhooks:
+    if not (urls := [target.url for target in targets_of(settings)]):
         return
-    if not all(map(_is_http, settings.webhooks)):
+    if not all(map(_is_http, urls)):
         raise ValueError("A webhook must be an http:// or https:// URL.")
     try:
         secret = msgspec.convert((settings.webhook_secret or "").removeprefix("whsec_"), bytes)
@@ -178,7 +189,7 @@ class _Sender:
             if progress.retry_at and (left_seconds := progress.retry_at.timestamp() - time.time()) > 0:
                 await asyncio.sleep(min(left_seconds, TICK_SECONDS))
                 continue
-            events = await self._monitor.alert_events(progress.position, TICK_SECONDS)
+            events = await self._monitor.alert_events(progress.position, TICK_SECONDS, topics=self._target.topics)
             if events and await progress_of(self._monitor, self._target) != progress:
                 continue  # A replay came during the wait, and its events go first.
             for position, event in events:
@@ -194,7 +205,7 @@ class _Sender:
 
     async def _post(self, event: bytes) -> str | None:
         """What went wrong, if anything did."""
-        event_id, sent_at = msgspec.json.decode(event, type=_EventId).id, now()
+        event_id, sent_at = msgspec.json.decode(event, type=_EventId).header, now()
         headers = {
             "Content-Type": CONTENT_TYPE,
             "webhook-id": event_id,

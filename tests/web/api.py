@@ -79,6 +79,11 @@ class Api:
         body = {"decision": decision, "revision": alert["revision"], **fields}
         return self.call("POST", f"/v1/alerts/{alert['id']}/decision", body)
 
+    def decide_many(self, decision, **fields):
+        """As a reviewer who has just read the queue, unless the fields give a `position`."""
+        seen = {"position": self.get("/v1/alerts", limit=1)["position"]}
+        return self.call("POST", "/v1/decisions", {"decision": decision, **seen, **fields})
+
     @contextmanager
     def stream(self, headers=None, **query):
         """The server-sent events that follow, each a dict of its fields."""

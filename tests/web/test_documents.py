@@ -40,6 +40,13 @@ def test_every_operation_succeeds_as_documented(api):
     for method in ("PUT", "DELETE"):
         api.call(method, "/v1/licences", first=upload, second=source)
         api.call(method, "/v1/public-domain", work=source)
+    draft = {"terms": {"kind": "owner_group", "owners": ["one", "other"]}}
+    api.call("POST", "/v1/rules/preview", draft)
+    rule = api.call("POST", "/v1/rules", draft).json()
+    for path in ("/v1/rules", "/v1/licences", f"/v1/rules/{rule['id']}"):
+        api.call("GET", path)
+    api.call("DELETE", f"/v1/rules/{rule['id']}")
+    api.call("DELETE", f"/v1/decisions/{api.decide_many('confirmed', alerts=[alert['id']]).json()['id']}")
     api.call("POST", "/v1/refit")
     api.call("DELETE", f"/v1/works/{upload}")
     api.call("DELETE", "/v1/session")

@@ -1,23 +1,15 @@
 """The queue of alerts, and decisions on them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from streams.actions import deciding
-from streams.contract.records import Alert, AlertPage, AlertQuery, Decision, HistoryEntry, now
+from streams.contract.errors import NotFound
+from streams.contract.records import Alert, AlertPage, AlertQuery, Decided, Decision, HistoryEntry, Undone, now
 from streams.monitor.facade.desk import Desk
-from streams.record import alerts
-from streams.record.transaction import Transaction
+from streams.record import alerts, events, rulings
 
-ALERTS_A_COMMIT = 128
-
-
-class Decided(NamedTuple):
-    batch: int
-    """Names the step, for `undo_decisions`."""
-    alert_ids: list[str]
-    refusals: dict[str, str]
-    """Why each of the others was left as it was."""
+UPLOADS_A_COMMIT = 64
 
 
 class CaseDesk(Desk):
@@ -42,34 +34,49 @@ class CaseDesk(Desk):
         return await self._read(alerts.links_around, (alert.upload.id, alert.source.id), limit)
 
     async def decide(
-        self, alert_id: str, decision: Decision, *, revision: int | None, reviewer: str, note: str = ""
+        self,
+        alert_id: str,
+        decision: Decision,
+        *,
+        revision: int | None,
+        reviewer: str,
+        note: str = "",
+        whole_tune: bool = False,
     ) -> Alert:
         """`revision` is the one that the reviewer saw; if the alert has moved on, this raises `Conflict`."""
         step = HistoryEntry(now(), decision, reviewer, note)
-        return (await self._write(deciding.decide_one, alert_id, revision, step))[0]
+        return (await self._write(deciding.decide_one, alert_id, revision, step, whole_tune))[0]
 
-    async def reopen(self, alert_id: str, *, revision: int | None, reviewer: str, note: str = "") -> Alert:
+    async def reopen(
+        self, alert_id: str, *, revision: int | None, reviewer: str, note: str = "", whole_tune: bool = False
+    ) -> Alert:
         step = HistoryEntry(now(), "reopened", reviewer, note)
-        return (await self._write(deciding.decide_one, alert_id, revision, step))[0]
+        return (await self._write(deciding.decide_one, alert_id, revision, step, whole_tune))[0]
 
-    async def decide_tune(self, alert_id: str, revision: int | None, step: HistoryEntry) -> tuple[Alert, int]:
-        """Take this step on the alert, and on the upload's others on the same music. Gives the alert and the batch."""
-        return await self._write(deciding.decide_one, alert_id, revision, step, whole_tune=True)
+    async def decide_many(self, alert_ids: Sequence[str], step: HistoryEntry, seen_at: str | None = None) -> Decided:
+        """In several commits, so that uploads are not held up, but as one step to undo.
 
-    async def decide_many(self, alert_ids: Sequence[str], step: HistoryEntry) -> Decided:
-        """In several commits, so that uploads are not held up, but as one batch."""
-        alert_ids = list(dict.fromkeys(alert_ids))
+        An alert that has changed since the position `seen_at` is left as it is.
+        """
+        position = None if seen_at is None else events.parse_position(seen_at)
         batch = await self._write(lambda tx: tx.state.next_serial())
-        refusals: dict[str, str] = {}
+        by_upload = await self._read(alerts.by_upload, alert_ids)
+        unknown = set(alert_ids).difference(*by_upload)
+        refusals = dict.fromkeys(sorted(unknown), alerts.NO_SUCH_ALERT)
+        for some in _commits(by_upload):
+            refusals |= await self._write(deciding.decide_seen, some, position, step, batch)
+        return Decided(batch, [each for each in dict.fromkeys(alert_ids) if each not in refusals], refusals)
 
-        def decide(tx: Transaction, some: Sequence[str]) -> dict[str, str]:
-            found = alerts.load(tx, some)
-            unknown = dict.fromkeys(set(some) - {each.id for each in found}, "there is no alert with this id")
-            return unknown | deciding.decide(tx, found, step, batch)
+    async def undo_decisions(self, batch: int, reviewer: str) -> Undone:
+        undone = []
+        for some in _commits(await self._read(lambda tx: alerts.by_upload(tx, rulings.alerts_of(tx, batch)))):
+            undone += await self._write(deciding.undo, batch, reviewer, some)
+        if not undone:
+            raise NotFound("no decision of that step still stands")
+        return Undone(undone)
 
-        for start in range(0, len(alert_ids), ALERTS_A_COMMIT):
-            refusals |= await self._write(decide, alert_ids[start : start + ALERTS_A_COMMIT])
-        return Decided(batch, [each for each in alert_ids if each not in refusals], refusals)
 
-    async def undo_decisions(self, batch: int, reviewer: str) -> list[Alert]:
-        return await self._write(deciding.undo, batch, reviewer)
+def _commits(by_upload: Sequence[list[str]]) -> Iterator[list[str]]:
+    """An upload's alerts share a commit, so that its verdict is revised once."""
+    for start in range(0, len(by_upload), UPLOADS_A_COMMIT):
+        yield list(chain.from_iterable(by_upload[start : start + UPLOADS_A_COMMIT]))

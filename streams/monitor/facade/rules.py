@@ -3,8 +3,8 @@
 from streams.actions import enacting
 from streams.contract.errors import NotFound
 from streams.contract.records import Range, check_id, now
-from streams.contract.rules import Licence, PublicDomain, Rule, RulePage, RuleQuery
-from streams.monitor.facade.desk import Desk
+from streams.contract.rules import Effect, Licence, PublicDomain, Rule, RulePage, RuleQuery
+from streams.monitor.facade.desk import Desk, refusing_outages
 from streams.record import rulebook
 
 
@@ -16,6 +16,11 @@ class RuleDesk(Desk):
         if rule := await self._read(rulebook.get, rule_id):
             return rule
         raise NotFound("there is no rule with this id")
+
+    async def preview_rule(self, draft: Rule) -> Effect:
+        await self._until_past("loading")
+        with refusing_outages():
+            return await self._parts.previewer.effect(draft)
 
     async def make_rule(self, draft: Rule) -> Rule:
         async with self._following_up():

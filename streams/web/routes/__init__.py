@@ -4,10 +4,12 @@ from streams.web.routes import (
     alerts,
     cases,
     comparisons,
+    decisions,
     excerpts,
     families,
     operations,
     rights,
+    rules,
     session,
     webhooks,
     works,
@@ -15,6 +17,19 @@ from streams.web.routes import (
 
 ENDPOINTS = [
     endpoint
-    for module in (works, alerts, cases, families, comparisons, excerpts, rights, webhooks, session, operations)
+    for module in (
+        works,
+        alerts,
+        cases,
+        decisions,
+        families,
+        comparisons,
+        excerpts,
+        rules,
+        rights,
+        webhooks,
+        session,
+        operations,
+    )
     for endpoint in module.route
 ]

@@ -2,18 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from typing import Annotated, Literal, get_args
+from collections.abc import AsyncIterator, Sequence
+from typing import Annotated, Any, get_args
 
 import msgspec
 from aiohttp import web
 from msgspec import Meta
 
+from melstream.matching.results import Kind
 from streams.contract.errors import Invalid
-from streams.contract.events import LinkedAlert
-from streams.contract.records import AlertQuery, Decision, Status
+from streams.contract.events import LinkedAlert, Topic
+from streams.contract.records import AlertOrder, AlertQuery, Decision, Status
 from streams.contract.wire import LinkedPage
-from streams.web.endpoints import ALERTS, Call, Endpoints, Offset, Parameters, Text
+from streams.web.endpoints import ALERTS, Call, Endpoints, Moment, Offset, Parameters, Text, parse_moment
 from streams.web.replies import attachment
 from streams.web.spreadsheet import csv_header, csv_rows
 
@@ -26,21 +27,33 @@ STALLED_SECONDS = 60
 route = Endpoints()
 
 
+def _listed(text: str, choices: Any, what: str) -> tuple[Any, ...]:
+    """The members of a `Literal` that a parameter joins by commas."""
+    names = text.replace(",", " ").split()
+    if not set(names) <= set(get_args(choices)):
+        raise Invalid(f"{what} is one of {', '.join(get_args(choices))}")
+    return tuple(names)
+
+
 class AlertFilter(Parameters):
     text: Annotated[Text, Meta(description="Words that must all occur in either work's id, title or owner.")] = ""
     status: Annotated[Text, Meta(description=f"One or more of {', '.join(get_args(Status))}, joined by commas.")] = ""
     decision: Decision | None = None
     owner: Text = ""
     work: Annotated[Text, Meta(description="The id of either work.")] = ""
+    kind: Kind | None = None
+    disputed: Annotated[bool, Meta(description="Only the alerts on uploads that are disputed.")] = False
+    opened_from: Moment | None = None
+    opened_before: Moment | None = None
     min_score: Annotated[float, Meta(ge=-1e9, le=1e9)] | None = None
-    sort: Literal["newest", "oldest", "score", "updated"] = "newest"
+    sort: AlertOrder = "newest"
 
     def to_query(self) -> AlertQuery:
         fields = msgspec.structs.asdict(self)
-        statuses = fields.pop("status").replace(",", " ").split()
-        if not set(statuses) <= set(get_args(Status)):
-            raise Invalid(f"a status is one of {', '.join(get_args(Status))}")
-        return AlertQuery(statuses=tuple(statuses), **fields)
+        statuses = _listed(fields.pop("status"), Status, "a status")
+        for name in ("opened_from", "opened_before"):
+            fields[name] = fields[name] and parse_moment(fields[name], name)
+        return AlertQuery(statuses=statuses, **fields)
 
 
 class AlertSearch(AlertFilter):
@@ -52,6 +65,7 @@ class AlertSearch(AlertFilter):
 class Subscription(Parameters):
     after: Annotated[Text, Meta(description="A position; 0 replays everything. By default, only new events.")] = ""
     heartbeat: Annotated[float, Meta(ge=0.1, le=60, description="Seconds between `heartbeat` events.")] | None = None
+    events: Annotated[Text, Meta(description=f"Any of {', '.join(get_args(Topic))}, joined by commas.")] = "alerts"
 
 
 @route("GET /v1/alerts", ALERTS)
@@ -100,17 +114,20 @@ async def _pages(call: Call, filters: AlertFilter) -> AsyncIterator[list[LinkedA
 
 @route("GET /v1/alerts/stream", ALERTS, {200: "text/event-stream"})
 async def follow_alerts(call: Call, query: Subscription) -> web.StreamResponse:
-    """Server-sent events, one CloudEvent for each change to an alert.
+    """Server-sent events, one CloudEvent for each change to an alert and, if `events` asks, to a verdict or review.
 
     An event's `id` is its position in the log. Send the last one as `Last-Event-ID` to resume after it.
     """
     position = call.request.headers.get("Last-Event-ID") or query.after or await call.monitor.last_alert_position()
+    topics = _listed(query.events, Topic, "a kind of event") or ("alerts",)
     headers = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
     with call.until_shutdown():
-        return await _send(call, headers, _events(call, position, query.heartbeat))
+        return await _send(call, headers, _events(call, position, topics, query.heartbeat))
 
 
-async def _events(call: Call, position: str, heartbeat_seconds: float | None) -> AsyncIterator[bytes]:
+async def _events(
+    call: Call, position: str, topics: Sequence[Topic], heartbeat_seconds: float | None
+) -> AsyncIterator[bytes]:
     """Each subscriber reads the log at its own pace, so nothing queues up for a slow one."""
     interval_seconds = heartbeat_seconds or KEEP_ALIVE_SECONDS
     # Only a named event reaches a browser's script; other clients are spared it, and get a comment.
@@ -120,7 +137,7 @@ async def _events(call: Call, position: str, heartbeat_seconds: float | None) ->
     yield f"retry: 1000\nid: {position}\n".encode() + heartbeat
     due = time.monotonic() + interval_seconds
     while True:
-        events = await call.monitor.alert_events(position, max(0.0, due - time.monotonic()))
+        events = await call.monitor.alert_events(position, max(0.0, due - time.monotonic()), topics=topics)
         if await call.services.access.identify(call.request) != call.caller:
             return  # Signed out, or the token was revoked.
         if events:

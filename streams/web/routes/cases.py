@@ -8,25 +8,19 @@ from aiohttp import web
 from msgspec import Meta
 
 from streams.contract.events import LinkedAlert
-from streams.contract.records import MAX_NOTE_CHARACTERS, Decision, WorkInfo
+from streams.contract.records import Decision, WorkInfo
 from streams.dashboard.exhibit import Exhibit, Holding, holding
 from streams.dashboard.rolls import SideBySide, side_by_side
-from streams.runtime.tokens import MAX_NAME_CHARACTERS
-from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints, Parameters
+from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints
 from streams.web.routes.comparisons import evidence_response, stored_exhibit
+from streams.web.signing import Noted
 
 route = Endpoints()
 
 
-class Reopening(Parameters):
+class Reopening(Noted, kw_only=True):
     revision: Annotated[int, Meta(description="The revision that the reviewer saw. If it is stale, 409.")]
-    note: Annotated[str, Meta(max_length=MAX_NOTE_CHARACTERS)] = ""
-    reviewer: Annotated[
-        str, Meta(max_length=MAX_NAME_CHARACTERS, description="With tokens in use, the token's name takes its place.")
-    ] = ""
-
-    def signed_by(self, call: Call) -> str:
-        return call.caller.name or self.reviewer.strip() or "local reviewer"
+    whole_tune: Annotated[bool, Meta(description="Do the same to the upload's other alerts on this music.")] = False
 
 
 class Ruling(Reopening, kw_only=True):
@@ -48,7 +42,12 @@ async def get_alert(call: Call, id: str) -> LinkedAlert:
 async def decide_alert(call: Call, id: str, body: Ruling) -> LinkedAlert:
     """Confirm an alert, or dismiss it for a reason. The upload's verdict is revised to match."""
     alert = await call.monitor.decide(
-        id, body.decision, revision=body.revision, reviewer=body.signed_by(call), note=body.note
+        id,
+        body.decision,
+        revision=body.revision,
+        reviewer=body.signed_by(call),
+        note=body.note,
+        whole_tune=body.whole_tune,
     )
     return call.linked(alert)
 
@@ -56,7 +55,9 @@ async def decide_alert(call: Call, id: str, body: Ruling) -> LinkedAlert:
 @route("POST /v1/alerts/{id}/reopen", REVIEW)
 async def reopen_alert(call: Call, id: str, body: Reopening) -> LinkedAlert:
     """Undo a decision."""
-    alert = await call.monitor.reopen(id, revision=body.revision, reviewer=body.signed_by(call), note=body.note)
+    alert = await call.monitor.reopen(
+        id, revision=body.revision, reviewer=body.signed_by(call), note=body.note, whole_tune=body.whole_tune
+    )
     return call.linked(alert)
 
 

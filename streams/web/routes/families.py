@@ -28,6 +28,8 @@ class Family(msgspec.Struct, frozen=True):
     size: int
     alerts: int
     works: list[WorkInfo]
+    ids: list[str]
+    """Of all its works, earliest first."""
 
 
 class FamilyPage(msgspec.Struct, frozen=True):
@@ -78,4 +80,9 @@ def _family(group: list[str], alerts: list[Alert], works: dict[str, WorkInfo], m
     ordered = earliest_first([works[work_id] for work_id in group], inner)
     times_source = Counter(alert.source.id for alert in inner)
     listed = {work.id for work in sorted(ordered[1:], key=lambda work: -times_source[work.id])[: most_works - 1]}
-    return Family(len(group), len(inner), [ordered[0], *(work for work in ordered if work.id in listed)])
+    return Family(
+        len(group),
+        len(inner),
+        [ordered[0], *(work for work in ordered if work.id in listed)],
+        [work.id for work in ordered],
+    )

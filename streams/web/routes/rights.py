@@ -3,10 +3,13 @@
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import asdict
 
 from streams.contract.errors import Invalid
-from streams.contract.records import Standing, check_id
-from streams.web.endpoints import REVIEW, Call, Endpoints, Parameters
+from streams.contract.records import AlertQuery, Standing, check_id
+from streams.contract.rules import RuleQuery
+from streams.contract.wire import LicencePage
+from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints, Offset, Parameters, Text
 from streams.web.routes.works import ByWork
 
 Beats = Annotated[float, Meta(ge=0, le=1e12)]
@@ -14,7 +17,7 @@ Beats = Annotated[float, Meta(ge=0, le=1e12)]
 route = Endpoints()
 
 
-class Licence(Parameters):
+class Pair(Parameters):
     first: str
     second: str
 
@@ -24,14 +27,32 @@ class Stretch(ByWork):
     end_beats: Beats | None = None
 
 
+class LicenceSearch(Parameters):
+    text: Annotated[Text, Meta(description="Words that must all occur in the rule, or in the case's two works.")] = ""
+    work: Text = ""
+    offset: Offset = 0
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 50
+
+
+@route("GET /v1/licences", ALERTS)
+async def list_licences(call: Call, query: LicenceSearch) -> LicencePage:
+    """The licence rules in force, and the cases that were decided as licensed. The offset and limit apply to each."""
+    search = asdict(query)
+    rules = await call.monitor.rules(RuleQuery(kind="licence", **search))
+    cases = await call.monitor.alerts(
+        AlertQuery(statuses=("dismissed",), decision="licensed", sort="updated", **search)
+    )
+    return LicencePage(rules.rules, rules.total, list(map(call.linked, cases.alerts)), cases.total)
+
+
 @route("PUT /v1/licences", REVIEW)
-async def add_licence(call: Call, query: Licence) -> None:
+async def add_licence(call: Call, query: Pair) -> None:
     """Record that two works may share music. It holds in both directions, and may precede their uploads."""
     await call.monitor.license(check_id(query.first), check_id(query.second), author=call.caller.name or "")
 
 
 @route("DELETE /v1/licences", REVIEW)
-async def remove_licence(call: Call, query: Licence) -> None:
+async def remove_licence(call: Call, query: Pair) -> None:
     """End a licence."""
     await call.monitor.license(
         check_id(query.first), check_id(query.second), licensed=False, author=call.caller.name or ""

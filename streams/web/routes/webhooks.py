@@ -35,5 +35,5 @@ async def replay_webhook(call: Call, id: str, query: Replay) -> WebhookReport:
 
 async def _report(call: Call, target: Target) -> WebhookReport:
     progress = await progress_of(call.monitor, target)
-    waiting = await call.monitor.alert_events(progress.position, limit=1)
-    return WebhookReport(target.id, target.origin, not waiting, progress)
+    waiting = await call.monitor.alert_events(progress.position, limit=1, topics=target.topics)
+    return WebhookReport(target.id, target.origin, not waiting, progress, target.topics)
