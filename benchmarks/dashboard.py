@@ -10,9 +10,9 @@ import statistics
 from collections.abc import Iterator
 
 import click
+from benchmarks.alert_store import monitor_with_alerts
 from playwright.sync_api import Page
 
-from benchmarks.alert_store import monitor_with_alerts
 from tests import music
 from tests.dashboard.browsing import chromium
 from tests.harness.monitors import Monitor

@@ -19,8 +19,8 @@ from typing import Any
 
 import click
 import psutil
-
 from benchmarks.alert_store import monitor_with_alerts
+
 from tests import music
 from tests.harness.monitors import Monitor, melstream
 

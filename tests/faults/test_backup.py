@@ -6,10 +6,10 @@ import stat
 import zipfile
 
 import pytest
+from streams.store import keys
 
 from streams.backup.redis_copy import save_keys, saved_commands
 from streams.runtime.connections import connect_redis
-from streams.store import keys
 from tests import music
 from tests.harness.deployments import Cluster, OneMachine
 from tests.harness.monitors import Monitor, melstream
