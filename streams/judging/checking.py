@@ -41,8 +41,9 @@ class Checker:
             view = self._replica.view
             hits = {hit.number: hit for hit in await self._thread.run(view.search, features)}
             with suppress(WriteConflict):
-                sources = await self._judge.sources(list(hits), view.basis.reloads)
-                accusers = dict.fromkeys(hits, True)
+                same_file = list((await self._database.read(versions.earliest_with_files, [unjudged.sha256])).values())
+                sources = await self._judge.sources(list(hits), view.basis.reloads, same_file)
+                accusers = dict.fromkeys((*hits, *same_file), True)
                 found = await self._thread.run(sources.likenesses, view.catalogue, features.melody, hits, accusers)
                 return await self._database.read(_assessed, unjudged, found, features.unread)
 

@@ -58,6 +58,7 @@ def read_docket(tx: Transaction, work_ids: Sequence[str]) -> Docket:
         if job.kind in ("compare", "compare_free") and job.work_id in subjects and job.work_id in kinds:
             sources = subjects[job.work_id].sources
             sources[job.source] = sources.get(job.source, False) or job.kind == "compare"
+    _add_same_files(tx, [each for each in subjects.values() if each.searches])
     _add_known_sources(tx, subjects, [work.id for work in due if work.is_pending and work.revision])
 
     crashes, damaged = faults.crash_counts(tx), faults.damaged(tx)
@@ -68,6 +69,14 @@ def read_docket(tx: Transaction, work_ids: Sequence[str]) -> Docket:
     ]
     melodies = decode(tx, (each.version.number for each in subjects.values() if each.needs_music))
     return Docket(list(subjects.values()), poisonous, waiting, melodies, tx.state.edition)
+
+
+def _add_same_files(tx: Transaction, subjects: list[Subject]) -> None:
+    """The first upload of this very file counts, however many versions of its tune a search lists before it."""
+    earliest = versions.earliest_with_files(tx, (each.version.sha256 for each in subjects))
+    for each in subjects:
+        if (number := earliest[each.version.sha256]) != each.version.number:
+            each.sources[number] = True
 
 
 def _add_known_sources(tx: Transaction, subjects: dict[str, Subject], replaced_ids: list[str]) -> None:

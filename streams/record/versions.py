@@ -56,6 +56,11 @@ _WITH_ANCHORS = select(versions, rule_anchors.c.body).outerjoin(
 _BY = {name: _WITH_ANCHORS.where(among(versions.c[name])) for name in ("number", "work_id", "owner_key")}
 _ENDED_BY_FILE = _WITH_ANCHORS.where(among(versions.c.sha256), versions.c.ended.is_not(None))
 _REFERENCES_BY_FILE = _WITH_ANCHORS.where(among(versions.c.sha256), versions.c.ended.is_(None), versions.c.reference)
+_CURRENT_BY_FILE = (
+    select(versions.c.sha256, versions.c.number)
+    .where(among(versions.c.sha256), versions.c.ended.is_(None))
+    .order_by(versions.c.priority.desc())
+)
 _RANKS = select(
     *(versions.c[name] for name in ("number", "work_id", "searchable", "since", "priority")),
     ~versions.c.reference & versions.c.ended.is_(None),
@@ -88,6 +93,11 @@ def ended_with_files(tx: Transaction, digests: Iterable[str]) -> list[Version]:
 
 def references_with_files(tx: Transaction, digests: Iterable[str]) -> list[Version]:
     return list(_versions(tx.rows_among(_REFERENCES_BY_FILE, digests)).values())
+
+
+def earliest_with_files(tx: Transaction, digests: Iterable[str]) -> dict[str, int]:
+    """For each of these digests, the number of the earliest version in the catalogue that is that very file."""
+    return dict(tx.rows_among(_CURRENT_BY_FILE, digests))
 
 
 def as_named(tx: Transaction, info: WorkInfo) -> Version | None:

@@ -35,7 +35,8 @@ class Mark(msgspec.Struct, frozen=True, array_like=True):
         """The beats in which its notes begin."""
         onsets_beats = (np.unique(onset_ticks(np.frombuffer(self.packed_notes, "<u4"))) / TICKS_PER_BEAT).tolist()
         reach_beats = 0.5 / TICKS_PER_BEAT
-        return [*filter(None, [self.range_beats]), *((at - reach_beats, at + reach_beats) for at in onsets_beats)]
+        ranges = [*filter(None, [self.range_beats]), *((at, at + 2 * reach_beats) for at in onsets_beats)]
+        return [(start - reach_beats, end - reach_beats) for start, end in ranges]
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def kept_claims(likeness: Likeness) -> tuple[Claim, ...]:
 
 
 def attested_claims(version: Version, likeness: Likeness, of_source: Iterable[Likeness]) -> tuple[Claim, ...]:
-    """Claims that a source attests, because it once matched music of this publisher's that has been erased since.
+    """Claims that a source attests, because it once repeated music of this publisher's that has been erased since.
 
     `likeness` is the version's match with the source, and `of_source` are the source's own matches.
     """
@@ -33,7 +33,8 @@ def attested_claims(version: Version, likeness: Likeness, of_source: Iterable[Li
         if old.evidence and old.source.ended and same_publisher(old.source, version):
             notes = likeness.evidence.shared[is_among(likeness.partners, old.evidence.shared)]
             since = typical_age(old.source_ages, version.priority)
-            if (version.ages(notes) > since).any():
+            is_copy = (likeness.source.ages(old.evidence.shared) > old.source_ages).any()
+            if is_copy and (version.ages(notes) > since).any():
                 claims += claims_of(notes, np.full(len(notes), since))
     return tuple(claims)
 

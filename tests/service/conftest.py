@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from streams.runtime.settings import Settings
@@ -8,6 +10,14 @@ from tests.service.scenes import platform_on, staged
 def settings(tmp_path):
     """No Kafka, and a private Redis."""
     return Settings(data=tmp_path / "data")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either(request, settings):
+    """The settings, on each database."""
+    return (
+        replace(settings, database=request.getfixturevalue("database_url")) if request.param != "sqlite" else settings
+    )
 
 
 @pytest.fixture

@@ -5,11 +5,16 @@ import inspect
 import json
 import time
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from streams.contract.records import AlertQuery, Metadata
+from streams.agents.featurizer import Featurizer
+from streams.contract.records import AlertQuery, Metadata, alert_id
 from streams.contract.topics import MAX_MESSAGE_BYTES
+from streams.contract.uploads import Position, Upload
+from streams.importing.importer import Importer
+from streams.importing.listing import Reference
 from streams.monitor.app import running_monitor
 from streams.monitor.relay import unsent
 from streams.record import deferred, jobs, works
@@ -42,6 +47,25 @@ class Scene:
     async def put(self, work_id, data, **metadata):
         """This upload's own verdict."""
         return await self.monitor.wait(await self.send(work_id, data, **metadata), PATIENCE_SECONDS)
+
+    async def put_late(self, work_id, data, arrived_ms, **metadata):
+        """An upload that arrived at this time, and has waited in a partition of its own ever since."""
+        parts = self.monitor._parts
+        threads = parts.reading_thread, parts.searching_thread
+        featurizer = Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, *threads)
+        upload = Upload(work_id, data, Metadata.checked(**metadata), position=Position(99, 0, arrived_ms))
+        await parts.judge.look_at(await featurizer.apply([upload]))
+
+    async def load_reference(self, work_id, data, **metadata):
+        """As `import --replace` does."""
+        parts = self.monitor._parts
+        reference = Reference(work_id, SimpleNamespace(read=lambda: data), Metadata.checked(**metadata))
+        importer = Importer(parts.database, parts.originals, parts.centroids, may_replace=True)
+        [[outcome]] = [batch async for batch in importer.run([reference])]
+        return outcome.result
+
+    async def decide(self, upload_id, source_id, decision):
+        return await self.monitor.decide(alert_id(upload_id, source_id), decision, revision=None, reviewer="ann")
 
     async def settle(self):
         """Wait until nothing is queued, unjudged, due for a recheck or unpublished."""

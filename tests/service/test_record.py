@@ -50,14 +50,6 @@ async def test_an_unread_queue_shows_as_stalled_until_it_moves(settings, redis_s
             await until(web.is_ready)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def either(request, settings):
-    """The settings, on each database."""
-    return (
-        replace(settings, database=request.getfixturevalue("database_url")) if request.param != "sqlite" else settings
-    )
-
-
 async def test_a_change_that_fails_leaves_nothing_and_spares_those_that_share_its_commit(either):
     def put_then_fail(tx):
         entries.put(tx, "failed", b"1")

@@ -1,0 +1,179 @@
+"""Seeded random histories of every action, played on the monitor and on a slow model, which must agree at each step.
+
+Set MELSTREAM_HISTORIES to play more of them.
+"""
+
+import json
+import os
+import random
+from contextlib import AsyncExitStack, suppress
+from functools import cache
+
+from streams.contract.errors import Conflict, NotFound
+from streams.contract.records import alert_id, now
+from streams.contract.rules import OwnerGroup, Rule
+from tests import music
+from tests.service.model import DISMISSALS, Model
+from tests.service.scenes import flagged, staged
+
+HISTORIES = int(os.environ.get("MELSTREAM_HISTORIES", 4))
+STEPS = 35
+OWNERS = ("A", "B", "C", "")
+WEIGHTS = {
+    "upload": 12,
+    "upload_late": 2,
+    "upload_junk": 1,
+    "load_reference": 1,
+    "withdraw": 3,
+    "decide": 6,
+    "reopen": 2,
+    "toggle_licence": 2,
+    "toggle_group": 1,
+    "mark": 1,
+    "unmark": 2,
+}
+
+
+@cache
+def bytes_of(file):
+    tune, semitones = file
+    return music.song(tune, 4 if tune is None else 64, semitones)
+
+
+class History:
+    """Four works, so that no passage has more sources than get a case. Its tunes, ids and owners are its own."""
+
+    def __init__(self, seed):
+        self.model, self.steps, self._rng, self._group = Model(), [], random.Random(seed), None
+        self._ids = [f"{seed}{letter}" for letter in "wxyz"]
+        self._owners = [f"{owner}{seed}" if owner else "" for owner in OWNERS]
+        tunes = [100 + 2 * seed] * 6 + [101 + 2 * seed, None]
+        self._files = [(tune, semitones) for tune in tunes for semitones in range(3)]
+
+    async def step(self, scene):
+        [name] = self._rng.choices(list(WEIGHTS), list(WEIGHTS.values()))
+        self.steps.append((name, await getattr(self, name)(scene, self._rng.choice(self._ids))))
+
+    async def check(self, scene):
+        alerts = await scene.alerts()
+        for work_id in self._ids:
+            stored = {
+                source: each.status for (upload, source), each in alerts.items() if upload == work_id and each.active
+            }
+            version = self.model.current(work_id)
+            expected = self.model.cases(work_id) if version else {}
+            assert stored == expected, (work_id, self.steps)
+            if version:
+                standing = await scene.monitor.standing(work_id)
+                verdict = (
+                    "flagged"
+                    if expected
+                    else "too_short"
+                    if version.tune is None and not version.reference
+                    else "clear"
+                )
+                assert (standing.verdict, standing.owner) == (verdict, version.owner), (work_id, self.steps)
+                assert set(flagged(standing)) == expected.keys(), (work_id, self.steps)
+
+    async def upload(self, scene, work_id):
+        file, owner = self._choose_file(work_id)
+        standing = await scene.put(work_id, bytes_of(file), owner=owner)
+        self.model.send(work_id, file, owner, round(standing.received_at.timestamp() * 1000))
+        return work_id, file, owner
+
+    async def upload_late(self, scene, work_id):
+        if any(step and step[0] == work_id for _, step in self.steps):
+            return None
+        file, owner = self._choose_file(work_id)
+        arrived_ms = int(now().timestamp() * 1000) - self._rng.randrange(1, 10) * 60_000
+        await scene.put_late(work_id, bytes_of(file), arrived_ms, owner=owner)
+        self.model.send(work_id, file, owner, arrived_ms)
+        return work_id, file, owner
+
+    async def upload_junk(self, scene, work_id):
+        assert (await scene.put(work_id, b"junk")).verdict == "rejected"
+        return (work_id,)
+
+    async def load_reference(self, scene, work_id):
+        file, owner = self._choose_file(work_id)
+        await scene.load_reference(work_id, bytes_of(file), owner=owner)
+        self.model.send(work_id, file, owner, reference=True)
+        return work_id, file, owner
+
+    async def withdraw(self, scene, work_id):
+        with suppress(NotFound):
+            await scene.monitor.withdraw(work_id, 60)
+        self.model.withdraw(work_id)
+        return (work_id,)
+
+    async def decide(self, scene, _):
+        pairs = [pair for pair, each in sorted((await scene.alerts()).items()) if pair[0] in self._ids and each.active]
+        if pairs:
+            pair, decision = self._rng.choice(pairs), self._rng.choice(("confirmed", "confirmed", *DISMISSALS))
+            await scene.decide(*pair, decision)
+            self.model.decide(*pair, decision)
+            return *pair, decision
+
+    async def reopen(self, scene, _):
+        alerts = sorted((await scene.alerts()).items())
+        if pairs := [
+            pair for pair, each in alerts if pair[0] in self._ids and each.status in ("dismissed", "confirmed")
+        ]:
+            pair = self._rng.choice(pairs)
+            with suppress(Conflict):
+                await scene.monitor.reopen(alert_id(*pair), revision=None, reviewer="ann")
+                self.model.decide(*pair, None)
+                return pair
+
+    async def toggle_licence(self, scene, _):
+        pair = self._rng.sample(self._ids, 2)
+        self.model.licences ^= {frozenset(pair)}
+        await scene.monitor.license(*pair, licensed=frozenset(pair) in self.model.licences)
+        return pair
+
+    async def toggle_group(self, scene, _):
+        if self._group:
+            await scene.monitor.end_rule(self._group.id, "ann")
+            self._group, self.model.groups = None, []
+        else:
+            self._group = await scene.monitor.make_rule(Rule(terms=OwnerGroup(tuple(self._owners[:2])), made_at=now()))
+            self.model.groups = [set(self._owners[:2])]
+
+    async def mark(self, scene, work_id):
+        if version := self.model.current(work_id):
+            await scene.monitor.mark_public_domain(work_id)
+            version.marked = True
+            return (work_id,)
+
+    async def unmark(self, scene, _):
+        if marked := [each.id for each in self.model.versions if each.marked]:
+            await scene.monitor.unmark_public_domain(marked[0])
+            self.model.unmark(marked[0])
+            return (marked[0],)
+
+    def _choose_file(self, work_id):
+        """An id mostly keeps its owner."""
+        usual = self._owners[self._ids.index(work_id)]
+        return self._rng.choice(self._files), usual if self._rng.random() < 0.75 else self._rng.choice(self._owners)
+
+
+async def test_the_monitor_agrees_with_a_model_that_recomputes_everything(either):
+    first_seed = HISTORIES if either.database else 0
+    async with AsyncExitStack() as running:
+        scene = await running.enter_async_context(staged(either))
+        for seed in range(first_seed, first_seed + HISTORIES):
+            history, interruption = History(seed), random.Random(seed).randrange(10, STEPS)
+            for step in range(STEPS):
+                await history.step(scene)
+                if step == interruption and seed % 4 == 0:
+                    await scene.refit()
+                elif step == interruption and seed % 4 == 1:
+                    await running.aclose()
+                    scene = await running.enter_async_context(staged(either))
+                await history.check(scene)
+
+        # A subscriber who has heard every event knows each alert's status, and has met no id twice.
+        events = [json.loads(event) for _, event in await scene.monitor.alert_events("0", limit=10**6)]
+        assert len({event["id"] for event in events}) == len(events) > 0
+        heard = {event["subject"]: event["data"]["status"] for event in events}
+        assert heard == {each.id: each.status for each in (await scene.alerts()).values()}
