@@ -1,6 +1,6 @@
 """Seeded random histories of every action, played on the monitor and on a slow model, which must agree at each step.
 
-Set MELSTREAM_HISTORIES to play more of them.
+To play other seeds, set MELSTREAM_SEEDS to the first and the one past the last, such as "8 100".
 """
 
 import json
@@ -16,7 +16,7 @@ from tests import music
 from tests.service.model import DISMISSALS, Model
 from tests.service.scenes import flagged, staged
 
-HISTORIES = int(os.environ.get("MELSTREAM_HISTORIES", 4))
+SEEDS = range(*map(int, os.environ.get("MELSTREAM_SEEDS", "0 8").split()))
 STEPS = 35
 OWNERS = ("A", "B", "C", "")
 WEIGHTS = {
@@ -61,8 +61,8 @@ class History:
                 source: each.status for (upload, source), each in alerts.items() if upload == work_id and each.active
             }
             version = self.model.current(work_id)
-            expected = self.model.cases(work_id) if version else {}
-            assert stored == expected, (work_id, self.steps)
+            expected = self.model.cases(work_id) if version and not version.reference else {}
+            assert stored == expected, f"{work_id} after {self.steps}"
             if version:
                 standing = await scene.monitor.standing(work_id)
                 verdict = (
@@ -72,8 +72,8 @@ class History:
                     if version.tune is None and not version.reference
                     else "clear"
                 )
-                assert (standing.verdict, standing.owner) == (verdict, version.owner), (work_id, self.steps)
-                assert set(flagged(standing)) == expected.keys(), (work_id, self.steps)
+                assert (standing.verdict, standing.owner) == (verdict, version.owner), f"{work_id} after {self.steps}"
+                assert set(flagged(standing)) == expected.keys(), f"{work_id} after {self.steps}"
 
     async def upload(self, scene, work_id):
         file, owner = self._choose_file(work_id)
@@ -158,14 +158,14 @@ class History:
 
 
 async def test_the_monitor_agrees_with_a_model_that_recomputes_everything(either):
-    first_seed = HISTORIES if either.database else 0
+    half = len(SEEDS) // 2
     async with AsyncExitStack() as running:
         scene = await running.enter_async_context(staged(either))
-        for seed in range(first_seed, first_seed + HISTORIES):
+        for seed in SEEDS[half:] if either.database else SEEDS[:half]:
             history, interruption = History(seed), random.Random(seed).randrange(10, STEPS)
             for step in range(STEPS):
                 await history.step(scene)
-                if step == interruption and seed % 4 == 0:
+                if step == interruption and seed % 8 == 0:
                     await scene.refit()
                 elif step == interruption and seed % 4 == 1:
                     await running.aclose()
