@@ -1,6 +1,7 @@
 """The catalogue as of one change to the record, with what decides whom a query is compared to."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,15 +62,16 @@ class View:
 
     def search(self, features: Features, version: Version | None = None) -> list[Hit]:
         """Against every work that was registered before this version or ranks before it; with none, against all."""
-        melody, clusters = features.melody, features.music.clusters_under(self.generation)
+        clusters = features.music.clusters_under(self.generation)
+        search = partial(self.catalogue.search, features.melody, clusters, top=NEAR_MISSES, seniority=self.since)
         if version is None:
-            return self.catalogue.search(melody, clusters, top=NEAR_MISSES)
+            return search()
         number = version.number
         promoted = self.since[number + 1 : self.last_number + 1] < version.priority
         if not promoted.any():
-            return self.catalogue.search(melody, clusters, before=number, top=NEAR_MISSES)
+            return search(before=number)
         among = np.concatenate([np.ones(number, np.bool_), [False], promoted])
-        return self.catalogue.search(melody, clusters, among=among, top=NEAR_MISSES)
+        return search(among=among)
 
     def all_flagged(self, melody: Melody, among: NDArray[np.bool_]) -> list[Hit]:
         """Every flagged work in a set. One search lists only a few versions of a tune, so this takes several."""

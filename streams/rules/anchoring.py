@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
+from melstream.matching.describing import ALL_PARTS
 from melstream.matching.results import Match, Span
 from streams.rules.facts import Likeness
 from streams.rules.notes import NoteKeys, NoteRow, is_among, starts_within
@@ -38,4 +39,5 @@ def _anchored(span: Span, row: NoteRow, matched: NoteKeys) -> Span:
     sounding = np.logical_or.reduceat(inside, row.line_starts[:-1])
     line = int(np.argmax(np.where(sounding, votes, -np.inf)))
     places = np.flatnonzero(inside[row.line_starts[line] : row.line_starts[line + 1]]).tolist() or [0]
-    return replace(span, line=line, part=row.melody.lines[line].part, first_note=places[0], last_note=places[-1])
+    part = span.part if span.part == ALL_PARTS else lines[line].part
+    return replace(span, line=line, part=part, first_note=places[0], last_note=places[-1])

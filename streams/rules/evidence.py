@@ -12,7 +12,17 @@ from melstream.matching.bipartite import matching_bits
 from melstream.matching.chance import alert_bits
 from melstream.search import Hit
 from streams.contract.records import Range
-from streams.rules.notes import TICKS_PER_BEAT, UNPAIRED, Mask, NoteKeys, NoteRow, onset_ticks, starts_within
+from streams.rules.notes import (
+    TICKS_PER_BEAT,
+    UNPAIRED,
+    Mask,
+    NoteKeys,
+    NoteRow,
+    harmony_keys,
+    onset_ticks,
+    starts_within,
+    to_ticks,
+)
 
 _TICK_BEATS = 1 / TICKS_PER_BEAT
 
@@ -27,6 +37,8 @@ class Alignment(NamedTuple):
     """What the passage pays for the many places where it could have been found."""
     in_lead: bool
     """It lies in the lead line of either work."""
+    frames_beats: tuple[NDArray[np.float32], NDArray[np.float32]] | None = None
+    """For a passage of harmony, each pair's onsets in the two works. Its places are then not used."""
 
 
 class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
@@ -55,7 +67,8 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
                 source.places(edge.source),
                 edge.note_bits,
                 edge.place_bits,
-                0 in (edge.query.line, edge.source.line),
+                0 in (edge.query.line, edge.source.line) and not edge.harmony,
+                (edge.query.onsets_beats, edge.source.onsets_beats) if edge.harmony else None,
             )
             for edge in hit.edges
         ]
@@ -71,10 +84,12 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
         rival_works: float,
         identical: bool,
     ) -> "tuple[Evidence, NoteKeys]":
-        partners = query.partners(source, [(each.places, each.source_places) for each in passages])
-        paired = np.flatnonzero(partners != UNPAIRED)
-        shared, firsts = np.unique(query.keys[paired], return_index=True)
-        pairs = np.concatenate([np.zeros(0, np.int64), *(each.places for each in passages)])
+        ours, theirs = _shared_notes(passages, query, source)
+        shared, firsts = np.unique(ours, return_index=True)
+        pairs = [
+            harmony_keys(to_ticks(each.frames_beats[0])) if each.frames_beats else query.keys[each.places]
+            for each in passages
+        ]
         bar_bits = alert_bits(rival_works)
         evidence = cls(
             float(score),
@@ -85,11 +100,11 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
             tuple(float(each.place_bits) for each in passages),
             tuple(bool(each.in_lead) for each in passages),
             shared.astype("<u4").tobytes(),
-            shared.searchsorted(query.keys[pairs]).astype("<u4").tobytes(),
+            shared.searchsorted(np.concatenate([ours[:0], *pairs])).astype("<u4").tobytes(),
             np.concatenate([np.zeros(0), *(each.bits for each in passages)]).astype("<f2").tobytes(),
             len(source.melody.ensemble.pitches) > 0,
         )
-        return evidence, source.keys[partners[paired[firsts]]]
+        return evidence, theirs[firsts]
 
     @cached_property
     def shared(self) -> NoteKeys:
@@ -149,3 +164,21 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
     def _matching_bits(self, bits: NDArray[np.float64]) -> float:
         sums = np.bincount(self._passage_of_pair, bits, len(self.passage_sizes))
         return matching_bits((sums - self.place_bits).tolist())
+
+
+def _shared_notes(passages: Sequence[Alignment], query: NoteRow, source: NoteRow) -> tuple[NoteKeys, NoteKeys]:
+    """The query's notes that the source has, and their partners. Where a note is named twice, the first counts.
+
+    A tune brings its harmony with it, but harmony brings no tune: any number of tunes fit one backing track.
+    """
+    partners = query.partners(source, [(it.places, it.source_places) for it in passages if not it.frames_beats])
+    paired = np.flatnonzero(partners != UNPAIRED)
+    ours, theirs = [query.keys[paired]], [source.keys[partners[paired]]]
+    for own_beats, their_beats in filter(None, (each.frames_beats for each in passages)):
+        beats = np.concatenate([own_beats, np.arange(own_beats[0], own_beats[-1])])
+        ours.append(harmony_keys(to_ticks(beats)))
+        theirs.append(harmony_keys(to_ticks(np.interp(beats, own_beats, their_beats))))
+    lead_notes = paired.searchsorted(query.line_starts[1])
+    for keys in (ours, theirs):
+        keys.append(harmony_keys(onset_ticks(keys[0][:lead_notes])))
+    return np.concatenate(ours), np.concatenate(theirs)

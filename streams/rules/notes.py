@@ -1,7 +1,8 @@
 """Names for notes that hold under any way of tracing melody lines, and the notes that two works have in common.
 
 Rights belong to notes and not to stretches of time: a publisher's own backing track is no licence for the tune that is
-played over it. So a note is named by a key made of its onset and its pitch.
+played over it. So a note is named by a key made of its onset and its pitch. The harmony of a whole beat, which
+belongs to no one note, is named like a note of pitch 0 on that beat.
 """
 
 from collections.abc import Iterable
@@ -33,6 +34,11 @@ def to_ticks(beats: ArrayLike) -> NDArray[np.uint32]:
 
 def onset_ticks(keys: NoteKeys) -> NDArray[np.uint32]:
     return np.right_shift(keys, _PITCH_BITS)
+
+
+def harmony_keys(ticks: NDArray[np.uint32]) -> NoteKeys:
+    """For the beats in which these ticks lie."""
+    return np.left_shift(ticks - ticks % TICKS_PER_BEAT, _PITCH_BITS)
 
 
 def is_among(keys: NoteKeys, sorted_keys: NoteKeys) -> Mask:

@@ -80,7 +80,9 @@ async def test_ten_covers_that_are_each_licensed_by_the_original_are_all_clear(s
     await scene.put("original", music.band(TUNE), owner="A")
     covers = [f"cover-{number}" for number in range(10)]
     for semitones, work_id in enumerate(covers, 1):
-        await scene.put(work_id, music.midi(music.piano(music.transposed(TUNE, semitones))), owner=work_id)
+        await scene.put(
+            work_id, music.midi(music.played_live(music.transposed(TUNE, semitones), semitones)), owner=work_id
+        )
     for work_id in covers:
         await scene.decide(work_id, "original", "licensed")
     assert [await scene.flagged_against(work_id) for work_id in covers] == [[]] * 10
@@ -151,6 +153,17 @@ async def test_a_mark_frees_the_tune_and_the_marked_file_but_not_somebody_elses_
     assert flagged(await scene.put("c", arrangement, owner="C")) == ["b"]
     for owner in "DE":
         assert (await scene.put(owner, SONG, owner=owner)).verdict == "clear"
+
+
+@pytest.mark.parametrize("excuse", ["own work", "public domain"])
+async def test_a_backing_track_is_no_licence_for_the_tune_that_it_fits(scene, excuse):
+    await scene.put("backing", write_midi(music.backing(TUNE)), owner="B")
+    await scene.put("victim", SONG, owner="A")
+    if excuse == "public domain":
+        await scene.monitor.mark_public_domain("backing")
+    await scene.monitor.license("victim", "backing")
+
+    assert "victim" in flagged(await scene.put("both", music.band(TUNE), owner="B" if excuse == "own work" else "C"))
 
 
 async def test_the_same_bytes_correct_what_they_state_and_keep_the_rest(scene):
