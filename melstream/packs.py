@@ -11,7 +11,7 @@ import filetype
 
 from melstream.errors import NotMusic, RefusedFile
 from melstream.folders import MUSIC_SUFFIXES, UNREAD_SUFFIXES, is_clutter
-from melstream.identifying import OPENING_BYTES, ZIP_ERRORS, identify, open_zip, to_text
+from melstream.identifying import OPENING_BYTES, ZIP_ERRORS, identify, music_entries, open_zip, to_text
 from melstream.midi.limits import (
     MAX_FILE_BYTES,
     MAX_PACK_BYTES,
@@ -21,6 +21,7 @@ from melstream.midi.limits import (
     too_large_reason,
 )
 from melstream.notation.abc_text import split_tunes
+from melstream.notation.limits import MAX_UNPACKED_SCORE_BYTES
 
 _LONGEST_NAME_CHARACTERS = 200
 _LONGEST_TUNE_NAME_CHARACTERS = 80
@@ -95,6 +96,8 @@ class _Unpacker:
             for name, text in tunes:
                 title = name[:_LONGEST_TUNE_NAME_CHARACTERS].replace("/", "-").strip() or "tune"
                 self.pack.members.append(PackedFile(self._unique(f"{prefix}{title}.abc"), text.encode()))
+        elif kind == "mxl" and prefix:
+            self._spend(size=min(music_entries(open_zip(data))[0].file_size, MAX_UNPACKED_SCORE_BYTES))
         elif kind == "zip":
             if depth > MAX_PACK_DEPTH:
                 raise _PastLimit(f"the zip files are nested too deeply: the limit is {MAX_PACK_DEPTH} levels")

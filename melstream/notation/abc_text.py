@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from melstream.errors import RefusedFile
-from melstream.notation.limits import MAX_PLAYED_BARS, TOO_MANY_BARS
+from melstream.notation.limits import MAX_OVERLAYS, MAX_PLAYED_BARS, MAX_TUNE_CHARACTERS, MAX_VOICES, TOO_MANY_BARS
 
-MAX_VOICES = 60
 MARK_CHANNEL = 15
 
 _TUNE_START = re.compile(r"^[ \t]*X[ \t]*:[ \t]*(\d*)", re.MULTILINE)
@@ -34,7 +33,9 @@ _TOKEN = re.compile(
     | (?P<other>\]\d{0,3}/{0,4}\d{0,3}|[-<>&])""",
     re.VERBOSE,
 )
+_PITCHED_CHANNELS = 15
 _LONGEST_FIELD_CHARACTERS = 60
+_LONGEST_BAR_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,8 @@ def split_tunes(text: str, most: int) -> list[tuple[str, str]]:
 
 
 def prepare_tune(text: str) -> Tune:
+    if len(text) > MAX_TUNE_CHARACTERS:
+        raise RefusedFile(f"the ABC tune is too long: the limit is {MAX_TUNE_CHARACTERS:,} characters")
     writer = _Writer()
     after_blank = False
     for line in map(str.strip, split_tunes(text, 1)[0][1].split("\n")):
@@ -110,6 +113,7 @@ class _Writer:
 
     def _enter_voice(self, value: str) -> None:
         voice = value.split()[0]
+        is_new = voice not in self._voices
         self._voices.setdefault(voice, "")
         if name := _VOICE_NAME.search(value):
             self._voices[voice] = (name[1] or name[2] or "").replace("\\n", " ")
@@ -117,6 +121,8 @@ class _Writer:
         self._use_layer(0)
         settings = " ".join(_SOUND_SETTING.findall(value)[:3])
         (self._lines if self.in_body else self._early).append(f"V:{self._voice} {settings}")
+        if is_new and self._voice > _PITCHED_CHANNELS - MAX_OVERLAYS:
+            self.directive("MIDI channel 1")  # each overlay takes a channel, so later voices must share one
 
     def _use_layer(self, layer: int) -> None:
         self._layer = layer
@@ -124,10 +130,14 @@ class _Writer:
             self._tracks.append((self._voice, layer))
         if len(self._tracks) > MAX_VOICES:
             raise RefusedFile(f"the ABC tune has too many voices: the limit is {MAX_VOICES}")
+        if layer and sum(each > 0 for _, each in self._tracks) > MAX_OVERLAYS:
+            raise RefusedFile(f"the ABC tune has too many overlays (&): the limit is {MAX_OVERLAYS}")
 
     def music(self, line: str) -> None:
         self._lines.append("")
         for token in _TOKEN.finditer(line):
+            if len(self._lines[-1]) > _LONGEST_BAR_CHARACTERS:
+                raise RefusedFile(f"the ABC tune has a line of over {_LONGEST_BAR_CHARACTERS:,} characters with no bar")
             if token["field"]:
                 if directive := _DIRECTIVE.match(token[0][1:]):
                     self.directive(directive[1])

@@ -4,6 +4,11 @@ MAX_UNPACKED_SCORE_BYTES = 64 * 1024 * 1024
 MAX_PLAYED_BARS = 20_000
 """With every repeat played."""
 MAX_XML_DEPTH = 32
+MAX_SCORE_PARTS = 500
+MAX_TUNE_CHARACTERS = 500_000
+MAX_VOICES = 30
+MAX_OVERLAYS = 11
+"""Beyond these two, abc2midi would leave voices out without a word."""
 MAX_READING_SECONDS = 60
 """Processor time, so that a busy machine refuses nothing that an idle one reads."""
 MAX_READING_BYTES = 2 * 1024**3

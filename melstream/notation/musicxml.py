@@ -11,7 +11,6 @@ from music21 import bar, note, repeat, spanner, stream, tempo
 from music21.musicxml.xmlToM21 import MusicXMLImporter
 
 from melstream.errors import RefusedFile
-from melstream.notation.limits import MAX_PLAYED_BARS, TOO_MANY_BARS
 from melstream.notation.performance import UNPITCHED, Performance, Staff
 from melstream.notation.pruning import pruned_score
 from melstream.notation.repeats import Signs, playing_order
@@ -25,8 +24,6 @@ _LONGEST_BAR_BEATS = 1e6
 
 def perform(xml: bytes, max_notes: int) -> Performance:
     root = pruned_score(xml, max_notes)
-    if any(len(part) > MAX_PLAYED_BARS for part in root):
-        raise RefusedFile(TOO_MANY_BARS)
     importer = MusicXMLImporter()
     importer.xmlRootToScore(root, importer.stream)
     staves = list(importer.stream.parts)

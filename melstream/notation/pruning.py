@@ -11,7 +11,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from melstream.errors import RefusedFile
-from melstream.notation.limits import MAX_XML_DEPTH
+from melstream.notation.limits import MAX_PLAYED_BARS, MAX_SCORE_PARTS, MAX_XML_DEPTH, TOO_MANY_BARS
 
 _KEPT_CHILDREN = {
     "score-partwise": {"part-list", "part"},
@@ -26,12 +26,13 @@ _KEPT_CHILDREN = {
 }
 # The attributes of <sound> that steer playback, in the words by which music21 knows them.
 _JUMP_WORDS = {"dacapo": "D.C.", "dalsegno": "D.S.", "fine": "fine", "segno": "segno", "coda": "coda", "tocoda": "coda"}
+_MOST_BEATS_OR_STAVES = 32
 _LIKE_A_JUMP = re.compile(r"\s*(d\.?\s?[cs]\b|da capo|dal segno|fine|(to |al )?coda)", re.IGNORECASE)
 
 
 def pruned_score(xml: bytes, max_notes: int) -> Element:
     """A <score-partwise> element. No entity is expanded, and no document type is fetched."""
-    depth = notes = 0
+    depth = notes = bars = parts = 0
     try:
         for event, element in iterparse(io.BytesIO(xml), ("start", "end")):
             depth += 1 if event == "start" else -1
@@ -39,9 +40,15 @@ def pruned_score(xml: bytes, max_notes: int) -> Element:
                 raise RefusedFile(f"the XML is nested too deeply: the limit is {MAX_XML_DEPTH} levels")
             if event == "end":
                 element.tag = element.tag.rpartition("}")[2]
-                notes += element.tag == "pitch"
+                ends_part = element.tag == "part" and depth == 1
+                notes, parts = notes + (element.tag in ("note", "measure")), parts + ends_part
+                bars = 0 if ends_part else bars + (element.tag == "measure")
                 if notes > max_notes:
-                    raise RefusedFile(f"the file has too many notes: the limit is {max_notes:,}")
+                    raise RefusedFile(f"the score has too many notes, rests and bars: the limit is {max_notes:,}")
+                if parts > MAX_SCORE_PARTS:
+                    raise RefusedFile(f"the score has too many parts: the limit is {MAX_SCORE_PARTS}")
+                if bars > MAX_PLAYED_BARS:
+                    raise RefusedFile(TOO_MANY_BARS)
                 _prune(element)
     except DefusedXmlException as error:
         raise RefusedFile("the XML declares entities, which are not read; export the score again") from error
@@ -60,6 +67,12 @@ def _prune(element: Element) -> None:
             element.tag = "grace-note"
         elif element.find("tie") is None and element.find("notations/tied[@type='start']") is not None:
             SubElement(element, "tie", type="start")
+    elif element.tag in ("time", "staves", "ending"):
+        # music21 builds an object for each beat, staff or turn. A bar's length is known from its notes anyway.
+        counts = [each.text or "" for each in element.iter() if each.tag in ("beats", "staves")]
+        numbers = re.findall(r"\d{1,9}", " ".join([*counts, element.get("number", "")]))
+        if sum(map(int, numbers)) > (_MOST_BEATS_OR_STAVES if counts else MAX_PLAYED_BARS):
+            element.tag = "too-many"
     elif element.tag == "direction":
         _reduce_direction(element, element.find("sound"))
     elif element.tag == "measure":

@@ -7,7 +7,7 @@ from itertools import accumulate, groupby, pairwise
 import numpy as np
 
 from melstream.errors import NoMelody, RefusedFile
-from melstream.midi import MAX_TRACKS, Score, Timeline, read_midi
+from melstream.midi import Score, Timeline, read_midi
 from melstream.midi.container import read_header
 from melstream.midi.records import DEFAULT_LEVEL, NOTE, UNSET
 from melstream.midi.score import gather_score
@@ -27,8 +27,6 @@ def read_musicxml(xml: bytes) -> Score:
     """Each staff is a part. Raises `RefusedFile`, whose message names the cause."""
     performance = parse_musicxml(xml)
     staves = performance.staves
-    if len(staves) > MAX_TRACKS:
-        raise RefusedFile(f"the score has too many staves: the limit is {MAX_TRACKS:,}")
     sizes = [len(staff.notes) for staff in staves]
     if not sum(sizes):
         raise RefusedFile("the score has no notes")

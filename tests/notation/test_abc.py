@@ -5,6 +5,7 @@ from melstream.errors import RefusedFile
 from melstream.formats import read_score
 from melstream.melody import read_melody
 from melstream.notation.abc_text import prepare_tune
+from melstream.notation.limits import MAX_OVERLAYS, MAX_TUNE_CHARACTERS, MAX_VOICES
 from tests.midi.forms import TUNE
 from tests.notation.writing import tune_as_abc
 
@@ -76,6 +77,13 @@ def test_voices_keep_their_names_and_sound_at_pitch():
     ]
 
 
+@pytest.mark.parametrize("overlays", [0, MAX_OVERLAYS])
+def test_no_voice_is_lost_up_to_the_limits(overlays):
+    voices = [f"V:{number}\nCD{'&EF' * (number < overlays)}|" for number in range(MAX_VOICES - overlays)]
+
+    assert len(tune("\n".join(voices)).notes) == 2 * MAX_VOICES
+
+
 def test_no_directive_that_names_a_file_reaches_the_player():
     lines = "%%abc-include other.abh\n%%MIDI ptstress other\nI:MIDI ptstress other\n"
 
@@ -88,7 +96,10 @@ def test_no_directive_that_names_a_file_reaches_the_player():
         ("no K: line", "X:1\nT:Nothing\nCDEF|"),
         ("ABC tune has no notes", "X:1\nK:C\nz4|"),
         ("too many bars", "X:1\nK:C\n" + "C|" * 20_001),
-        ("too many voices", "X:1\nK:C\n" + "".join(f"V:{number}\nC|\n" for number in range(61))),
+        ("too many voices", "X:1\nK:C\n" + "".join(f"V:{number}\nC|\n" for number in range(MAX_VOICES + 1))),
+        ("too many overlays", "X:1\nK:C\nC" + "&C" * (MAX_OVERLAYS + 1)),
+        ("too long", "X:1\nK:C\n" + "C" * MAX_TUNE_CHARACTERS),
+        ("with no bar", "X:1\nK:C\n" + "C" * 20_000),
         ("too many|too long|damaged", "X:1\nP:((((((A9)9)9)9)9)9)9\nK:C\nP:A\nCDEF|"),
     ],
     ids=lambda value: value[:20],

@@ -14,6 +14,7 @@ from tests.notation.writing import musicxml, mxl, note, part, tune_as_musicxml
 
 XML = tune_as_musicxml(TUNE)
 DOCTYPE = b'<!DOCTYPE score-partwise PUBLIC "-//Recordare//DTD MusicXML 4.0 Partwise//EN" "partwise.dtd">'
+ABSURD_METRE = b"<time><beats>20000</beats><beat-type>4</beat-type></time>"
 FORWARD = '<barline location="left"><repeat direction="forward"/></barline>'
 
 
@@ -48,6 +49,8 @@ FORMS = {
     "with a part that is not listed": XML.replace(b'<part id="Voice">', b"<part>"),
     "with chord symbols": XML.replace(b"<note>", b"<harmony><root><root-step>C</root-step></root></harmony><note>"),
     "with grace notes": XML.replace(b"<note>", note(90).replace("<note>", "<note><grace/>").encode() + b"<note>"),
+    "with an absurd metre": XML.replace(b"</divisions>", b"</divisions>" + ABSURD_METRE),
+    "with absurdly many staves": XML.replace(b"</divisions>", b"</divisions><staves>1000000000</staves>"),
     "with a tempo that is no number": XML.replace(b"<note>", b'<sound tempo="fast"/><note>', 1),
 }
 
@@ -141,6 +144,7 @@ REFUSALS = {
     "no notes": lambda: musicxml(Voice=part([note(None)])),
     "only percussion": lambda: musicxml(Drums=part([note(None).replace("<rest/>", "<unpitched/>")])),
     "too many bars": lambda: musicxml(Voice=part([A + backward("1000000000")])),
+    "too many parts": lambda: musicxml(**{f"P{number}": part([A]) for number in range(501)}),
     "too many notes": lambda: musicxml(Voice=part([note(60, 1) * (MAX_NOTES // 1000 + 1) + backward("1000")])),
     "unpacked score is too large": lambda: mxl(XML.ljust(MAX_UNPACKED_SCORE_BYTES + 1)),
     "too large.*compressed MusicXML": lambda: XML.ljust(MAX_FILE_BYTES + 1),

@@ -97,10 +97,11 @@ def test_a_refusal_says_what_the_file_is_and_what_to_do(cause):
         read_score(REFUSALS[cause])
 
 
-@pytest.mark.parametrize("name", ["{}.mid", "{}.bin", "{}.zip"])
+@pytest.mark.parametrize("name", ["{}.mid", "{}.bin", "{}.zip", "{}.mxl"])
 def test_the_limit_on_unpacked_size_holds_for_all_members_together(name, monkeypatch):
     monkeypatch.setattr(packs, "MAX_PACK_BYTES", 1_000_000)
-    filler = zipped({"a.mid": bytes(300_000)}) if name.endswith("zip") else bytes(300_000)
+    filler = bytes(300_000)
+    filler = {"zip": zipped({"a.mid": filler}), "mxl": mxl(filler)}.get(name[-3:], filler)
 
     with pytest.raises(RefusedFile, match="unpacked pack is too large"):
         unpack(zipped({name.format(number): filler for number in range(4)}))
