@@ -67,7 +67,9 @@ class Team:
         """The open alerts, stolen files first."""
         await self.rest()
         found: list[LinkedAlert] = []
-        while page := (await self.client.alerts(offset=len(found), limit=PAGE, status="open", sort="kind", **filters)).alerts:
+        while page := (
+            await self.client.alerts(offset=len(found), limit=PAGE, status="open", sort="kind", **filters)
+        ).alerts:
             found += page
         return found
 
@@ -81,7 +83,10 @@ class Team:
         ]
         position = (await self.client.alerts(limit=1)).position
         chosen = [each.id for each in cases]
-        steps = [await self.client.decide_many(chosen[at : at + PAGE], "licensed", position) for at in range(0, len(chosen), PAGE)]
+        steps = [
+            await self.client.decide_many(chosen[at : at + PAGE], "licensed", position)
+            for at in range(0, len(chosen), PAGE)
+        ]
         covers = {each.upload.id for each in cases}
         held = _holders([each for each in await self.queue() if each.upload.id in covers], song_of)
         report("Covers decided `licensed` against their original", len(covers))
@@ -100,7 +105,9 @@ class Team:
                 terms = PublicDomain(tuple(family["ids"]), shared_tune=shared_tune)
                 effect, before = await self.client.preview_rule(terms), await self._open_count()
                 rule = await self.client.make_rule(terms)
-                left = [each for work in family["ids"] for each in await self.queue(work=work) if each.upload.id == work]
+                left = [
+                    each for work in family["ids"] for each in await self.queue(work=work) if each.upload.id == work
+                ]
                 held += _holders(left, self.stream.song_of)
                 emptied += not left
                 foreseen += effect.cases_settled - effect.cases_opened == before - await self._open_count()

@@ -198,6 +198,7 @@ class AlertQuery(msgspec.Struct, frozen=True, kw_only=True):
     owner: str = ""
     work: str = ""
     """Either side's id."""
+    upload: str = ""
     kind: Kind | None = None
     disputed: bool = False
     min_score: float | None = None

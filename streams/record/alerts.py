@@ -148,6 +148,8 @@ def _filters(query: AlertQuery) -> list[ColumnElement[bool]]:
         filters.append((alerts.c.upload_owner_key == key) | (alerts.c.source_owner_key == key))
     if work_id := query.work.replace("\0", "\1"):
         filters.append((alerts.c.upload_id == work_id) | (alerts.c.source_id == work_id))
+    if upload_id := query.upload.replace("\0", "\1"):
+        filters.append(alerts.c.upload_id == upload_id)
     if query.kind:
         filters.append(alerts.c.kind == query.kind)
     if query.disputed:

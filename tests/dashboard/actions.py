@@ -33,6 +33,15 @@ def decide(page, decision, reviewer, note=""):
     expect(button(page, "Reopen")).to_be_enabled()
 
 
+def save_rule(page, effect=""):
+    """In the open dialog, once it has shown the rule's effect."""
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Your name").fill("Ada")
+    expect(dialog.get_by_role("status")).to_contain_text(f"This would {effect}".strip())
+    button(dialog, "Save the rule").click()
+    expect(dialog).to_have_count(0)
+
+
 def downloaded(page, control):
     with page.expect_download() as download:
         control.click()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from melstream.tunes import Note, joined, transposed
 from tests import music
-from tests.dashboard.actions import button, downloaded, overflows_sideways, region, rows, wait_until_live
+from tests.dashboard.actions import button, downloaded, overflows_sideways, region, rows, save_rule, wait_until_live
 
 PICTURE_OF_EACH_LETTER = """(element) => [...element.textContent].map((letter) => {
   const pen = document.createElement("canvas").getContext("2d");
@@ -52,6 +52,7 @@ def test_marking_a_cases_passage_public_domain_frees_the_upload(visit, platform,
 
     page.get_by_role("link", name="Mark this passage of B public domain").click()
     button(page, "Mark these bars").click()
+    save_rule(page)
 
     expect(region(page, "Public domain").get_by_role("status")).to_contain_text(re.compile(r"Marked: bars \d+.\d+"))
     expect(rows(page)).to_contain_text("Public domain")
@@ -62,12 +63,12 @@ def test_marking_a_cases_passage_public_domain_frees_the_upload(visit, platform,
 def test_a_work_found_by_search_is_marked_public_domain_and_unmarked(visit, platform, monitor):
     work = platform.publish("hymn", platform.tune(), title=f"Old hymn {platform.tag}")["id"]
     page = visit("works")
-    page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("searchbox").fill(f"hymn {platform.tag}")
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("link", name=f"Old hymn {platform.tag}").click()
 
     button(page, "Mark the whole work").click()
+    save_rule(page)
     expect(page.get_by_text("The whole work is marked.")).to_be_visible()
     assert monitor.work(work)["public_domain"]
 
@@ -201,6 +202,7 @@ def test_sheet_music_is_labelled_and_marked_by_its_printed_bar_numbers(visit, pl
     expect(page.locator(".roll")).to_have_attribute("aria-label", re.compile("bars 0.8"))
 
     button(page, "Mark these bars").click()
+    save_rule(page)
 
     expect(region(page, "Public domain")).to_contain_text(re.compile("Marked: bars 1.2"))
     ((start_beats, end_beats),) = monitor.work(work)["public_domain_beats"]

@@ -14,6 +14,7 @@ import { Compare } from "./views/compare.js";
 import { CaseFamilies, Families } from "./views/families.js";
 import { Operations } from "./views/operations.js";
 import { Queue } from "./views/queue.js";
+import { Rules } from "./views/rules.js";
 import { SignIn } from "./views/sign-in.js";
 import { Work } from "./views/work.js";
 import { Works } from "./views/works.js";
@@ -25,6 +26,7 @@ const LISTS = new Map(
     compare: Compare,
     works: Works,
     families: Families,
+    rules: Rules,
     operations: Operations,
   }),
 );

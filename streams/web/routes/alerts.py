@@ -41,6 +41,7 @@ class AlertFilter(Parameters):
     decision: Decision | None = None
     owner: Text = ""
     work: Annotated[Text, Meta(description="The id of either work.")] = ""
+    upload: Annotated[Text, Meta(description="The id of the later work.")] = ""
     kind: Kind | None = None
     disputed: Annotated[bool, Meta(description="Only the alerts on uploads that are disputed.")] = False
     opened_from: Moment | None = None

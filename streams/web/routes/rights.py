@@ -11,6 +11,7 @@ from streams.contract.rules import RuleQuery
 from streams.contract.wire import LicencePage
 from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints, Offset, Parameters, Text
 from streams.web.routes.works import ByWork
+from streams.web.signing import Signed
 
 Beats = Annotated[float, Meta(ge=0, le=1e12)]
 
@@ -20,6 +21,10 @@ route = Endpoints()
 class Pair(Parameters):
     first: str
     second: str
+
+
+class Unmarking(Signed, kw_only=True):
+    work: str
 
 
 class Stretch(ByWork):
@@ -48,14 +53,14 @@ async def list_licences(call: Call, query: LicenceSearch) -> LicencePage:
 @route("PUT /v1/licences", REVIEW)
 async def add_licence(call: Call, query: Pair) -> None:
     """Record that two works may share music. It holds in both directions, and may precede their uploads."""
-    await call.monitor.license(check_id(query.first), check_id(query.second), author=call.caller.name or "")
+    await call.monitor.license(check_id(query.first), check_id(query.second), author=Signed().signed_by(call))
 
 
 @route("DELETE /v1/licences", REVIEW)
 async def remove_licence(call: Call, query: Pair) -> None:
     """End a licence."""
     await call.monitor.license(
-        check_id(query.first), check_id(query.second), licensed=False, author=call.caller.name or ""
+        check_id(query.first), check_id(query.second), licensed=False, author=Signed().signed_by(call)
     )
 
 
@@ -65,12 +70,12 @@ async def mark_public_domain(call: Call, query: Stretch) -> Standing:
     if (query.start_beats is None) != (query.end_beats is None):
         raise Invalid("give both start_beats and end_beats, or neither for the whole work")
     range_beats = None if query.start_beats is None or query.end_beats is None else (query.start_beats, query.end_beats)
-    await call.monitor.mark_public_domain(query.work, range_beats, call.caller.name or "")
+    await call.monitor.mark_public_domain(query.work, range_beats, Signed().signed_by(call))
     return await call.monitor.standing(query.work)
 
 
 @route("DELETE /v1/public-domain", REVIEW)
-async def unmark_public_domain(call: Call, query: ByWork) -> Standing:
+async def unmark_public_domain(call: Call, query: Unmarking) -> Standing:
     """Remove all of a work's public-domain marks."""
-    await call.monitor.unmark_public_domain(query.work, call.caller.name or "")
+    await call.monitor.unmark_public_domain(query.work, query.signed_by(call))
     return await call.monitor.standing(query.work)

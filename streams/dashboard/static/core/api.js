@@ -10,6 +10,8 @@ let shownName = "";
 /** Asks who is signed in. Another tab may have changed that, since all of a browser's tabs share one sign-in. */
 export const doubtSession = () => sessionListeners.forEach((listener) => listener());
 
+export const signedInAs = () => shownName;
+
 /** A status of 0 means that no answer came. A `passing` failure is expected to end by itself. */
 class RequestFailed extends Error {
   constructor(status, reason) {
@@ -73,13 +75,18 @@ export const api = {
   evidenceUrl: (id) => url(casePath(id, "evidence")),
   decide: (id, json) => request("POST", url(casePath(id, "decision")), { json }),
   reopen: (id, json) => request("POST", url(casePath(id, "reopen")), { json }),
+  decideMany: (json) => request("POST", url("decisions"), { json }),
+  undoDecisions: (id, reviewer) => request("DELETE", url(`decisions/${id}`, { reviewer })),
+
+  rules: (query, signal) => get("rules", query, signal),
+  previewRule: (terms, signal) => request("POST", url("rules/preview"), { json: { terms }, signal }),
+  makeRule: (json) => request("POST", url("rules"), { json }),
+  endRule: (id, reviewer) => request("DELETE", url(`rules/${id}`, { reviewer })),
 
   works: (query, signal) => get("works", query, signal),
   work: (id, signal) => get("work", { id }, signal),
   roll: (work, signal) => get("roll", { work }, signal),
-  markPublicDomain: (work, [start_beats, end_beats] = []) =>
-    request("PUT", url("public-domain", { work, start_beats, end_beats })),
-  unmarkPublicDomain: (work) => request("DELETE", url("public-domain", { work })),
+  unmarkPublicDomain: (work, reviewer) => request("DELETE", url("public-domain", { work, reviewer })),
 
   excerptUrl({ id, file }, { line, first_note, last_note }) {
     const notes = { line, first_note, last_note };

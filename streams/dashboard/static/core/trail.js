@@ -25,6 +25,9 @@ export function startTrail(params, query, page, found) {
   return onwards;
 }
 
+/** Takes cases off the trail that the decision on another has settled. */
+export const skipCases = (ids) => update({ cases: trail.get().cases.filter(({ id }) => !ids.includes(id)) });
+
 /** Decisions move later cases onto earlier pages, so the search for unseen ones starts again from the first. */
 async function extendForwards() {
   const { query, cases, firstPage } = trail.get();

@@ -1,9 +1,9 @@
 // Alerts grouped by upload, each a link to its case.
 
 import { html, useRef } from "../vendor/htm-preact.js";
-import { counted, number } from "../core/format.js";
+import { counted, nameOf, number } from "../core/format.js";
 import { address } from "../core/route.js";
-import { Age, Chip, Name, Owner, Share, Status } from "./labels.js";
+import { Age, Chip, KIND_NAMES, Name, Owner, Share, Status } from "./labels.js";
 
 const totalNotes = ({ passages }) => passages.reduce((sum, passage) => sum + passage.notes, 0);
 
@@ -14,8 +14,9 @@ const Row = ({ alert, fresh, leads }) => html`
       <span class="titled">
         <span class="clip"><${Name} work=${alert.source} /></span>
         ${leads && html`<${Chip}>Earliest<//>`}
+        ${alert.dispute && html`<${Chip} tone="warn">Disputed<//>`}
       </span>
-      <span class="clip muted small"><${Owner} work=${alert.source} /></span>
+      <span class="clip muted small">${KIND_NAMES[alert.match.kind]} · <${Owner} work=${alert.source} /></span>
     </span>
     <span class="matched side-a">
       <${Share} value=${alert.match.query_coverage} />
@@ -29,8 +30,20 @@ const Row = ({ alert, fresh, leads }) => html`
   </a>
 `;
 
-/** Alerts that open while the list is on screen are marked as they appear. */
-export function AlertList({ alerts }) {
+const SelectableRow = ({ selection, alert, ...rest }) => html`
+  <div class="selectable">
+    <label>
+      <input
+        type="checkbox" aria-label="Select ${nameOf(alert.upload)} and ${nameOf(alert.source)}"
+        checked=${selection.has(alert)} onChange=${() => selection.toggle(alert)}
+      />
+    </label>
+    <${Row} alert=${alert} ...${rest} />
+  </div>
+`;
+
+/** Alerts that open while the list is on screen are marked as they appear. With a `selection`, each has a checkbox. */
+export function AlertList({ alerts, selection }) {
   const newestAtFirst = useRef(Math.max(...alerts.map((alert) => Date.parse(alert.opened_at))));
   const groups = [...Map.groupBy(alerts, (alert) => alert.upload.id)];
   return html`
@@ -53,9 +66,9 @@ export function AlertList({ alerts }) {
             </div>
             <div>
               ${members.map((alert) => html`
-                <${Row}
+                <${selection ? SelectableRow : Row}
                   key=${alert.id} alert=${alert} leads=${alert.earliest && members.some((other) => !other.earliest)}
-                  fresh=${Date.parse(alert.opened_at) > newestAtFirst.current}
+                  selection=${selection} fresh=${Date.parse(alert.opened_at) > newestAtFirst.current}
                 />
               `)}
             </div>

@@ -18,6 +18,8 @@ export const KINDS = {
   passage: "A shared passage",
 };
 
+export const KIND_NAMES = { same_sequence: "Same sequence", version: "Version", passage: "Passage" };
+
 const WORDS = {
   ...Object.fromEntries(Object.entries(DECISIONS).map(([name, [label]]) => [name, label])),
   had_it_first: "Had the passage first",

@@ -12,6 +12,7 @@ const SECTIONS = [
   ["compare", "Compare", "c"],
   ["works", "Works", "w"],
   ["families", "Families", "f"],
+  ["rules", "Rules", "r"],
   ["operations", "Operations", "o"],
 ];
 const CONNECTION_WORDS = { connecting: "Connecting", live: "Live", lost: "Connection lost" };

@@ -16,6 +16,7 @@ import { Icon, IconButton } from "../parts/icons.js";
 import { Name, Status, Verdict, WorkLink, wordsFor } from "../parts/labels.js";
 import { Precedence } from "../parts/precedence.js";
 import { Empty, Loaded, report } from "../parts/states.js";
+import { CaseRules } from "../rules/case-rules.js";
 import { Decision, History, Note } from "./decision.js";
 
 /** Why the match no longer describes music that is held, if it does not. `held` may still be on its way. */
@@ -129,6 +130,7 @@ function OpenedCase({ alert, params, session, trail, writing, onChange }) {
         <//>
         <${Precedence} works=${works} />
         ${!gone && html`<${Upload} alert=${alert} passage=${match.passages[selectedPassage(match, params)]} />`}
+        <${CaseRules} ...${{ alert, held, onChange }} />
         <${History} entries=${alert.history} />
       </aside>
     </div>

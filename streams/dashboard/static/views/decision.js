@@ -1,14 +1,23 @@
 // Deciding and reopening a case. Each change names the revision that the reviewer was looking at.
 
 import { html, useLayoutEffect, useRef, useState } from "../vendor/htm-preact.js";
+import { api } from "../core/api.js";
+import { counted, nameOf } from "../core/format.js";
+import { useLoad } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
 import { forgetFailure, reconcile, records, saveChange, saves, useDraft } from "../core/saves.js";
+import { skipCases } from "../core/trail.js";
 import { Card } from "../parts/controls.js";
 import { Age, DECISIONS, causeOf, wordsFor } from "../parts/labels.js";
 import { outcomeOf } from "../parts/messages.js";
+import { useReviewer } from "../parts/reviewer.js";
 import { Notice } from "../parts/states.js";
+import { GroupOffer } from "../rules/case-rules.js";
 
-const REVIEWER_KEY = "melstream.reviewer";
+/** Whether the monitor carries a step on `alert` over to `other`. Dismissing a tune never dismisses a copied file. */
+export const goesWith = (alert, other, dismisses = true) =>
+  other.id !== alert.id && other.tune === alert.tune && other.status === alert.status &&
+  (!dismisses || other.match.kind !== "same_sequence" || alert.match.kind === "same_sequence");
 
 const Author = ({ entry }) => html`<bdi>${entry.reviewer || "The monitor"}</bdi>`;
 
@@ -26,7 +35,7 @@ export const History = ({ entries }) => html`
   <//>
 `;
 
-const Choices = ({ choice, onChoose }) => html`
+export const Choices = ({ choice, onChoose }) => html`
   <fieldset class="choices">
     <legend class="unseen">Decision</legend>
     ${Object.entries(DECISIONS).map(([name, [label, meaning]], index) => html`
@@ -61,6 +70,13 @@ export function Note({ caseId, session, writing, placeholder = "Note (optional)"
   `;
 }
 
+const Siblings = ({ alerts, checked, onCheck }) => alerts.length > 0 && html`
+  <label class="option" title=${alerts.map(({ source }) => nameOf(source)).join("\n")}>
+    <input type="checkbox" checked=${checked} onChange=${(event) => onCheck(event.target.checked)} />
+    And ${counted(alerts.length, "other alert")} on the same music
+  </label>
+`;
+
 /** The entries of the history that appeared while the case was open, other than this tab's own, and their dismissal. */
 function useOthersChanges(alert, save) {
   // After a failed save, the reviewer has seen the case only as it stood when they decided.
@@ -85,12 +101,15 @@ function useOthersChanges(alert, save) {
 export function Decision({ alert, session, gone, writing, onChange, children }) {
   const [choice, setChoice] = useState();
   const [note] = useDraft(alert.id, session);
-  const [typedName, setTypedName] = useState(localStorage.getItem(REVIEWER_KEY) ?? "");
+  const [nameField, sign] = useReviewer();
+  const [wholeTune, setWholeTune] = useState(true);
+  const ofUpload = useLoad((signal) => api.alerts({ upload: alert.upload.id }, signal), [alert.revision]);
   const save = saves.use()[alert.id];
   const [othersChanges, acknowledge] = useOthersChanges(alert, save);
   const form = useRef();
   const open = alert.status === "open";
   const reopenable = Boolean(alert.decision) && alert.status !== "resolved" && !gone;
+  const siblings = ofUpload.data?.alerts.filter((each) => goesWith(alert, each, open && choice !== "confirmed")) ?? [];
   const latest = othersChanges.at(-1);
   const saving = save && !save.error && (save.busy || alert.history.length <= save.place);
   // Until a colleague's change is acknowledged, a keystroke meant for the old form must not undo it.
@@ -103,9 +122,9 @@ export function Decision({ alert, session, gone, writing, onChange, children }) 
   function submit(event) {
     event.preventDefault();
     if (blocked) return;
-    if (!session.name) localStorage.setItem(REVIEWER_KEY, typedName);
     document.activeElement.blur(); // Now, and not when the reply comes: by then they may be typing somewhere else.
-    saveChange(alert, { decision: open ? choice : undefined, reviewer: session.name ?? typedName.trim(), note }, session);
+    saveChange(alert, { decision: open ? choice : undefined, reviewer: sign(), note, whole_tune: wholeTune }, session);
+    if (open && wholeTune) skipCases(siblings.map(({ id }) => id));
   }
   function choose(name) {
     setChoice(name);
@@ -133,6 +152,9 @@ export function Decision({ alert, session, gone, writing, onChange, children }) 
           </div>
         <//>
       `}
+      ${alert.dispute && html`
+        <div class="fact"><h3>The uploader disputes this</h3><p class="note" dir="auto">${alert.dispute}</p></div>
+      `}
       ${!open && html`
         <div class="standing" role="status">
           <strong>${wordsFor(causeOf(alert))}</strong>
@@ -142,19 +164,16 @@ export function Decision({ alert, session, gone, writing, onChange, children }) 
         </div>
         ${children}
       `}
+      <${GroupOffer} ...${{ alert, onChange }} />
       ${(open || reopenable || note || writing.current) && html`
         <form key="form" class="stack tight" ref=${form} onSubmit=${submit} onKeyDown=${submitOnCtrlEnter}>
           ${open && html`<${Choices} choice=${choice} onChoose=${setChoice} />`}
+          ${(open || reopenable) && html`<${Siblings} alerts=${siblings} checked=${wholeTune} onCheck=${setWholeTune} />`}
           <${Note}
             key="note" caseId=${alert.id} ...${{ session, writing }}
             placeholder=${reopenable ? "Why reopen it? (optional)" : undefined}
           />
-          ${!session.name && (open || reopenable) && html`
-            <input
-              aria-label="Your name" placeholder="Your name" required pattern=".*\\S.*" autocomplete="name"
-              value=${typedName} onInput=${(event) => setTypedName(event.target.value)}
-            />
-          `}
+          ${(open || reopenable) && nameField}
           ${save?.error && !latest && html`<${Notice} tone="bad">Your change ${outcomeOf(save)}. ${save.error.message}<//>`}
           ${(open || reopenable) && html`
             <button key=${alert.revision} name="save" class=${open ? "primary" : ""} disabled=${blocked}>

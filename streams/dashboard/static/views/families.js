@@ -11,6 +11,7 @@ import { PageHead, Pager, pageIn, useRowKeys } from "../parts/controls.js";
 import { Icon } from "../parts/icons.js";
 import { Owner, WorkLink } from "../parts/labels.js";
 import { Empty, Loaded } from "../parts/states.js";
+import { FreeFamily } from "../rules/drafting.js";
 
 const FAMILIES_PER_PAGE = 12;
 const MEMBERS_IN_BRIEF = 4;
@@ -54,6 +55,7 @@ function Family({ family, role, open }) {
           ${unlisted > 0 && html`<p class="muted small">and ${number(unlisted)} not listed</p>`}
         </details>
       `}
+      ${family.size > 1 && html`<${FreeFamily} family=${family} />`}
     </article>
   `;
 }

@@ -4,10 +4,12 @@ import { html } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
 import { bars } from "../core/format.js";
 import { useAction } from "../core/hooks.js";
-import { setParams } from "../core/route.js";
+import { address, setParams } from "../core/route.js";
 import { barAt, barNumberAt, barStart } from "../music/timing.js";
 import { Card } from "../parts/controls.js";
+import { knownReviewer } from "../parts/reviewer.js";
 import { Failure } from "../parts/states.js";
+import { useDrafting } from "../rules/drafting.js";
 
 /** Which played bar has this number. Repeats and packs have several: it is the one at `hint` beats, or the next. */
 function playedBar(roll, number, hint, earliest) {
@@ -28,15 +30,16 @@ export function PublicDomain({ work, roll, params, onChange }) {
   const saving = useAction();
   const save = (change) => saving.run(() => change().then(onChange));
   const marked = work.public_domain_beats.map(([start, end]) => bars(barNumberAt(roll, start), barNumberAt(roll, end - 1e-3)));
+  const [dialog, draft] = useDrafting(() => {
+    setParams({ from: "", to: "" });
+    onChange();
+  });
+  const whole = { kind: "public_domain", works: [work.id] };
 
   function markBars(event) {
     event.preventDefault();
-    save(() => api.markPublicDomain(work.id, chosenRange(roll, params)).then(() => setParams({ from: "", to: "" })));
-  }
-  function markWhole() {
-    if (confirm("Mark the whole work public domain? Alerts that rest on it alone will be resolved.")) {
-      save(() => api.markPublicDomain(work.id));
-    }
+    const [start_beats, end_beats] = chosenRange(roll, params);
+    draft({ ...whole, start_beats, end_beats });
   }
   const barField = (name, label) => html`
     <label class="field">
@@ -54,7 +57,7 @@ export function PublicDomain({ work, roll, params, onChange }) {
             <p class="notice good" role="status">
               ${work.public_domain ? "The whole work is marked." : `Marked: ${marked.join(", ")}.`}
             </p>
-            <button disabled=${saving.busy} onClick=${() => save(() => api.unmarkPublicDomain(work.id))}>
+            <button disabled=${saving.busy} onClick=${() => save(() => api.unmarkPublicDomain(work.id, knownReviewer()))}>
               Remove all marks
             </button>
           `
@@ -64,9 +67,11 @@ export function PublicDomain({ work, roll, params, onChange }) {
           <div class="pair">${barField("from", "From bar")}${barField("to", "To bar")}</div>
           <button disabled=${saving.busy || !chosenRange(roll, params)}>Mark these bars</button>
         </form>
-        <button disabled=${saving.busy} onClick=${markWhole}>Mark the whole work</button>
+        <button disabled=${saving.busy} onClick=${() => draft(whole)}>Mark the whole work</button>
       `}
+      <a class="muted small" href=${address("rules", "", { work: work.id })}>See the rules on this work</a>
       <${Failure} error=${saving.error} />
     <//>
+    ${dialog}
   `;
 }

@@ -2,6 +2,7 @@
 
 import { html, useLayoutEffect } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
+import { startOfDay } from "../core/days.js";
 import { counted, number } from "../core/format.js";
 import { useInterval, useLoad, useTitle } from "../core/hooks.js";
 import { useShortcuts } from "../core/keys.js";
@@ -13,17 +14,32 @@ import { AlertList } from "../parts/alert-list.js";
 import { PageHead, Pager, PatientInput, Search, Select, pageIn, useRowKeys } from "../parts/controls.js";
 import { Download } from "../parts/download.js";
 import { Icon } from "../parts/icons.js";
-import { DECISIONS, wordsFor } from "../parts/labels.js";
+import { DECISIONS, KIND_NAMES, wordsFor } from "../parts/labels.js";
 import { Empty, Loaded } from "../parts/states.js";
+import { LastStep, SelectionBar, useSelection } from "./selection.js";
 
 const AGE_REFRESH_MS = 60_000;
 const STATUSES = ["open", "confirmed", "dismissed", "resolved", "all"];
-const SORTS = { "": "Newest first", oldest: "Oldest first", score: "Highest score", updated: "Latest change" };
+const SORTS = { "": "Newest first", oldest: "Oldest first", score: "Highest score", updated: "Latest change", kind: "By kind" };
+const KIND_OPTIONS = { "": "Any kind", ...KIND_NAMES };
 const DECISION_OPTIONS = {
   "": "Any decision",
   ...Object.fromEntries(Object.keys(DECISIONS).map((name) => [name, wordsFor(name)])),
 };
-const FILTERS = ["text", "owner", "min_score", "decision"];
+const FILTERS = ["text", "owner", "min_score", "decision", "kind", "from", "to", "disputed"];
+
+/** The filters of the address as the API takes them, in a query string or in JSON. */
+function filterOf(params, status) {
+  const { text, owner, decision, kind, min_score, disputed, from, to } = params;
+  const filter = {
+    ...{ text, owner, decision, kind, status: status === "all" ? "" : status },
+    min_score: min_score && Number(min_score),
+    disputed: disputed && true,
+    opened_from: startOfDay(from),
+    opened_before: startOfDay(to, 1),
+  };
+  return Object.fromEntries(Object.entries(filter).filter(([, value]) => (value ?? "") !== ""));
+}
 
 const pause = stored("paused", false);
 
@@ -52,6 +68,11 @@ function Tabs({ status, counts, params }) {
 
 function Filters({ status, params }) {
   const set = (name) => (value) => setParams({ [name]: value, page: "" });
+  const day = (name, label) => html`
+    <label class="day">
+      ${label}<${PatientInput} type="date" max="9998-12-31" value=${params[name]} onSettled=${set(name)} />
+    </label>
+  `;
   return html`
     <div class="filters" role="search">
       <${Search} label="Search titles, owners and ids" value=${params.text} onSettled=${set("text")} />
@@ -65,7 +86,18 @@ function Filters({ status, params }) {
       ${(status === "dismissed" || status === "all" || params.decision) && html`
         <${Select} label="Decision" options=${DECISION_OPTIONS} value=${params.decision} onPick=${set("decision")} />
       `}
+      <${Select} label="Kind of match" options=${KIND_OPTIONS} value=${params.kind} onPick=${set("kind")} />
       <${Select} label="Order" options=${SORTS} value=${params.sort} onPick=${set("sort")} />
+      <div class="row">
+        ${day("from", "Opened from")} ${day("to", "to")}
+        <label class="option">
+          <input
+            type="checkbox" checked=${Boolean(params.disputed)}
+            onChange=${(event) => set("disputed")(event.target.checked ? "true" : "")}
+          />
+          Disputed
+        </label>
+      </div>
     </div>
   `;
 }
@@ -92,9 +124,12 @@ function NoAlerts({ status, counts, params }) {
 export function Queue({ params }) {
   const status = STATUSES.includes(params.status) ? params.status : "open";
   const page = pageIn(params);
-  const filters = Object.fromEntries([...FILTERS, "sort"].map((name) => [name, params[name]]));
-  const query = { ...filters, status: status === "all" ? "" : status };
+  const filter = filterOf(params, status);
+  const query = { ...filter, sort: params.sort };
   const queue = useLoad((signal) => queuePage(query, page, signal), [query, page], { keep: true });
+  // While another filter loads, the rows on screen are not the ones that it would decide.
+  const decidable = status === "open" && !queue.loading ? queue.data : undefined;
+  const selection = useSelection(decidable?.alerts, [query, page]);
   const counts = queue.data?.status_counts;
   const pages = Math.ceil(queue.data?.total / UPLOADS_PER_PAGE);
   useTitle(counts?.open ? `Queue (${number(counts.open)})` : "Queue");
@@ -125,7 +160,9 @@ export function Queue({ params }) {
     alerts.length === 0
       ? html`<${NoAlerts} ...${{ status, counts, params }} />`
       : html`
-          <${AlertList} key=${JSON.stringify([query, page, queue.loading])} alerts=${alerts} />
+          <${AlertList}
+            key=${JSON.stringify([query, page, queue.loading])} alerts=${alerts} selection=${status === "open" && selection}
+          />
           <${Pager} page=${page} pages=${pages} onPage=${turnTo}>
             ${counted(total_alerts, "alert")} on ${counted(total, "upload")}
           <//>
@@ -141,10 +178,14 @@ export function Queue({ params }) {
         <//>
       `)}
     <//>
+    <${LastStep} onChange=${queue.reload} />
     <section class="card" aria-label="Cases" aria-busy=${queue.loading}>
       <${Tabs} ...${{ status, counts, params }} />
       <${Filters} ...${{ status, params }} />
       ${paused && html`<p class="notice warn paused" role="status">The list is paused, so new alerts do not appear.</p>`}
+      ${status === "open" && html`
+        <${SelectionBar} page=${queue.data} busy=${queue.loading} ...${{ filter, selection }} onChange=${queue.reload} />
+      `}
       <${Loaded} from=${queue} show=${show} />
     </section>
   `;

@@ -1,0 +1,68 @@
+// Making a rule. It cannot be saved before its effect on the queue has been shown.
+
+import { html, useState } from "../vendor/htm-preact.js";
+import { api } from "../core/api.js";
+import { counted } from "../core/format.js";
+import { useLoad } from "../core/hooks.js";
+import { startOfDay } from "../core/days.js";
+import { FormDialog } from "../parts/form-dialog.js";
+import { Failure } from "../parts/states.js";
+import { FIELDS, isComplete } from "./fields.js";
+import { RULE_KINDS } from "./kinds.js";
+
+const TYPING_PAUSE_MS = 250;
+
+async function preview(terms, signal) {
+  await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
+  return api.previewRule(terms, signal);
+}
+
+function inWords({ cases_settled, cases_opened, uploads_cleared }) {
+  if (!cases_settled && !cases_opened) return "This would settle no case that is open now.";
+  const opened = cases_opened ? `, open ${counted(cases_opened, "case")}` : "";
+  return `This would settle ${counted(cases_settled, "case")}${opened} and clear ${counted(uploads_cleared, "upload")}.`;
+}
+
+function RuleDialog({ draft, onSaved, onClose }) {
+  const [terms, setTerms] = useState(draft.terms);
+  const [lastDay, setLastDay] = useState("");
+  const complete = isComplete(terms);
+  const effect = useLoad(async (signal) => (complete ? preview(terms, signal) : undefined), [terms]);
+  const { label, about, says } = RULE_KINDS[terms.kind];
+  const Fields = FIELDS[terms.kind];
+  const save = (signed) => api.makeRule({ terms, expires_at: startOfDay(lastDay, 1), ...signed }).then(onSaved);
+  const waiting = complete ? "Working out what this would settle…" : "Fill in the fields to see what this would settle.";
+  const summary = effect.error
+    ? html`<${Failure} error=${effect.error} />`
+    : html`<p class="effect" role="status">${effect.data ? html`<strong>${inWords(effect.data)}</strong>` : waiting}</p>`;
+  return html`
+    <${FormDialog} title=${label} action="Save the rule" ready=${Boolean(effect.data)} ...${{ about, summary, save, onClose }}>
+      ${Fields ? html`<${Fields} terms=${terms} known=${draft.known} onTerms=${setTerms} />` : html`<p>${says(terms)}.</p>`}
+      ${terms.kind === "licence" && html`
+        <label class="field">
+          Last day (optional)
+          <input type="date" max="9998-12-31" value=${lastDay} onInput=${(event) => setLastDay(event.target.value)} />
+        </label>
+      `}
+    <//>
+  `;
+}
+
+/** The dialog, to be shown outside any form, and `draft(terms, known)`, which opens it. See `FIELDS` for `known`. */
+export function useDrafting(onSaved = () => {}) {
+  const [draft, setDraft] = useState();
+  const dialog = draft && html`<${RuleDialog} ...${{ draft, onSaved }} onClose=${() => setDraft(undefined)} />`;
+  return [dialog, (terms, known) => setDraft({ terms, known })];
+}
+
+/** The choices of what to free in a family, whose works are named earliest first. */
+export const familyScopes = (works) => [
+  [`The tune shared by the family’s ${counted(works.length, "work")}`, { kind: "public_domain", works, shared_tune: true }],
+  ["Those works whole, with their arrangements", { kind: "public_domain", works }],
+];
+
+export function FreeFamily({ family }) {
+  const [dialog, draft] = useDrafting();
+  const scopes = familyScopes(family.ids);
+  return html`<button class="free-family" onClick=${() => draft(scopes[0][1], { scopes })}>Public domain…</button>${dialog}`;
+}

@@ -1,0 +1,97 @@
+// Choosing many cases in the queue, deciding them in one step, and taking that step back.
+
+import { html, useLayoutEffect, useState } from "../vendor/htm-preact.js";
+import { api } from "../core/api.js";
+import { counted, number } from "../core/format.js";
+import { useAction } from "../core/hooks.js";
+import { useShortcuts } from "../core/keys.js";
+import { stored } from "../core/stored.js";
+import { FormDialog } from "../parts/form-dialog.js";
+import { IconButton } from "../parts/icons.js";
+import { wordsFor } from "../parts/labels.js";
+import { knownReviewer } from "../parts/reviewer.js";
+import { Failure } from "../parts/states.js";
+import { Choices, goesWith } from "./decision.js";
+
+/** `{id, decision, decided, left}` of the latest step, which is offered for undoing until it is closed. */
+const lastStep = stored("lastStep", null);
+
+const keyOf = (alert) => `${alert.id}@${alert.revision}`;
+
+/** The chosen ones among the `alerts` of a page. One that changes is no longer chosen, since it has not been seen. */
+export function useSelection(alerts = [], subject) {
+  const [keys, setKeys] = useState(new Set());
+  const choose = (chosen) => setKeys(new Set(chosen.map(keyOf)));
+  useLayoutEffect(() => choose([]), [JSON.stringify(subject)]);
+  const has = (alert) => keys.has(keyOf(alert));
+  const toggle = (alert) =>
+    choose(alerts.filter((each) => (each === alert ? !has(alert) : has(each) || (!has(alert) && goesWith(alert, each)))));
+  return { chosen: alerts.filter(has), has, toggle, choose };
+}
+
+function DecideDialog({ cases, count, onDecided, onClose }) {
+  const [decision, setDecision] = useState();
+  async function save(signed) {
+    const { id, alerts, refusals } = await api.decideMany({ ...cases, decision, ...signed });
+    lastStep.set({ id, decision, decided: alerts.length, left: Object.keys(refusals).length });
+    onDecided();
+  }
+  return html`
+    <${FormDialog}
+      title="Decide ${counted(count, "case")}" action="Record decision" ...${{ save, onClose }}
+      about="A case that opens or changes meanwhile is left as it is. Subscribers receive the note."
+    >
+      <${Choices} choice=${decision} onChoose=${setDecision} />
+    <//>
+  `;
+}
+
+/** `filter` is that of the queue, of which `page` is on screen unless it is `busy` loading another. */
+export function SelectionBar({ page, busy, filter, selection, onChange }) {
+  const [deciding, setDeciding] = useState();
+  const { alerts = [], position, total_alerts } = page ?? {};
+  const { chosen, choose, toggle } = selection;
+  const everyRow = chosen.length === alerts.length;
+  const decideChosen = () =>
+    chosen.length && setDeciding({ cases: { alerts: chosen.map(({ id }) => id), position }, count: chosen.length });
+  const decideAll = () => setDeciding({ cases: { filter, position }, count: total_alerts });
+  function toggleFocused() {
+    const alert = alerts.find(({ id }) => id === document.activeElement.dataset.row);
+    if (alert) toggle(alert);
+  }
+  useShortcuts("Queue", { x: ["Select this row’s tune", toggleFocused], d: ["Decide the selected cases", decideChosen] });
+  return html`
+    ${alerts.length > 0 && html`
+      <div class="row selection">
+        <label class="option">
+          <input
+            type="checkbox" aria-label="Select every case on this page" checked=${everyRow}
+            indeterminate=${chosen.length > 0 && !everyRow} onChange=${() => choose(everyRow ? [] : alerts)}
+          />
+          ${chosen.length ? `${number(chosen.length)} selected` : "Select"}
+        </label>
+        <button disabled=${!chosen.length} onClick=${decideChosen}>Decide selected…</button>
+        <button class="quiet" disabled=${busy} onClick=${decideAll}>Decide all ${number(total_alerts)} that fit…</button>
+      </div>
+    `}
+    ${deciding && html`<${DecideDialog} ...${deciding} onDecided=${onChange} onClose=${() => setDeciding(undefined)} />`}
+  `;
+}
+
+export function LastStep({ onChange }) {
+  const step = lastStep.use();
+  const undoing = useAction();
+  const forget = () => lastStep.set(null);
+  const undo = () => undoing.run(() => api.undoDecisions(step.id, knownReviewer()).then(forget).then(onChange));
+  return step && html`
+    <div class="card last-step row" role="status" aria-label="Your last step">
+      <span>
+        Decided ${counted(step.decided, "case")}: <strong>${wordsFor(step.decision)}</strong>.
+        ${step.left > 0 && ` Left ${counted(step.left, "case")} that had opened or changed meanwhile.`}
+      </span>
+      ${step.decided > 0 && html`<button disabled=${undoing.busy} onClick=${undo}>Undo</button>`}
+      <${Failure} error=${undoing.error} />
+      <${IconButton} class="quiet push" icon="close" label="Close this message" onClick=${forget} />
+    </div>
+  `;
+}
