@@ -11,17 +11,22 @@ from melstream.methods.hook import find_hook, lies_in_hook
 from streams.contract.records import Alert, now
 from streams.dashboard import STATIC_DIR, figures
 from streams.dashboard.exhibit import Exhibit
+from streams.dashboard.precedence import WhoCameFirst
 from streams.dashboard.remarks import KINDS, remarks_on
 
 
-def render_evidence(query: Exhibit, source: Exhibit, match: Match, alert: Alert | None = None) -> str:
+def render_evidence(
+    query: Exhibit, source: Exhibit, match: Match, alert: Alert | None = None, order: WhoCameFirst | None = None
+) -> str:
     """The page for `match`, with the query as work A.
 
     With an `alert` it also gives the case's standing and history, and says that B is the earlier work.
     """
     hooks = {"A": find_hook(query.melody), "B": find_hook(source.melody)}
     remarks = remarks_on(query, source, match)
-    return _template().render(a=query, b=source, match=match, alert=alert, hooks=hooks, remarks=remarks, now=now())
+    return _template().render(
+        a=query, b=source, match=match, alert=alert, hooks=hooks, remarks=remarks, order=order, now=now()
+    )
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Literal
 from melstream.matching.results import Span
 from melstream.melody import Line, Melody
 from melstream.midi import Part, Score
-from streams.contract.records import WorkInfo
+from streams.contract.records import Range, WorkInfo
 
 Holding = Literal["held", "replaced", "withdrawn"]
 
@@ -28,6 +28,8 @@ class Exhibit:
     """The whole arrangement, if the file is at hand."""
     work: WorkInfo | None = None
     """None for a file that is not stored."""
+    free_beats: tuple[Range, ...] = ()
+    """The matched stretches that are public domain."""
 
     @property
     def name(self) -> str:

@@ -1,10 +1,12 @@
 """Tune families: the works that alerts link, split so that a medley welds no two tunes together."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import date, datetime
 
 from melstream.methods.spectral import join_tied, split_families
 from streams.contract.records import Alert, WorkInfo
+from streams.dashboard.precedence import rank, since_in
 
 _MOST = 0.5
 """A medley can share more than this with only one of its tunes."""
@@ -19,8 +21,16 @@ def group_works(alerts: Sequence[Alert]) -> list[list[str]]:
 
 def earliest_first(works: Sequence[WorkInfo], alerts: Sequence[Alert]) -> list[WorkInfo]:
     """A family's works by the priority that the rules gave them in its alerts."""
+    sinces = defaultdict(list)
+    for alert in alerts:
+        for work_id, since in since_in(alert).items():
+            sinces[work_id].append(since)
     later = {alert.upload.id for alert in alerts}
-    return sorted(works, key=lambda work: (not work.reference, work.id in later, work.received_at))
+
+    def place(work: WorkInfo) -> tuple[tuple[datetime, date], bool]:
+        return min(rank(work, since) for since in sinces[work.id] or [work.received_at]), work.id in later
+
+    return sorted(works, key=place)
 
 
 def _edge(alert: Alert) -> tuple[str, str, float]:

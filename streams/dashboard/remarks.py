@@ -17,10 +17,11 @@ KINDS = {
 }
 
 _MOSTLY = 0.75
+_SLACK_BEATS = 1e-3
 
 
 class Remark(msgspec.Struct, frozen=True):
-    topic: Literal["hook", "silence"]
+    topic: Literal["hook", "silence", "free"]
     text: str
 
 
@@ -35,7 +36,19 @@ def remarks_on(query: Exhibit, source: Exhibit, match: Match) -> list[Remark]:
     # Two counts of passages may agree and yet be of different passages.
     clauses = {"both works": a} if a == b and a.startswith("The match") else {"A": a, "B": b}
     hook = " ".join(f"{clause} the hook of {owner}." for owner, clause in clauses.items() if clause)
-    return [Remark("silence", text) for text in silences] + ([Remark("hook", hook)] if hook else [])
+    free = " and ".join(f"{_bars(side[0])} of {letter}" for letter, side in sides.items() if side[0].free_beats)
+    return [
+        *(Remark("silence", text) for text in silences),
+        *([Remark("free", f"Public domain, and left out of the score: {free}.")] if free else []),
+        *([Remark("hook", hook)] if hook else []),
+    ]
+
+
+def _bars(exhibit: Exhibit) -> str:
+    bar_at = exhibit.melody.timeline.written_bar_at
+    ranges = [(bar_at(start), bar_at(end - _SLACK_BEATS)) for start, end in exhibit.free_beats]
+    listed = ", ".join(f"{first}\N{EN DASH}{last}" if first != last else str(first) for first, last in ranges)
+    return f"bar {listed}" if listed.isdigit() else f"bars {listed}"
 
 
 def _hook_clause(hook: Sequence[RangeBeats], spans: Sequence[Span]) -> str:

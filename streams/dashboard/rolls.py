@@ -6,6 +6,7 @@ import numpy as np
 from melstream.matching.results import Match, Span
 from melstream.melody import Line, Melody
 from melstream.methods.hook import find_hook, lies_in_hook
+from streams.contract.records import Range
 from streams.dashboard.anchors import Anchors, find_anchors
 from streams.dashboard.arrangement import Arrangement, arrangement_of
 from streams.dashboard.exhibit import Exhibit
@@ -47,6 +48,8 @@ class SideBySide(msgspec.Struct, frozen=True):
     query_arrangement: Arrangement | None
     source_arrangement: Arrangement | None
     remarks: list[Remark]
+    query_free_beats: tuple[Range, ...]
+    source_free_beats: tuple[Range, ...]
 
 
 def roll_of(melody: Melody) -> Roll:
@@ -76,6 +79,8 @@ def side_by_side(query: Exhibit, source: Exhibit, match: Match) -> SideBySide:
         query_arrangement=arrangement_of(query, [passage.query for passage in match.passages]),
         source_arrangement=arrangement_of(source, [passage.source for passage in match.passages]),
         remarks=remarks_on(query, source, match),
+        query_free_beats=query.free_beats,
+        source_free_beats=source.free_beats,
     )
 
 

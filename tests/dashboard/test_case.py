@@ -3,7 +3,9 @@ import re
 from playwright.sync_api import expect
 
 from melstream.tunes import Track, end_beats, joined, retimed, transposed, write_midi
+from tests import music
 from tests.dashboard.actions import button, decide, downloaded, fill_decision, region, rows, wait_until_live
+from tests.harness.monitors import melstream
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script> &amp; "more"'
 
@@ -46,15 +48,64 @@ def test_a_roll_zooms_in_pans_when_dragged_and_returns_to_the_whole_work(visit, 
     expect(roll).to_have_attribute("aria-label", whole)
 
 
-def test_claimed_release_and_time_of_arrival_are_kept_apart(visit, platform):
+def paper_of(page):
+    paper = page.context.new_page()
+    paper.set_content(downloaded(page, page.get_by_role("link", name="Evidence")))
+    return paper
+
+
+def test_a_claim_of_an_earlier_release_is_a_warning_on_the_screen_and_in_the_evidence(visit, platform):
     case = platform.flag(owner="Label A", released="1999", source_metadata={"released": "2021-03-04"})
 
     page = visit(f"cases/{case.id}")
 
-    expect(region(page, "Claimed release date")).to_contain_text("A1999FirstB2021-03-04")
-    expect(region(page, "Time of arrival")).to_contain_text(re.compile("B.*First$"))
+    expect(region(page, "Claimed release date")).to_contain_text("A1999B2021-03-04")
+    expect(region(page, "Has had this music since")).to_contain_text(re.compile("B.*First$"))
     expect(region(page, "Stated owner")).to_contain_text("ALabel ABNot stated")
-    expect(page.get_by_text("A arrived later but claims the earlier release")).to_be_visible()
+    for shown in (page, paper_of(page)):
+        expect(shown.get_by_text("A ranks later but claims the earlier release")).to_be_visible()
+
+
+def test_an_old_upload_replaced_by_a_copy_comes_second_everywhere(visit, platform):
+    tune = platform.tune()
+    platform.publish("thief", platform.tune(), owner="Two")
+    author = platform.publish("author", tune, owner="One", released="2020")["id"]
+    thief = platform.publish("thief", tune, owner="Two", released="2021")
+    case = thief["matches"][0]["alert"]
+
+    page = visit(f"cases/{case}")
+
+    expect(region(page, "Has had this music since")).to_contain_text(re.compile("B.*First$"))
+    expect(region(page, "Who came first")).not_to_contain_text("claims the earlier")
+    expect(paper_of(page).get_by_role("row", name="Has had this").get_by_role("cell").last).to_contain_text("First")
+    expect(visit(f"families/{case}").get_by_role("heading", level=2)).to_have_text(author)
+    swapped = visit(f"compare?a={author}&b={thief['id']}")
+    expect(region(swapped, "Has had this music since")).to_contain_text(re.compile("A.*FirstB"))
+
+
+def test_a_reference_comes_before_an_upload_that_arrived_earlier(visit, platform, monitor, tmp_path):
+    tune = platform.tune()
+    upload = platform.publish("upload", tune)["id"]
+    (tmp_path / f"{platform.tag}.mid").write_bytes(music.midi(tune))
+    melstream("import", tmp_path, "--data", monitor.data)
+    (reference,) = [work for work in monitor.get("/v1/works", text=platform.tag).json()["works"] if work["reference"]]
+
+    page = visit(f"compare?a={upload}&b={reference['id']}")
+
+    expect(region(page, "Has had this music since")).to_contain_text(re.compile("BBefore every uploadFirst$"))
+
+
+def test_the_free_part_of_a_match_is_marked_and_named(visit, platform, monitor):
+    tune = platform.tune(160)
+    source = platform.publish("source", tune)["id"]
+    monitor.request("PUT", "/v1/public-domain", work=source, start_beats=0, end_beats=32)
+    case = platform.publish("copy", transposed(tune, 2))["matches"][0]["alert"]
+
+    page = visit(f"cases/{case}")
+
+    expect(page.locator(".roll.side-b .mark.free")).to_have_count(1)
+    for shown in (page, paper_of(page)):
+        expect(shown.locator("p.free")).to_contain_text(re.compile("Public domain.*bars 1.8 of A and bars 1.8 of B"))
 
 
 def test_the_case_says_when_the_match_lies_in_the_hook(visit, platform):
@@ -123,7 +174,8 @@ def test_a_decision_made_on_a_stale_page_is_refused_and_shows_the_one_that_stand
     assert monitor.get(f"/v1/alerts/{case.id}").json()["decision"] == "confirmed"
 
 
-def test_withdrawing_the_upload_takes_its_music_off_an_open_case(visit, platform, monitor):
+def test_withdrawing_the_upload_takes_its_music_off_an_open_case(visit, windows, platform, monitor):
+    windows.expect_failed_requests("404")
     case = platform.flag()
     page = visit(f"cases/{case.id}")
     expect(region(page, "Piano rolls")).to_be_visible()

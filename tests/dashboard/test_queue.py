@@ -186,3 +186,36 @@ def test_a_case_is_found_heard_and_decided_by_keyboard_alone(visit, platform, mo
     keys.press("u")
     expect(rows(page)).to_contain_text([newer.upload])
     expect(page.get_by_role("searchbox")).to_have_value(platform.tag)
+
+
+def test_search_ignores_accents_and_spacing_and_does_not_look_inside_alert_ids(visit, platform):
+    case = platform.flag(title="Björk  Guðmunds")
+    page = visit(f"queue?text={platform.tag} bjork")
+    expect(rows(page)).to_have_count(1)
+
+    page.get_by_role("searchbox").fill(f"{platform.tag} {case.id[3:15]}")
+
+    expect(page.get_by_text("No case fits these filters")).to_be_visible()
+
+
+def test_tabs_count_what_they_lead_to_under_a_decision_filter(visit, platform, monitor):
+    decided, _ = platform.flag("decided"), platform.flag("open")
+    monitor.post(f"/v1/alerts/{decided.id}/decision", {"revision": 1, "decision": "licensed"})
+
+    page = visit(f"queue?text={platform.tag}&status=dismissed&decision=licensed")
+
+    expect(page.get_by_role("navigation", name="Status").get_by_role("link").first).to_have_text("Open 1")
+
+
+def test_the_score_filter_keeps_exactly_the_scores_that_are_shown(visit, platform):
+    for number in range(4):
+        platform.flag(f"case{number}", source=platform.tune(60 + number))
+    page = visit(f"queue?text={platform.tag}")
+    expect(rows(page).nth(3)).to_be_visible()
+    scores = [int(re.sub(r"\D", "", text)) for text in rows(page).locator(".score").all_text_contents()]
+
+    for least in sorted({*scores, max(scores) + 1}):
+        page.get_by_label("Lowest score").fill(str(least))
+        expect(page).to_have_url(re.compile(f"min_score={least}"))
+        expect(region(page, "Cases")).to_have_attribute("aria-busy", "false")
+        expect(rows(page)).to_have_count(sum(score >= least for score in scores))

@@ -7,12 +7,14 @@ import msgspec
 from aiohttp import web
 from msgspec import Meta
 
+from streams.contract.errors import NotFound
 from streams.contract.events import LinkedAlert
-from streams.contract.records import Decision, WorkInfo
+from streams.contract.records import Alert, Decision
 from streams.dashboard.exhibit import Exhibit, Holding, holding
+from streams.dashboard.precedence import WhoCameFirst, who_came_first
 from streams.dashboard.rolls import SideBySide, side_by_side
 from streams.web.endpoints import ALERTS, REVIEW, Call, Endpoints
-from streams.web.routes.comparisons import evidence_response, stored_exhibit
+from streams.web.routes.comparisons import evidence_response, stored_exhibit, with_free_stretches
 from streams.web.signing import Noted
 
 route = Endpoints()
@@ -30,6 +32,9 @@ class Ruling(Reopening, kw_only=True):
 class CaseWorks(msgspec.Struct, frozen=True):
     upload: Holding
     source: Holding
+    has_music: bool
+    """Both are held, or kept as evidence."""
+    order: WhoCameFirst
 
 
 @route("GET /v1/alerts/{id}", ALERTS)
@@ -63,10 +68,12 @@ async def reopen_alert(call: Call, id: str, body: Reopening) -> LinkedAlert:
 
 @route("GET /v1/alerts/{id}/works", ALERTS)
 async def get_case_works(call: Call, id: str) -> CaseWorks:
-    """Whether each work is still held as it was matched. A closed alert stays as it is when its works go."""
+    """Whether each work is still held as it was matched, and which came first."""
     alert = await call.monitor.alert(id)
     current = {work.id: work for work in await call.monitor.works_by_id([alert.upload.id, alert.source.id])}
-    return CaseWorks(*(holding(work, current.get(work.id)) for work in (alert.upload, alert.source)))
+    upload, source = (holding(work, current.get(work.id)) for work in (alert.upload, alert.source))
+    has_music = upload == source == "held" or await _is_kept(call, alert)
+    return CaseWorks(upload, source, has_music, who_came_first(alert.upload, alert.source, alert))
 
 
 @route("GET /v1/alerts/{id}/rolls", REVIEW)
@@ -76,7 +83,7 @@ async def get_case_rolls(call: Call, id: str) -> SideBySide:
     404 once either work has been withdrawn, or replaced by a version that the alert does not describe.
     """
     alert = await call.monitor.alert(id)
-    upload, source = await _as_matched(call, alert.upload), await _as_matched(call, alert.source)
+    upload, source = await _as_matched(call, alert)
     return await asyncio.to_thread(side_by_side, upload, source, alert.match)
 
 
@@ -84,9 +91,21 @@ async def get_case_rolls(call: Call, id: str) -> SideBySide:
 async def get_case_evidence(call: Call, id: str) -> web.Response:
     """The case as one self-contained HTML file."""
     alert = await call.monitor.alert(id)
-    upload, source = await _as_matched(call, alert.upload), await _as_matched(call, alert.source)
-    return await evidence_response(upload, source, alert.match, alert)
+    upload, source = await _as_matched(call, alert)
+    return await evidence_response(
+        upload, source, alert.match, who_came_first(alert.upload, alert.source, alert), alert
+    )
 
 
-async def _as_matched(call: Call, work: WorkInfo) -> Exhibit:
-    return await stored_exhibit(call, work.id, work)
+async def _as_matched(call: Call, alert: Alert) -> tuple[Exhibit, Exhibit]:
+    upload, source = [await stored_exhibit(call, work.id, work) for work in (alert.upload, alert.source)]
+    return with_free_stretches(upload, source, alert)
+
+
+async def _is_kept(call: Call, alert: Alert) -> bool:
+    try:
+        for work in (alert.upload, alert.source):
+            await call.monitor.music(work.id, work)
+    except NotFound:
+        return False
+    return True

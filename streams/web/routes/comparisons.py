@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 
 import msgspec
 from aiohttp import MultipartWriter, web
@@ -15,6 +16,7 @@ from streams.contract.errors import Invalid
 from streams.contract.records import Alert, Standing, WorkInfo, alert_id
 from streams.dashboard.evidence import render_evidence
 from streams.dashboard.exhibit import Exhibit, holding
+from streams.dashboard.precedence import WhoCameFirst, who_came_first
 from streams.dashboard.rolls import Roll, SideBySide, roll_of, side_by_side
 from streams.web.endpoints import REVIEW, Call, Endpoints, Parameters, Text
 from streams.web.replies import attachment
@@ -45,6 +47,8 @@ class Comparison(msgspec.Struct, frozen=True):
     source: WorkInfo
     match: Match
     rolls: SideBySide
+    order: WhoCameFirst | None
+    """Null for a file."""
 
 
 class Check(msgspec.Struct, frozen=True):
@@ -106,8 +110,10 @@ async def get_file_evidence(call: Call, query: FileAgainst) -> web.Response:
     return await _evidence(call, await sent_exhibit(call, query.name), query.source)
 
 
-async def evidence_response(query: Exhibit, source: Exhibit, match: Match, alert: Alert | None = None) -> web.Response:
-    page = await asyncio.to_thread(render_evidence, query, source, match, alert)
+async def evidence_response(
+    query: Exhibit, source: Exhibit, match: Match, order: WhoCameFirst | None, alert: Alert | None = None
+) -> web.Response:
+    page = await asyncio.to_thread(render_evidence, query, source, match, alert, order)
     file_name = f"evidence-{alert.id}.html" if alert else "evidence.html"
     return web.Response(body=page.encode(), headers=attachment(file_name, "text/html"))
 
@@ -137,28 +143,38 @@ async def sent_exhibit(call: Call, name: str) -> Exhibit:
             raise Invalid(str(refusal)) from refusal
 
 
-async def _alert_on(call: Call, query: Exhibit, source: Exhibit) -> Alert | None:
-    """The alert on these very versions of the two works, if there is one."""
-    if query.work and source.work:
-        for alert in await call.monitor.alerts_by_id([alert_id(query.id, source.id)]):
-            if holding(alert.upload, query.work) == holding(alert.source, source.work) == "held":
-                return alert
+def with_free_stretches(upload: Exhibit, source: Exhibit, alert: Alert) -> tuple[Exhibit, Exhibit]:
+    return replace(upload, free_beats=alert.free_beats), replace(source, free_beats=alert.source_free_beats)
+
+
+async def _alert_between(call: Call, one: WorkInfo, other: WorkInfo) -> Alert | None:
+    """The unresolved alert on these very versions of the two works, in either direction, if there is one."""
+    current = {one.id: one, other.id: other}
+    for alert in await call.monitor.alerts_by_id([alert_id(one.id, other.id), alert_id(other.id, one.id)]):
+        is_current = all(holding(work, current[work.id]) == "held" for work in (alert.upload, alert.source))
+        if is_current and alert.status != "resolved":
+            return alert
     return None
 
 
-async def _match(call: Call, query: Exhibit, source: Exhibit) -> Match:
-    """A pair that has a case shows that case's match. One found afresh drifts as the catalogue grows."""
-    alert = await _alert_on(call, query, source)
-    return alert.match if alert else await call.monitor.compare_melodies(query.melody, source.melody)
+async def _compared(call: Call, query: Exhibit, source_id: str) -> tuple[Exhibit, Exhibit, Match, WhoCameFirst | None]:
+    source = await stored_exhibit(call, source_id)
+    alert = order = None
+    if query.work and source.work:
+        alert = await _alert_between(call, query.work, source.work)
+        order = who_came_first(query.work, source.work, alert)
+    # A pair that has a case shows that case's match. One found afresh drifts as the catalogue grows.
+    if alert and alert.upload.id == query.id:
+        return *with_free_stretches(query, source, alert), alert.match, order
+    return query, source, await call.monitor.compare_melodies(query.melody, source.melody), order
 
 
 async def _comparison(call: Call, query: Exhibit, source_id: str) -> Comparison:
-    source = await stored_exhibit(call, source_id)
+    query, source, match, order = await _compared(call, query, source_id)
     assert source.work
-    match = await _match(call, query, source)
-    return Comparison(query.work, source.work, match, await asyncio.to_thread(side_by_side, query, source, match))
+    rolls = await asyncio.to_thread(side_by_side, query, source, match)
+    return Comparison(query.work, source.work, match, rolls, order)
 
 
 async def _evidence(call: Call, query: Exhibit, source_id: str) -> web.Response:
-    source = await stored_exhibit(call, source_id)
-    return await evidence_response(query, source, await _match(call, query, source))
+    return await evidence_response(*await _compared(call, query, source_id))

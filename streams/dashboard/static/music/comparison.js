@@ -14,7 +14,7 @@ import { Overlay } from "./overlay.js";
 import { Scroller, ZoomButtons } from "./panning.js";
 import { PassageTable, Ribbons } from "./passages.js";
 import { usePlayer } from "./player.js";
-import { Roll, hookMarks } from "./roll.js";
+import { Roll, marksOf } from "./roll.js";
 import { mapping } from "./timing.js";
 import { Transport } from "./transport.js";
 
@@ -61,13 +61,15 @@ function Linked({ rolls, arrangements, works, passages, selected, toA, closeUp, 
       ${rolls[side].hook_ranges_beats.length > 0 && html`
         <span class="key hook" title="The work’s most repeated section">Hook</span>
       `}
+      ${rolls[side].free_beats.length > 0 && html`<span class="key free">Public domain</span>`}
       <${Scroller} ...${shared(side)} limits=${wholeView(rolls[side])} label="Scroll ${side.toUpperCase()}" />
     </div>
   `;
   const roll = (side) => html`
     <${Roll}
       ...${{ side, selected, width, onSelect }} ...${shared(side)} roll=${rolls[side]} line=${lineOf(side)}
-      spans=${spans[side]} marks=${hookMarks(rolls[side])} flipped=${side === "b"} position=${player.positions[side]}
+      spans=${spans[side]} marks=${marksOf(rolls[side], rolls[side].free_beats)}
+      flipped=${side === "b"} position=${player.positions[side]}
     />
   `;
   return html`
@@ -102,7 +104,10 @@ function Linked({ rolls, arrangements, works, passages, selected, toA, closeUp, 
 /** `sides` holds both rolls, and `works` the `a` and `b` to name them by. */
 export function Comparison({ match, sides, works, params }) {
   const { passages } = match;
-  const rolls = useMemo(() => ({ a: sides.query, b: sides.source }), [sides]);
+  const rolls = useMemo(() => ({
+    a: { ...sides.query, free_beats: sides.query_free_beats },
+    b: { ...sides.source, free_beats: sides.source_free_beats },
+  }), [sides]);
   const selected = selectedPassage(match, params);
   const passage = passages[selected];
   const toA = passage && mapping(sides.anchors[selected].source_beats, sides.anchors[selected].query_beats);

@@ -56,4 +56,7 @@ export function Roll({ side, roll, line, spans, selected, marks, view, width, fl
   `;
 }
 
-export const hookMarks = (roll) => roll.hook_ranges_beats.map((range) => ({ kind: "hook", range }));
+export const marksOf = (roll, freeRanges) => [
+  ...roll.hook_ranges_beats.map((range) => ({ kind: "hook", range })),
+  ...freeRanges.map((range) => ({ kind: "free", range })),
+];

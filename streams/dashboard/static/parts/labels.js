@@ -55,9 +55,9 @@ export const Side = ({ side }) => html`<span class="side side-${side}">${side.to
 /** Uploaders' text is isolated, so that a right-to-left title cannot reorder the words around it. */
 export const Name = ({ work }) => html`<bdi>${nameOf(work)}</bdi>`;
 
-/** A work that has been `withdrawn` has no page to lead to. */
+/** A work whose `fate` is to have been withdrawn has no page to lead to. */
 export const WorkLink = ({ work, ...rest }) =>
-  work.withdrawn
+  work.fate === "withdrawn"
     ? html`<span ...${rest}><${Name} work=${work} /></span>`
     : html`<a href=${address("works", work.id)} ...${rest}><${Name} work=${work} /></a>`;
 

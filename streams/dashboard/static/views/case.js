@@ -22,8 +22,7 @@ import { Decision, History, Note } from "./decision.js";
 /** Why the match no longer describes music that is held, if it does not. `held` may still be on its way. */
 function whyGone(alert, held) {
   if (!held) return /withdrawn|replaced/.test(alert.resolution ?? "") && alert.resolution;
-  if (held.upload !== "held") return held.upload;
-  return held.source !== "held" && `source_${held.source}`;
+  return !held.has_music && (held.upload === "held" ? `source_${held.source}` : held.upload);
 }
 
 function Head({ alert, works, trail, hasMusic }) {
@@ -99,8 +98,8 @@ function OpenedCase({ alert, params, session, trail, writing, onChange }) {
   const gone = whyGone(alert, held);
   const sides = useLoad(async (signal) => (gone ? undefined : api.caseRolls(alert.id, signal)), [matchKey, gone]);
   const works = {
-    a: { ...alert.upload, withdrawn: held?.upload === "withdrawn" },
-    b: { ...alert.source, withdrawn: held?.source === "withdrawn" },
+    a: { ...alert.upload, fate: held?.upload !== "held" && held?.upload },
+    b: { ...alert.source, fate: held?.source !== "held" && held?.source },
   };
   return html`
     <${Head} ...${{ alert, works, trail }} hasMusic=${!gone && !sides.error} />
@@ -128,8 +127,10 @@ function OpenedCase({ alert, params, session, trail, writing, onChange }) {
             ? html`<button class="primary" onClick=${() => trail.step(1)}>Next case</button>`
             : html`<a class="button primary" href=${trail.back}>Back to the queue</a>`}
         <//>
-        <${Precedence} works=${works} />
-        ${!gone && html`<${Upload} alert=${alert} passage=${match.passages[selectedPassage(match, params)]} />`}
+        <${Precedence} works=${works} order=${held?.order} />
+        ${held?.upload === "held" && html`
+          <${Upload} alert=${alert} passage=${held.source === "held" && match.passages[selectedPassage(match, params)]} />
+        `}
         <${CaseRules} ...${{ alert, held, onChange }} />
         <${History} entries=${alert.history} />
       </aside>

@@ -22,13 +22,13 @@ export function Compare({ params }) {
   const named = { a: useWork(a, pair.reload) || (a && { id: a }), b: useWork(b, pair.reload) || (b && { id: b }) };
   const choose = (changes) => go(address("compare", "", { a, b, ...changes }));
 
-  const show = ({ match, rolls: sides, query, source }) => html`
+  const show = ({ match, rolls: sides, query, source, order }) => html`
     <div class="with-aside">
       <div class="stack">
         <${Findings} ...${{ match, sides }} />
         <${Comparison} ...${{ match, sides, params }} works=${{ a: query, b: source }} />
       </div>
-      <aside><${Precedence} works=${{ a: query, b: source }} /></aside>
+      <aside><${Precedence} works=${{ a: query, b: source }} order=${order} /></aside>
     </div>
   `;
   return html`

@@ -81,6 +81,9 @@ function Figures({ state }) {
         ${counted(state.set_aside, "upload")} set aside after repeated crashes. See <code>melstream retry</code>.
       <//>
     `}
+    ${state.damaged > 0 && html`
+      <${Notice} tone="bad">${counted(state.damaged, "work")} cannot be read, so uploads are not compared with them.<//>
+    `}
     <dl class="tiles">
       <${Tile} label="Rate" figure=${brief(state.uploads_per_second)} detail="uploads a second, mean of the last minute" />
       <${Tile} label="Lag" figure=${number(state.lag)} detail="uploads waiting" />

@@ -10,7 +10,7 @@ import { address, setParams } from "../core/route.js";
 import { wholeView, within, zoomed } from "../music/geometry.js";
 import { Scroller, ZoomButtons } from "../music/panning.js";
 import { usePlayer } from "../music/player.js";
-import { Roll, hookMarks } from "../music/roll.js";
+import { Roll, marksOf } from "../music/roll.js";
 import { firstFrom } from "../music/timing.js";
 import { PlayButton, voiceOf } from "../music/transport.js";
 import { AlertList } from "../parts/alert-list.js";
@@ -34,11 +34,8 @@ function Music({ work, roll, params }) {
   const [start_beats, end_beats] = range ?? [roll.lines[line].onsets_beats[0], roll.end_beats];
   const [first_note, after] = [start_beats, end_beats].map((beats) => firstFrom(roll.lines[line].onsets_beats, beats));
   const span = { line, start_beats, end_beats, first_note, last_note: after - 1 };
-  const free = (work.public_domain ? [wholeView(roll)] : work.public_domain_beats).map((range) => ({
-    kind: "free",
-    range,
-  }));
-  const marks = [...hookMarks(roll), ...free];
+  const free = work.public_domain ? [wholeView(roll)] : work.public_domain_beats;
+  const marks = marksOf(roll, free);
 
   const play = () => player.toggle("a", [voiceOf("a", roll, span)]);
   useShortcuts("Listening", { a: ["Play", play], s: ["Stop", player.stop] });
