@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from melstream.matching.results import Passage, Span
 from melstream.melody import Melody
+from streams.dashboard.exhibit import notes_of
 
 _FEWEST_NOTES_BETWEEN = 4
 _MOST_ANCHORS = 80
@@ -27,7 +28,7 @@ _SLIPS = (0, -1, 1, -2, 2, -3, 3, -4, 4)
 
 
 class Anchors(msgspec.Struct, frozen=True):
-    """Rising beats of the source, and the beats of the query that answer to them. They reach past both ends."""
+    """Rising beats of the source, and the beats of the query that answer to them."""
 
     source_beats: list[float]
     query_beats: list[float]
@@ -51,6 +52,8 @@ class _Fit(NamedTuple):
 
 
 def find_anchors(query: Melody, source: Melody, passage: Passage) -> Anchors:
+    if passage.basis == "harmony":  # It is compared at one steady tempo, and has no notes to pin.
+        return Anchors(*([span.start_beats, span.end_beats] for span in (passage.source, passage.query)))
     query_classes, query_beats = _excerpt(query, passage.query, 0)
     source_classes, source_beats = _excerpt(source, passage.source, passage.transposition_semitones)
     tolerance_beats = _TOLERANCE_GAPS * _usual_gap(query_beats)
@@ -78,8 +81,8 @@ def find_anchors(query: Melody, source: Melody, passage: Passage) -> Anchors:
 
 
 def _excerpt(melody: Melody, span: Span, semitones: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    line, notes = melody.lines[span.line], slice(span.first_note, span.last_note + 1)
-    return (line.pitches[notes].astype(np.int64) + semitones) % 12, line.onsets_beats[notes]
+    notes = notes_of(melody, span)
+    return (notes.pitches.astype(np.int64) + semitones) % 12, notes.onsets_beats
 
 
 def _usual_gap(onsets: NDArray[np.float64]) -> float:

@@ -6,12 +6,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from melstream.matching.describing import ALL_PARTS
 from melstream.matching.results import Span
 from melstream.melody import Line
 from melstream.midi import Part
 from melstream.midi.records import DEFAULT_LEVEL
 from melstream.midi.score import CHORD_SPREAD_BEATS
-from streams.dashboard.exhibit import Exhibit
+from streams.dashboard.exhibit import Exhibit, notes_of
 
 MOST_NOTES = 60_000
 MOST_PARTS = 128
@@ -45,13 +46,17 @@ def arrangement_of(exhibit: Exhibit, spans: Sequence[Span]) -> Arrangement | Non
     parts = exhibit.parts
     if not 0 < len(parts) <= MOST_PARTS or sum(len(part.notes) for part in parts) > MOST_NOTES:
         return None
-    return Arrangement(list(map(_roll_part, parts)), [parts_playing(parts, exhibit.notes_of(span)) for span in spans])
+    return Arrangement(
+        list(map(_roll_part, parts)), [parts_playing(parts, notes_of(exhibit.melody, span)) for span in spans]
+    )
 
 
 def parts_playing(parts: Sequence[Part], passage: Line) -> list[int]:
     """The fewest parts that between them play the passage. A line may pass from one instrument to another."""
     pitches, onsets_beats = passage.pitches, passage.onsets_beats
     plays = np.array([_plays(part, pitches, onsets_beats) for part in parts]).reshape(len(parts), len(pitches))
+    if passage.part == ALL_PARTS:
+        return [place for place, part in enumerate(parts) if plays[place].any() and not part.silent]
     # Of parts in unison, take the one that the line is named after, or else one that can be heard.
     preference = np.array([0.5 * (part.label in passage.part) + 0.25 * (not part.silent) for part in parts])
     chosen: list[int] = []
@@ -70,7 +75,7 @@ def velocities_as_mixed(part: Part) -> NDArray[np.int64]:
 
 def _plays(part: Part, pitches: NDArray[np.uint8], onsets_beats: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Whether the part strikes each of these pitches at about that onset."""
-    if part.drums:
+    if part.drums or not len(pitches):
         return np.zeros(len(pitches), bool)
     # One axis for both: each pitch has a stretch of it that is longer than the work.
     stride_beats = max(part.notes["start"][-1], onsets_beats[-1]) + 1

@@ -12,7 +12,7 @@ from streams.contract.records import Alert, now
 from streams.dashboard import STATIC_DIR, figures
 from streams.dashboard.exhibit import Exhibit
 from streams.dashboard.precedence import WhoCameFirst
-from streams.dashboard.remarks import KINDS, remarks_on
+from streams.dashboard.remarks import remarks_on
 
 
 def render_evidence(
@@ -38,7 +38,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(figures=figures, lies_in_hook=lies_in_hook, kinds=KINDS)
+    environment.globals.update(figures=figures, lies_in_hook=lies_in_hook)
     environment.filters.update(
         moment=lambda time: f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC",
         clock=lambda seconds: f"{int(seconds // 60)}:{int(seconds % 60):02}",

@@ -19,11 +19,10 @@ _SLOWEST_TEMPO_MICROSECONDS = 0xFFFFFF
 _SLACK_BEATS = 0.05  # A note that barely overhangs the bar line is not heard in the bar.
 
 
-def write_excerpt(exhibit: Exhibit, passage: Line) -> bytes:
+def write_excerpt(exhibit: Exhibit, passage: Line, start_beats: float, end_beats: float) -> bytes:
     """The matched parts come first and are named so. A part that is silent in the file is kept only if it matched."""
     timeline = exhibit.melody.timeline
-    start_beats = float(timeline.bar_starts_beats(passage.onsets_beats[0])[-1])
-    end_beats = float(passage.onsets_beats[-1] + passage.durations_beats[-1])
+    start_beats = float(timeline.bar_starts_beats(start_beats)[-1])
     tracks = _tracks(exhibit, passage, start_beats, end_beats) or [_line_track(passage, start_beats)]
     conductor = mido.merge_tracks(_conductor(timeline, start_beats, end_beats))
     file = mido.MidiFile(ticks_per_beat=TICKS_PER_BEAT, tracks=[conductor, *map(write_track, tracks)])

@@ -1,14 +1,19 @@
-"""One of the two works that a reviewer compares, and whether it is still held."""
+"""One of the two works that a reviewer compares, its notes in a passage, and whether it is still held."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
+from melstream.matching.describing import ALL_PARTS
 from melstream.matching.results import Span
 from melstream.melody import Line, Melody
 from melstream.midi import Part, Score
 from streams.contract.records import Range, WorkInfo
 
 Holding = Literal["held", "replaced", "withdrawn"]
+
+_SLACK_BEATS = 1e-3
 
 
 def holding(matched: WorkInfo, current: WorkInfo | None) -> Holding:
@@ -39,16 +44,35 @@ class Exhibit:
     def parts(self) -> tuple[Part, ...]:
         return self.score.parts if self.score else ()
 
-    def notes_of(self, span: Span) -> Line:
-        return self.notes_between(span.line, span.first_note, span.last_note)
 
-    def notes_between(self, line_number: int, first_note: int, last_note: int) -> Line:
-        """A stretch of one line, its last note included."""
-        line, notes = self.melody.lines[line_number], slice(first_note, last_note + 1)
-        return replace(
-            line,
-            pitches=line.pitches[notes],
-            onsets_beats=line.onsets_beats[notes],
-            durations_beats=line.durations_beats[notes],
-            velocities=line.velocities[notes],
-        )
+def notes_of(melody: Melody, span: Span) -> Line:
+    """One side of a passage: a stretch of one line or, where the harmony matched, of all the parts."""
+    if span.part == ALL_PARTS:
+        return between(all_parts(melody), span.start_beats, span.end_beats)
+    return _cut(melody.lines[span.line], slice(span.first_note, span.last_note + 1))
+
+
+def all_parts(melody: Melody) -> Line:
+    """Every audible pitched note in order of onset, to draw and play as if it were one line."""
+    notes = melody.ensemble
+    order = notes.onsets_beats.argsort(kind="stable")
+    durations_beats = (notes.lengths[order] / 16).astype(np.float32)
+    velocities = np.full(len(order), 80, np.uint8)
+    return Line(
+        notes.pitches[order], notes.onsets_beats[order].astype(np.float64), durations_beats, velocities, ALL_PARTS, 0
+    )
+
+
+def between(line: Line, start_beats: float, end_beats: float) -> Line:
+    """The notes that start in this range."""
+    return _cut(line, slice(*line.onsets_beats.searchsorted([start_beats - _SLACK_BEATS, end_beats - _SLACK_BEATS])))
+
+
+def _cut(line: Line, notes: slice) -> Line:
+    return replace(
+        line,
+        pitches=line.pitches[notes],
+        onsets_beats=line.onsets_beats[notes],
+        durations_beats=line.durations_beats[notes],
+        velocities=line.velocities[notes],
+    )

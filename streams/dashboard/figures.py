@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 from melstream.matching.results import Passage, Span
 from melstream.melody import Line, Melody
 from streams.dashboard.anchors import find_anchors
+from streams.dashboard.exhibit import notes_of
 
 WIDTH = 680
 
 _MOST_BAR_LABELS = 16
 _NOTES_PER_ROW = 72
 _MOST_ROWS = 24  # A longer passage is drawn closer.
+_MIDDLE_C = 60
 _FEWEST_SEMITONES = 14
 _NOTE_HEIGHT_LIMITS = (2.0, 7.0)
 
@@ -27,10 +29,11 @@ class Notes:
     ends_beats: NDArray[np.float64]
 
     @classmethod
-    def of(cls, line: Line, span: Span | None = None) -> "Notes":
-        part = slice(span.first_note, span.last_note + 1) if span else slice(None)
-        starts = line.onsets_beats[part]
-        return cls(line.pitches[part].astype(np.int64), starts, starts + line.durations_beats[part])
+    def of(cls, line: Line) -> "Notes":
+        return cls(line.pitches.astype(np.int64), line.onsets_beats, line.onsets_beats + line.durations_beats)
+
+    def in_one_octave(self) -> "Notes":
+        return replace(self, pitches=_MIDDLE_C + self.pitches % 12)
 
     def between(self, start_beats: float, end_beats: float) -> "Notes":
         """Those that sound in the range, cut to fit it."""
@@ -54,7 +57,7 @@ class Figure:
     def around(cls, melody: Melody, layers: list[Notes], height: int, start_beats: float) -> "Figure":
         pitches = np.concatenate([notes.pitches for notes in layers])
         margin = max(1, (_FEWEST_SEMITONES - int(np.ptp(pitches))) // 2)
-        end_beats = max(float(notes.ends_beats.max()) for notes in layers)
+        end_beats = max(float(notes.ends_beats.max()) for notes in layers if len(notes.pitches))
         return cls(melody, start_beats, end_beats, int(pitches.min()) - margin, int(pitches.max()) + margin, height)
 
     def x(self, beats: float) -> float:
@@ -100,8 +103,8 @@ class Figure:
 def whole_work(melody: Melody, spans: list[Span], height: int) -> tuple[Figure, str, str]:
     """The lines that hold a passage, or else the lead: their figure, the path of all notes, and of the matched."""
     lines = [Notes.of(melody.lines[index]) for index in sorted({span.line for span in spans} or {0})]
-    figure = Figure.around(melody, lines, height, 0.0)
-    matched = (Notes.of(melody.lines[span.line], span) for span in spans)
+    matched = [Notes.of(notes_of(melody, span)) for span in spans]
+    figure = Figure.around(melody, lines + matched, height, 0.0)
     return figure, "".join(map(figure.path, lines)), "".join(map(figure.path, matched))
 
 
@@ -110,10 +113,12 @@ def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> lis
 
     Each row is a figure, the query's path and the source's thinner one.
     """
-    under = Notes.of(query.lines[passage.query.line], passage.query)
+    under = Notes.of(notes_of(query, passage.query))
     over = _moved_to_fit(query, source, passage)
-    figure = Figure.around(query, [under, over], height, min(under.starts_beats[0], over.starts_beats[0]))
-    row_count = min(math.ceil(len(under.pitches) / _NOTES_PER_ROW), _MOST_ROWS)
+    if passage.basis == "harmony":
+        under, over = under.in_one_octave(), over.in_one_octave()
+    figure = Figure.around(query, [under, over], height, over.starts_beats.min(initial=passage.query.start_beats))
+    row_count = min(math.ceil(passage.notes / _NOTES_PER_ROW), _MOST_ROWS)
     edges_beats = np.linspace(figure.start_beats, figure.end_beats, row_count + 1).tolist()
     rows = []
     for start, end in itertools.pairwise(edges_beats):
@@ -124,7 +129,7 @@ def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> lis
 
 def _moved_to_fit(query: Melody, source: Melody, passage: Passage) -> Notes:
     anchors = find_anchors(query, source, passage)
-    notes = Notes.of(source.lines[passage.source.line], passage.source)
+    notes = Notes.of(notes_of(source, passage.source))
     starts, ends = (
         np.interp(beats, anchors.source_beats, anchors.query_beats) for beats in (notes.starts_beats, notes.ends_beats)
     )

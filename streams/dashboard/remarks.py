@@ -8,13 +8,7 @@ import msgspec
 from melstream.matching.results import Match, Span
 from melstream.methods.hook import RangeBeats, beats_in_hook, find_hook, lies_in_hook
 from streams.dashboard.arrangement import parts_playing
-from streams.dashboard.exhibit import Exhibit
-
-KINDS = {
-    "same_sequence": "The same sequence, saved again",
-    "version": "A version of the song",
-    "passage": "A shared passage",
-}
+from streams.dashboard.exhibit import Exhibit, notes_of
 
 _MOSTLY = 0.75
 _SLACK_BEATS = 1e-3
@@ -67,7 +61,7 @@ def _hook_clause(hook: Sequence[RangeBeats], spans: Sequence[Span]) -> str:
 
 def _silences(letter: str, exhibit: Exhibit, spans: Sequence[Span]) -> Iterator[str]:
     if any(part.silent for part in exhibit.parts):
-        matched = {place for span in spans for place in parts_playing(exhibit.parts, exhibit.notes_of(span))}
+        matched = {place for span in spans for place in parts_playing(exhibit.parts, notes_of(exhibit.melody, span))}
         for place in sorted(matched):
             if (part := exhibit.parts[place]).silent:
                 yield f"A matched part of {letter} is silent in its file: {part.label}."

@@ -9,7 +9,7 @@ from melstream.methods.hook import find_hook, lies_in_hook
 from streams.contract.records import Range
 from streams.dashboard.anchors import Anchors, find_anchors
 from streams.dashboard.arrangement import Arrangement, arrangement_of
-from streams.dashboard.exhibit import Exhibit
+from streams.dashboard.exhibit import Exhibit, all_parts
 from streams.dashboard.remarks import Remark, remarks_on
 
 _DECIMALS = 4
@@ -48,13 +48,16 @@ class SideBySide(msgspec.Struct, frozen=True):
     query_arrangement: Arrangement | None
     source_arrangement: Arrangement | None
     remarks: list[Remark]
+    all_parts: tuple[RollLine, RollLine] | None
+    """Every audible note of the query and of the source, if the harmony of a passage matched."""
     query_free_beats: tuple[Range, ...]
     source_free_beats: tuple[Range, ...]
 
 
 def roll_of(melody: Melody) -> Roll:
     timeline = melody.timeline
-    end_beats = max(float((line.onsets_beats + line.durations_beats).max()) for line in melody.lines)
+    lines = *melody.lines, all_parts(melody)
+    end_beats = max(float((line.onsets_beats + line.durations_beats).max()) for line in lines if len(line))
     clock_beats = np.append(timeline.tempos[:, 0], timeline.tempos[-1, 0] + 1)
     bar_starts_beats = timeline.bar_starts_beats(end_beats)
     return Roll(
@@ -70,6 +73,7 @@ def roll_of(melody: Melody) -> Roll:
 
 def side_by_side(query: Exhibit, source: Exhibit, match: Match) -> SideBySide:
     query_roll, source_roll = roll_of(query.melody), roll_of(source.melody)
+    has_harmony = any(passage.basis == "harmony" for passage in match.passages)
     return SideBySide(
         query=query_roll,
         source=source_roll,
@@ -78,6 +82,7 @@ def side_by_side(query: Exhibit, source: Exhibit, match: Match) -> SideBySide:
         anchors=[find_anchors(query.melody, source.melody, passage) for passage in match.passages],
         query_arrangement=arrangement_of(query, [passage.query for passage in match.passages]),
         source_arrangement=arrangement_of(source, [passage.source for passage in match.passages]),
+        all_parts=(_roll_line(all_parts(query.melody)), _roll_line(all_parts(source.melody))) if has_harmony else None,
         remarks=remarks_on(query, source, match),
         query_free_beats=query.free_beats,
         source_free_beats=source.free_beats,

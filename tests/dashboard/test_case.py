@@ -1,5 +1,7 @@
+import io
 import re
 
+import mido
 from playwright.sync_api import expect
 
 from melstream.tunes import Track, end_beats, joined, retimed, transposed, write_midi
@@ -228,8 +230,8 @@ def test_markup_in_titles_owners_ids_and_notes_stays_text_in_every_view(visit, p
     expect(region(page, "Details")).to_contain_text(case.upload)
 
 
-def test_a_share_is_the_same_in_the_case_and_in_compare(visit, platform):
-    riff, song = platform.tune(43), platform.tune(300)
+def test_a_share_is_of_the_whole_work_and_the_same_in_the_case_and_in_compare(visit, platform):
+    riff, song = platform.tune(43), platform.tune(320)
     solo = Track(retimed(transposed(riff, 12), end_beats(song) + 4), channel=1, program=73)
     case = platform.flag(source=write_midi([Track(song), solo]), upload=riff)
 
@@ -239,3 +241,20 @@ def test_a_share_is_the_same_in_the_case_and_in_compare(visit, platform):
         expect(region(page, "Findings").get_by_role("definition")).to_have_count(3)
     in_case, in_compare = (region(page, "Findings").get_by_role("definition").all_inner_texts() for page in pages)
     assert in_case == in_compare
+    assert in_case[1:] == ["100%", "12%"]
+
+
+def test_the_lines_of_a_file_with_one_track_are_named_apart(visit, platform):
+    parts = [Track(platform.tune(80), channel, program) for channel, program in enumerate((73, 40, 56))]
+    file = mido.MidiFile(file=io.BytesIO(write_midi(parts)))
+    mido.MidiFile(type=0, ticks_per_beat=file.ticks_per_beat, tracks=[file.merged_track]).save(
+        file=(data := io.BytesIO())
+    )
+
+    page = visit(f"works/{platform.publish('merged', data.getvalue())['id']}")
+
+    options = page.get_by_label("Line").get_by_role("option")
+    expect(options.nth(2)).to_be_attached()
+    names = options.all_text_contents()
+    assert len(set(names)) == len(names)
+    assert all(instrument in " ".join(names) for instrument in ("Flute", "Violin", "Trumpet"))

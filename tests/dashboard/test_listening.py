@@ -133,6 +133,24 @@ def test_a_passage_is_saved_as_midi_with_its_parts_and_tempo(visit, platform, mo
     assert [message.note for message in lead if message.type == "note_on"] == [note.pitch for note in sounding]
 
 
+def test_a_match_of_harmony_is_shown_played_and_saved_as_all_the_parts(visit, platform):
+    tune = platform.tune(240)
+    chords = music.chords(tune)
+    strummed = [Note(note.pitch, note.onset_beats + beat, 1) for note in chords for beat in (0, 1)]
+    case = platform.flag(source=music.band(tune), upload=[*strummed, *transposed(strummed, -12)])
+    page = visit(f"cases/{case.id}", before_load=LISTENER)
+
+    page.locator(".passages tbody tr").filter(has_text="harmony").first.click()
+
+    expect(page.get_by_role("region", name="in one key, octave and tempo").locator("path.over")).to_be_visible()
+    expect(lanes(page, "B").filter(has_text="Matched")).to_have_count(4)
+    assert {note["channel"] for note in listen(page, "Play both", "heard.length >= 24")} == {2, 3}
+    assert "folded into one octave" in downloaded(page, page.get_by_role("link", name="Evidence"))
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save the passage of B as MIDI").click()
+    assert len(mido.MidiFile(download.value.path()).tracks) == 6
+
+
 def test_the_table_of_passages_scrolls_to_the_selected_one(visit, platform):
     pieces = [platform.tune(24) for _ in range(12)]
     case = platform.flag(source=joined(*pieces), upload=joined(*pieces[::-1]))

@@ -32,8 +32,8 @@ def test_every_operation_succeeds_as_documented(api):
         api.call("POST", path, music.song(1), source=source)
     api.call("POST", "/v1/check", music.song(1))
     api.call("POST", "/v1/check/members", music.song(1))
-    api.call("GET", "/v1/excerpt", work=upload, line=0, first_note=0, last_note=7)
-    api.call("POST", "/v1/check/excerpt", music.song(1), line=0, first_note=0, last_note=7)
+    api.call("GET", "/v1/excerpt", work=upload, line=0, start_beats=0, end_beats=8)
+    api.call("POST", "/v1/check/excerpt", music.song(1), start_beats=0, end_beats=8)
     api.call("GET", "/v1/work", id=upload)
     with api.stream():
         api.call("POST", f"{case}/reopen", {"revision": api.decide(alert, "confirmed").json()["revision"]})

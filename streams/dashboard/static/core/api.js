@@ -88,8 +88,8 @@ export const api = {
   roll: (work, signal) => get("roll", { work }, signal),
   unmarkPublicDomain: (work, reviewer) => request("DELETE", url("public-domain", { work, reviewer })),
 
-  excerptUrl({ id, file }, { line, first_note, last_note }) {
-    const notes = { line, first_note, last_note };
+  excerptUrl({ id, file }, { line, allParts, start_beats, end_beats }) {
+    const notes = { line: allParts ? "" : line, start_beats, end_beats };
     return file ? url("check/excerpt", notes) : url("excerpt", { work: id, ...notes });
   },
   compare: (query, source, signal) => get("compare", { query, source }, signal),

@@ -21,9 +21,9 @@ function notesIn(notes, view) {
   return from <= last ? [from, last] : undefined;
 }
 
-function Lane({ side, player, shown, view, width, mixer, position }) {
+function Lane({ side, player, shown, allParts, view, width, mixer, position }) {
   const { notes, part, role } = player;
-  const height = role === "matched" ? MATCHED_LANE_HEIGHT : LANE_HEIGHT;
+  const height = role === "matched" && !allParts ? MATCHED_LANE_HEIGHT : LANE_HEIGHT;
   const x = (beats) => ((beats - view[0]) / (view[1] - view[0])) * width;
   const path = useMemo(
     () => shown && notesPath(notes, shown, x, pitchScale([notes.pitches.slice(shown[0], shown[1] + 1)], 2, height - 2), 0.8),
@@ -75,7 +75,7 @@ function Parts({ side, arrangement, roll, span, selected, mixer, position, savin
       </header>
       <ul ref=${list}>
         ${width > 0 && lanes.map((lane) => html`
-          <${Lane} key=${lane.player.part} ...${{ ...lane, side, view, width, mixer, position }} />
+          <${Lane} key=${lane.player.part} ...${{ ...lane, side, view, width, mixer, position }} allParts=${span?.allParts} />
         `)}
       </ul>
       ${!arrangement && html`

@@ -9,6 +9,7 @@ import { Card } from "../parts/controls.js";
 import { Name, Side } from "../parts/labels.js";
 import { Arrangements } from "./arrangement.js";
 import { around, wholeView, within, zoomed } from "./geometry.js";
+import { withAllParts } from "./harmony.js";
 import { useMixer } from "./mixer.js";
 import { Overlay } from "./overlay.js";
 import { Scroller, ZoomButtons } from "./panning.js";
@@ -103,11 +104,7 @@ function Linked({ rolls, arrangements, works, passages, selected, toA, closeUp, 
 
 /** `sides` holds both rolls, and `works` the `a` and `b` to name them by. */
 export function Comparison({ match, sides, works, params }) {
-  const { passages } = match;
-  const rolls = useMemo(() => ({
-    a: { ...sides.query, free_beats: sides.query_free_beats },
-    b: { ...sides.source, free_beats: sides.source_free_beats },
-  }), [sides]);
+  const { rolls, passages } = useMemo(() => withAllParts(match, sides), [match, sides]);
   const selected = selectedPassage(match, params);
   const passage = passages[selected];
   const toA = passage && mapping(sides.anchors[selected].source_beats, sides.anchors[selected].query_beats);

@@ -2,14 +2,14 @@
 
 import { html } from "../vendor/htm-preact.js";
 import { number, percent } from "../core/format.js";
-import { KINDS, Side } from "../parts/labels.js";
+import { Side } from "../parts/labels.js";
 
 /** `sides` may still be on its way. */
 export function Findings({ match, sides }) {
   return html`
     <section class="card findings" aria-label="Findings">
       <div>
-        <p>${match.flagged && html`<strong>${KINDS[match.kind]}. </strong>`}${match.reason}</p>
+        <p>${match.reason}</p>
         ${sides?.remarks.map(({ topic, text }) => html`<p class="remark ${topic}">${text}</p>`)}
       </div>
       ${match.passages.length > 0 && html`

@@ -5,6 +5,7 @@ import { bars, clock, number, percent } from "../core/format.js";
 import { Chip, Side } from "../parts/labels.js";
 import { beatScale } from "./geometry.js";
 import { Clipped } from "./grid.js";
+import { isHarmony } from "./harmony.js";
 
 const HEIGHT = 56;
 const MIDDLE = HEIGHT / 2;
@@ -73,9 +74,9 @@ const Table = ({ passages, sides, selected, onSelect, table }) => html`
           <td><button aria-label="Passage ${index + 1}" aria-pressed=${index === selected}>${index + 1}</button></td>
           <${Place} side="a" span=${passage.query} inHook=${sides.in_query_hook[index]} />
           <${Place} side="b" span=${passage.source} inHook=${sides.in_source_hook[index]} />
-          <td class="right" data-label="Notes">${number(passage.notes)}</td>
+          <td class="right" data-label="Notes">${isHarmony(passage) ? "harmony" : number(passage.notes)}</td>
           <td class="right" data-label="Pitch">${percent(passage.pitch_similarity)}</td>
-          <td class="right" data-label="Rhythm">${percent(passage.rhythm_similarity)}</td>
+          <td class="right" data-label="Rhythm">${isHarmony(passage) ? "–" : percent(passage.rhythm_similarity)}</td>
           <td class="right" data-label="Key">${keyChange(passage)}</td>
           <td class="right" data-label="Tempo">×${passage.tempo_ratio.toFixed(2)}</td>
         </tr>

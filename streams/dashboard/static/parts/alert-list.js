@@ -5,7 +5,10 @@ import { counted, nameOf, number } from "../core/format.js";
 import { address } from "../core/route.js";
 import { Age, Chip, KIND_NAMES, Name, Owner, Share, Status } from "./labels.js";
 
-const totalNotes = ({ passages }) => passages.reduce((sum, passage) => sum + passage.notes, 0);
+function extentOf({ passages }) {
+  const notes = passages.reduce((sum, passage) => sum + (passage.basis === "harmony" ? 0 : passage.notes), 0);
+  return `${notes ? counted(notes, "note") : "Harmony"}, ${counted(passages.length, "passage")}`;
+}
 
 const Row = ({ alert, fresh, leads }) => html`
   <a class="alert ${fresh ? "fresh" : ""}" href=${address("cases", alert.id)} data-row=${alert.id}>
@@ -21,7 +24,7 @@ const Row = ({ alert, fresh, leads }) => html`
     <span class="matched side-a">
       <${Share} value=${alert.match.query_coverage} />
       <span class="clip muted small">
-        ${counted(totalNotes(alert.match), "note")}, ${counted(alert.match.passages.length, "passage")}
+        ${extentOf(alert.match)}
       </span>
     </span>
     <span class="score"><span class="unseen">Score </span>${number(alert.match.score)}</span>
