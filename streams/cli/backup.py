@@ -15,9 +15,9 @@ from streams.runtime.settings import Settings
 def backup(file: Path, settings: Settings) -> None:
     """Save the works, verdicts, alerts, original files and tokens to a new FILE.
 
-    The monitor may be running: uploads wait while Redis is copied.
+    The monitor may be running, and is not held up.
     """
-    from streams.backup.archive import back_up
+    from streams.backup.saving import back_up
 
     if file.exists():
         raise click.ClickException(f"{file} exists already. Name a new file.")
@@ -25,6 +25,8 @@ def backup(file: Path, settings: Settings) -> None:
         raise click.ClickException(f"There is no folder {file.parent}.")
     manifest = run(back_up(settings, file))
     click.echo(f"Saved {manifest.works} works and {manifest.alerts} alerts to {file}.")
+    if manifest.missing_files:
+        click.echo(f"The original files of {manifest.missing_files} works were missing, and are not in it.", err=True)
 
 
 @click.command()
@@ -35,9 +37,9 @@ def restore(file: Path, settings: Settings) -> None:
 
     On Kafka, the workers then catch up with the uploads that came after the backup.
     """
-    from streams.backup import archive
+    from streams.backup import restoring
 
-    manifest = run(archive.restore(settings, file))
+    manifest = run(restoring.restore(settings, file))
     made_at = f"{manifest.made_at:%Y-%m-%d %H:%M} UTC"
     click.echo(f"Restored {manifest.works} works and {manifest.alerts} alerts, as of {made_at}.")
 

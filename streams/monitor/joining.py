@@ -30,6 +30,8 @@ async def join(parts: Parts) -> None:
     await check_releases(parts.database, parts.redis)
     await parts.database.in_writer(lambda: migrate(parts.database))
     state = await parts.database.read(lambda tx: tx.state)
+    if state.unfinished == "restore":
+        raise Misconfigured("A restore into this record has not finished. Run `melstream restore` again.")
     await claim_redis(parts, state.deployment)
     await _claim_files(parts, state)
     if not state.public_url:

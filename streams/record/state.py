@@ -2,8 +2,12 @@
 
 import uuid
 from datetime import datetime
+from typing import Literal
 
 import msgspec
+
+Unfinished = Literal["restore", "upgrade", "removal"]
+"""A backup or an earlier format is still being copied in, or the earlier format's data has yet to be removed."""
 
 
 class Generation(msgspec.Struct, frozen=True):
@@ -30,6 +34,9 @@ class State(msgspec.Struct, kw_only=True):
     """Where the original files were when their place was stamped with the deployment. Empty for a data folder."""
     keep_files_until: float = 0
     """While a backup copies the original files, none is deleted."""
+    unfinished: Unfinished | None = None
+    was_upgraded: bool = False
+    """It began in format 1, whose original files may still lie in workers' data folders."""
 
     last_number: int = 0
     last_change: int = 0

@@ -82,7 +82,7 @@ class TokenFile:
             issued = {right: _issue(name, [right]) for right, name in _FIRST_NAMES.items()}
             lines = "".join(f"MELSTREAM_{right.upper()}_TOKEN={secret}\n" for right, (_, secret) in issued.items())
             # Secrets first: a crash in between must not leave tokens that nobody knows.
-            _replace_privately(secrets_path, lines.encode())
+            replace_privately(secrets_path, lines.encode())
             self._write([token for token, _ in issued.values()])
         return True
 
@@ -100,7 +100,7 @@ class TokenFile:
         return self._by_digest
 
     def _write(self, tokens: list[Token]) -> None:
-        _replace_privately(self.path, msgspec.json.format(msgspec.json.encode(_Contents(1, tokens))))
+        replace_privately(self.path, msgspec.json.format(msgspec.json.encode(_Contents(1, tokens))))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -115,7 +115,7 @@ def _issue(name: str, rights: Iterable[Right]) -> tuple[Token, str]:
     return Token(name, tuple(sorted(set(rights), key=RIGHTS.index)), digest_of(secret)), secret
 
 
-def _replace_privately(path: Path, contents: bytes) -> None:
+def replace_privately(path: Path, contents: bytes) -> None:
     draft = path.with_name(f"{path.name}.new")
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
         file.write(contents)

@@ -1,15 +1,11 @@
 """A monitor's data is lost, and comes back from a backup."""
 
-import asyncio
-import io
 import stat
 import zipfile
 
 import pytest
 from streams.store import keys
 
-from streams.backup.redis_copy import save_keys, saved_commands
-from streams.runtime.connections import connect_redis
 from tests import music
 from tests.harness.deployments import Cluster, OneMachine
 from tests.harness.monitors import Monitor, melstream
@@ -55,23 +51,6 @@ def test_a_restored_monitor_has_its_verdicts_decisions_tokens_and_files(tmp_path
         assert checked["standing"]["verdict"] == "flagged"
 
 
-async def test_keys_are_saved_as_of_one_instant_while_another_client_writes(redis_server):
-    async with connect_redis(redis_server.url) as reader, connect_redis(redis_server.url) as writer:
-
-        async def count():
-            return await writer.pipeline(transaction=True).incr("melstream:first").incr("melstream:last").execute()
-
-        await writer.hset("melstream:in-between", mapping=dict.fromkeys(range(20_000), 0))
-        await count()
-        saving = asyncio.create_task(save_keys(reader, file := io.BytesIO()))
-        while not saving.done():
-            await count()
-        await saving
-    file.seek(0)
-    first, last = (command[2] for commands in saved_commands(file) for command in commands if command[0] == "SET")
-    assert first == last
-
-
 def test_a_backup_made_while_uploads_flow_loses_none_and_can_be_served(tmp_path, tell):
     with OneMachine(tmp_path / "first") as first:
         story = tell(first)
@@ -84,7 +63,7 @@ def test_a_backup_made_while_uploads_flow_loses_none_and_can_be_served(tmp_path,
             pass
 
 
-def test_on_kafka_a_lost_redis_is_restored_and_catches_up_from_the_topic(tmp_path, kafka, topic_prefix, tell):
+def test_on_kafka_a_lost_record_is_restored_and_catches_up_from_the_topic(tmp_path, kafka, topic_prefix, tell):
     with Cluster(tmp_path, kafka, prefix=topic_prefix, workers=1) as cluster:
         story, file = tell(cluster), tmp_path / "backup.zip"
         store = ["--data", cluster.web.data, "--redis", cluster.redis.url]
@@ -95,6 +74,8 @@ def test_on_kafka_a_lost_redis_is_restored_and_catches_up_from_the_topic(tmp_pat
             process.kill()
         with cluster.redis.client() as client:
             client.flushall()
+        for path in cluster.web.data.glob("record.sqlite3*"):
+            path.unlink()
 
         assert "Give --kafka" in refusal("restore", file, *store)
         melstream("restore", file, *store, *cluster.server_options)
@@ -113,12 +94,12 @@ def test_restore_leaves_a_store_that_holds_works_alone(tmp_path, saved):
 def test_a_restore_that_was_cut_short_is_not_served_and_can_be_run_again(tmp_path, saved, redis_server):
     store = ["--data", tmp_path, "--redis", redis_server.url]
     with redis_server.client() as client:
-        client.execute_command("ACL SETUSER default -zadd")
-        assert "zadd" in refusal("restore", saved[0], *store)
-        client.execute_command("ACL SETUSER default +zadd")
-        assert "format 0" in refusal("serve", *store)
-        melstream("restore", saved[0], *store)
-        assert client.hlen(keys.IDS) == 2
+        client.execute_command("ACL SETUSER default -set")
+        assert "set" in refusal("restore", saved[0], *store)
+        client.execute_command("ACL SETUSER default +set")
+    assert "Run `melstream restore` again" in refusal("serve", *store)
+    assert "Restored 2 works" in melstream("restore", saved[0], *store).stdout
+    assert "Saved 2 works" in melstream("backup", tmp_path / "again.zip", *store).stdout
 
 
 @pytest.mark.parametrize(
@@ -134,8 +115,8 @@ def test_a_backup_in_another_format_is_refused(tmp_path, saved):
     with zipfile.ZipFile(saved[0]) as source, zipfile.ZipFile(tmp_path / "newer.zip", "w") as newer:
         for name in source.namelist():
             data = source.read(name)
-            newer.writestr(name, data.replace(b'"format":1', b'"format":2') if name == "manifest.json" else data)
-    assert "format 2" in refusal("restore", tmp_path / "newer.zip", "--data", tmp_path / "data")
+            newer.writestr(name, data.replace(b'"format":2', b'"format":3') if name == "manifest.json" else data)
+    assert "format 3" in refusal("restore", tmp_path / "newer.zip", "--data", tmp_path / "data")
 
 
 def test_backup_neither_overwrites_a_file_nor_saves_a_mistyped_folder(tmp_path, saved):

@@ -1,0 +1,109 @@
+"""Loads a backup into a stopped monitor that holds no works. A restore that was cut short can be run again."""
+
+import re
+import uuid
+import zipfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import asdict
+
+from streams.backup.archive import FILES, TABLES, TOKENS, Manifest, checked_manifest, read_blocks
+from streams.backup.rewind import rewind_uploads
+from streams.cache.signals import CHANNEL
+from streams.contract.errors import Conflict, Invalid
+from streams.monitor.joining import DEPLOYMENT_KEY, STAMP_NAME
+from streams.monitor.parts import Parts, open_parts
+from streams.record import loading, schema
+from streams.record.migrating import migrate
+from streams.record.originals import FilePlace
+from streams.record.state import State
+from streams.record.transaction import Transaction
+from streams.runtime.settings import Settings
+from streams.runtime.tokens import replace_privately
+
+REVISIONS_EPOCH = datetime(2020, 1, 1, tzinfo=UTC)
+"""Revisions go on from the seconds since then. That is past any that were lost, and fits in 32 bits."""
+
+_ORIGINAL_NAME = re.compile(r"\d+/\d+-[0-9a-f]{64}")
+
+
+class _Revised(msgspec.Struct):
+    revision: int = 0
+
+
+async def restore(settings: Settings, path: Path) -> Manifest:
+    manifest = checked_manifest(path)
+    if manifest.on_kafka and settings.redis and not settings.kafka:
+        raise Invalid("This monitor ran on Kafka. Give --kafka, so that the uploads since the backup are read again.")
+    async with open_parts(settings) as parts:
+        database = parts.database
+        await database.in_writer(lambda: migrate(database))
+        with zipfile.ZipFile(path) as archive:
+            saved = _saved_state(archive)
+            await _require_unused(parts, saved.deployment)
+            if settings.kafka:
+                await rewind_uploads(settings)
+            await database.write(loading.begin, "restore")
+            await parts.originals.place.put({STAMP_NAME: saved.deployment.encode()})
+            await database.write(_adopt, saved)
+            await _load(parts, archive)
+            if TOKENS in archive.namelist() and not settings.tokens_path.exists():
+                replace_privately(settings.tokens_path, archive.read(TOKENS))
+        await parts.redis.set(DEPLOYMENT_KEY, saved.deployment)
+        await database.write(_finish, settings, await database.read(_highest_revision))
+    return manifest
+
+
+def _saved_state(archive: zipfile.ZipFile) -> State:
+    [name] = (name for name, table in TABLES.items() if table is schema.state)
+    [[row]] = read_blocks(archive, name)
+    return msgspec.json.decode(row["body"], type=State)
+
+
+async def _require_unused(parts: Parts, deployment: str) -> None:
+    # Every running process listens for signals.
+    if await parts.redis.pubsub_channels(CHANNEL):
+        raise Conflict("A monitor is running on this Redis. Stop all its processes first.")
+    if await parts.database.read(loading.is_in_use):
+        raise Conflict("This monitor already holds works. Restore into a new data folder or an empty database.")
+    ours = deployment.encode(), (await parts.database.read(lambda tx: tx.state.deployment)).encode(), None
+    if await parts.originals.place.get(STAMP_NAME) not in ours and await _original_names(parts.originals.place):
+        place = parts.settings.files or parts.settings.data
+        raise Conflict(f"{place} holds the original files of another monitor. Name an empty place with --files.")
+
+
+async def _original_names(place: FilePlace) -> set[str]:
+    return set(filter(_ORIGINAL_NAME.fullmatch, await place.names()))
+
+
+def _adopt(tx: Transaction, saved: State) -> None:
+    for name, value in (asdict(saved) | {"unfinished": "restore"}).items():
+        setattr(tx.state, name, value)
+
+
+async def _load(parts: Parts, archive: zipfile.ZipFile) -> None:
+    for name, table in TABLES.items():
+        if table is not schema.state:
+            for rows in read_blocks(archive, name):
+                await parts.database.write(Transaction.insert, table, rows)
+    # The place may have outlived its record. No version names the files that came after the backup, so nothing
+    # would ever erase them.
+    orphans = await _original_names(parts.originals.place)
+    for files in read_blocks(archive, FILES):
+        await parts.originals.place.put(files)
+        orphans -= files.keys()
+    await parts.originals.place.delete(sorted(orphans))
+
+
+def _highest_revision(tx: Transaction) -> int:
+    rows = (row for table in (schema.works, schema.alert_bodies) for page in loading.pages(tx, table) for row in page)
+    return max((msgspec.json.decode(row.body, type=_Revised).revision for row in rows), default=0)
+
+
+def _finish(tx: Transaction, settings: Settings, highest_revision: int) -> None:
+    state, seconds = tx.state, int((tx.now - REVISIONS_EPOCH).total_seconds())
+    state.timeline = uuid.uuid4().hex
+    state.least_revision = max(seconds, highest_revision, state.least_revision) + 1
+    state.files_place, state.keep_files_until, state.unfinished = settings.files or "", 0, None
