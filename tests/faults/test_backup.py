@@ -93,10 +93,8 @@ def test_restore_leaves_a_store_that_holds_works_alone(tmp_path, saved):
 
 def test_a_restore_that_was_cut_short_is_not_served_and_can_be_run_again(tmp_path, saved, redis_server):
     store = ["--data", tmp_path, "--redis", redis_server.url]
-    with redis_server.client() as client:
-        client.execute_command("ACL SETUSER default -set")
-        assert "set" in refusal("restore", saved[0], *store)
-        client.execute_command("ACL SETUSER default +set")
+    # The tokens are written after the record and the files.
+    assert "tokens.json" in refusal("restore", saved[0], *store, "--tokens-file", saved[0] / "tokens.json")
     assert "Run `melstream restore` again" in refusal("serve", *store)
     assert "Restored 2 works" in melstream("restore", saved[0], *store).stdout
     assert "Saved 2 works" in melstream("backup", tmp_path / "again.zip", *store).stdout
