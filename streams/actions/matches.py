@@ -56,7 +56,7 @@ def record(tx: Transaction, looks: Sequence[Look], done: Sequence[Job], edition:
     faults.forgive(tx, (faults.matching(look.upload.info.id) for look in looks))
 
     firsts = [look for look in looks if look.is_first]
-    touched = _take_up_priority(tx, firsts)
+    touched = take_up_priority(tx, firsts)
     searched, too_short = {it.upload.number for it in firsts}, {it.upload.number for it in firsts if it.too_short}
     verdicts = settle(tx, (look.upload.info.id for look in looks), searched=searched, too_short=too_short)
     settle_soon(tx, touched)
@@ -97,7 +97,7 @@ def _in_sequence(look: Look, stored: list[Link]) -> list[Likeness]:
     return numbered + [each for each in new if not each.evidence]
 
 
-def _take_up_priority(tx: Transaction, firsts: Sequence[Look]) -> list[str]:
+def take_up_priority(tx: Transaction, firsts: Sequence[Look]) -> list[str]:
     """An upload may be older than works that were judged without it. Gives those that have matched it already."""
     suspects = (each.source.number for look in firsts for each in look.found if each.evidence)
     of_sources = likenesses.with_ended_sources(tx, suspects)

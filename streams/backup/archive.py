@@ -1,7 +1,8 @@
 """A backup is one zip file: a manifest, each table of the record, the original files and the tokens' hashes.
 
 A table, and the list of files too, is a run of MessagePack blocks, each after its length. It names no database, so
-what SQLite saved loads into PostgreSQL and the reverse.
+what SQLite saved loads into PostgreSQL and the reverse. Format 1 held blocks of Redis commands, and a SQLite file of
+the originals.
 """
 
 import struct
@@ -18,11 +19,13 @@ from msgspec import msgpack
 from melstream.errors import check_format
 from streams.contract.errors import Invalid
 from streams.record import schema
+from streams.upgrading.format_1 import ORIGINALS_FILE
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 FILES = "files.msgpack"
 TOKENS = "tokens.json"
+FORMAT_1_KEYS = "redis.msgpack"
 TABLES = {f"record/{table.name}.msgpack": table for table in schema.metadata.sorted_tables}
 
 _LENGTH = struct.Struct("<I")
@@ -54,8 +57,10 @@ def checked_manifest(path: Path) -> Manifest:
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
-            check_format(path, manifest.format, FORMAT_VERSION)
-            if archive.testzip() or not {FILES, *TABLES} <= set(archive.namelist()):
+            if manifest.format != 1:
+                check_format(path, manifest.format, FORMAT_VERSION)
+            members = {FORMAT_1_KEYS, ORIGINALS_FILE} if manifest.format == 1 else {FILES, *TABLES}
+            if archive.testzip() or not members <= set(archive.namelist()):
                 raise zipfile.BadZipFile
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, msgspec.DecodeError) as error:
         raise Invalid(f"{path} is not a melstream backup, or is damaged.") from error

@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
-from streams.backup.archive import FILES, TABLES, TOKENS, Manifest, checked_manifest, read_blocks
+from streams.backup.archive import FILES, FORMAT_1_KEYS, TABLES, TOKENS, Manifest, checked_manifest, read_blocks
 from streams.backup.rewind import rewind_uploads
 from streams.cache.signals import CHANNEL
 from streams.contract.errors import Conflict, Invalid
-from streams.monitor.joining import DEPLOYMENT_KEY, STAMP_NAME
+from streams.contract.records import now
+from streams.monitor.joining import DEPLOYMENT_KEY, STAMP_NAME, upgrade_of
 from streams.monitor.parts import Parts, open_parts
 from streams.record import loading, schema
 from streams.record.migrating import migrate
@@ -22,6 +23,9 @@ from streams.record.state import State
 from streams.record.transaction import Transaction
 from streams.runtime.settings import Settings
 from streams.runtime.tokens import replace_privately
+from streams.upgrading.converting import convert
+from streams.upgrading.format_1 import ORIGINALS_FILE
+from streams.upgrading.old_data import SCRATCH_FOLDER, old_files, scratch_keys
 
 REVISIONS_EPOCH = datetime(2020, 1, 1, tzinfo=UTC)
 """Revisions go on from the seconds since then. That is past any that were lost, and fits in 32 bits."""
@@ -40,20 +44,29 @@ async def restore(settings: Settings, path: Path) -> Manifest:
     async with open_parts(settings) as parts:
         database = parts.database
         await database.in_writer(lambda: migrate(database))
-        with zipfile.ZipFile(path) as archive:
-            saved = _saved_state(archive)
-            await _require_unused(parts, saved.deployment)
-            if settings.kafka:
-                await rewind_uploads(settings)
-            await database.write(loading.begin, "restore")
-            await parts.originals.place.put({STAMP_NAME: saved.deployment.encode()})
-            await database.write(_adopt, saved)
-            await _load(parts, archive)
-            if TOKENS in archive.namelist() and not settings.tokens_path.exists():
-                replace_privately(settings.tokens_path, archive.read(TOKENS))
-        await parts.redis.set(DEPLOYMENT_KEY, saved.deployment)
-        await database.write(_finish, settings, await database.read(_highest_revision))
+        async with loading.alone(database, settings.data):
+            with zipfile.ZipFile(path) as archive:
+                await _restore(parts, archive, manifest)
     return manifest
+
+
+async def _restore(parts: Parts, archive: zipfile.ZipFile, manifest: Manifest) -> None:
+    settings, database, place = parts.settings, parts.database, parts.originals.place
+    own = await database.read(lambda tx: tx.state.deployment)
+    # Converting format 1 can correct a verdict, whose revision must be past the lost ones too.
+    blank = State(deployment=own, least_revision=_seconds_since_epoch(now()))
+    saved = blank if manifest.format == 1 else _saved_state(archive)
+    await _require_unused(parts, {own, saved.deployment})
+    if settings.kafka:
+        await rewind_uploads(settings)
+    await database.write(loading.begin, "restore")
+    await place.put({STAMP_NAME: saved.deployment.encode()})
+    await database.write(_adopt, saved)
+    await (_load_format_1 if manifest.format == 1 else _load)(parts, archive)
+    if TOKENS in archive.namelist() and not settings.tokens_path.exists():
+        replace_privately(settings.tokens_path, archive.read(TOKENS))
+    await parts.redis.set(DEPLOYMENT_KEY, saved.deployment)
+    await database.write(_finish, settings, await database.read(_highest_revision))
 
 
 def _saved_state(archive: zipfile.ZipFile) -> State:
@@ -62,13 +75,13 @@ def _saved_state(archive: zipfile.ZipFile) -> State:
     return msgspec.json.decode(row["body"], type=State)
 
 
-async def _require_unused(parts: Parts, deployment: str) -> None:
+async def _require_unused(parts: Parts, deployments: set[str]) -> None:
     # Every running process listens for signals.
     if await parts.redis.pubsub_channels(CHANNEL):
         raise Conflict("A monitor is running on this Redis. Stop all its processes first.")
-    if await parts.database.read(loading.is_in_use):
+    if await parts.database.read(loading.is_in_use) or await upgrade_of(parts).finds_old_works():
         raise Conflict("This monitor already holds works. Restore into a new data folder or an empty database.")
-    ours = deployment.encode(), (await parts.database.read(lambda tx: tx.state.deployment)).encode(), None
+    ours = [None, *map(str.encode, deployments)]
     if await parts.originals.place.get(STAMP_NAME) not in ours and await _original_names(parts.originals.place):
         place = parts.settings.files or parts.settings.data
         raise Conflict(f"{place} holds the original files of another monitor. Name an empty place with --files.")
@@ -79,8 +92,7 @@ async def _original_names(place: FilePlace) -> set[str]:
 
 
 def _adopt(tx: Transaction, saved: State) -> None:
-    for name, value in (asdict(saved) | {"unfinished": "restore"}).items():
-        setattr(tx.state, name, value)
+    tx.state = replace(saved, unfinished="restore")
 
 
 async def _load(parts: Parts, archive: zipfile.ZipFile) -> None:
@@ -97,13 +109,28 @@ async def _load(parts: Parts, archive: zipfile.ZipFile) -> None:
     await parts.originals.place.delete(sorted(orphans))
 
 
+async def _load_format_1(parts: Parts, archive: zipfile.ZipFile) -> None:
+    place, scratch = parts.originals.place, parts.settings.data / SCRATCH_FOLDER
+    await place.delete(sorted(await _original_names(place)))
+    with scratch_keys(parts.settings.data) as keys:
+        for commands in read_blocks(archive, FORMAT_1_KEYS):
+            keys.apply(commands)
+        archive.extract(ORIGINALS_FILE, scratch)
+        with old_files([scratch]) as files:
+            await convert(parts.database, parts.originals, keys, files)
+
+
+def _seconds_since_epoch(at: datetime) -> int:
+    return int((at - REVISIONS_EPOCH).total_seconds())
+
+
 def _highest_revision(tx: Transaction) -> int:
     rows = (row for table in (schema.works, schema.alert_bodies) for page in loading.pages(tx, table) for row in page)
     return max((msgspec.json.decode(row.body, type=_Revised).revision for row in rows), default=0)
 
 
 def _finish(tx: Transaction, settings: Settings, highest_revision: int) -> None:
-    state, seconds = tx.state, int((tx.now - REVISIONS_EPOCH).total_seconds())
+    state, seconds = tx.state, _seconds_since_epoch(tx.now)
     state.timeline = uuid.uuid4().hex
     state.least_revision = max(seconds, highest_revision, state.least_revision) + 1
     state.files_place, state.keep_files_until, state.unfinished = settings.files or "", 0, None

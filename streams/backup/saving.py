@@ -20,6 +20,7 @@ from streams.record.database import Database
 from streams.record.migrating import stored_format
 from streams.record.transaction import Transaction
 from streams.runtime.settings import Settings
+from streams.upgrading.leftovers import has_old_files
 
 KEEP_FILES_SECONDS = 30
 """Renewed as the copy goes, so that withdrawn files are soon deleted again if it is killed."""
@@ -30,7 +31,7 @@ async def back_up(settings: Settings, path: Path) -> Manifest:
     require_record(settings)
     async with open_parts(settings, attach=True) as parts:
         with parts.database.connected() as connection:
-            if settings.database and stored_format(connection) is None:
+            if settings.database and stored_format(connection) is None and not has_old_files(settings.data):
                 raise NotFound("This database holds no monitor's record. Name the right one with --database.")
         await join(parts)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".melstream-backup-") as staging:

@@ -1,7 +1,9 @@
 """Opens the record, and makes sure that Redis and the place of the original files belong to the same deployment."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
 
 from streams.contract.errors import Misconfigured
 from streams.monitor.parts import Parts, open_parts, require_record
@@ -10,6 +12,7 @@ from streams.record.migrating import migrate
 from streams.record.state import State
 from streams.record.transaction import Transaction
 from streams.runtime.settings import Settings
+from streams.upgrading.upgrade import Upgrade
 
 DEPLOYMENT_KEY = "melstream:deployment"
 STAMP_NAME = "deployment"
@@ -25,18 +28,24 @@ async def joined(settings: Settings, *, may_be_new: bool = False) -> AsyncIterat
         yield parts
 
 
-async def join(parts: Parts) -> None:
+async def join(parts: Parts, upgrade: Upgrade | None = None) -> None:
     """Safe to repeat. Raises `Misconfigured` if this process would not share one record with the others."""
     await check_releases(parts.database, parts.redis)
     await parts.database.in_writer(lambda: migrate(parts.database))
     state = await parts.database.read(lambda tx: tx.state)
     if state.unfinished == "restore":
         raise Misconfigured("A restore into this record has not finished. Run `melstream restore` again.")
+    await (upgrade or upgrade_of(parts)).run_if_due(partial(_claim_files, parts, state))
+    state = await parts.database.read(lambda tx: tx.state)
     await claim_redis(parts, state.deployment)
     await _claim_files(parts, state)
     if not state.public_url:
         await parts.database.write(_default_public_url, parts.settings.base_url)
     await parts.centroids.ensure(parts.settings.routing)
+
+
+def upgrade_of(parts: Parts, other_folders: Sequence[Path] = (), allows_missing_files: bool = False) -> Upgrade:
+    return Upgrade(parts.settings, parts.database, parts.originals, parts.redis, other_folders, allows_missing_files)
 
 
 async def claim_redis(parts: Parts, deployment: str) -> None:

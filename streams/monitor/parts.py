@@ -23,6 +23,7 @@ from streams.runtime.connections import connect_redis
 from streams.runtime.metrics import Meters
 from streams.runtime.private_redis import private_redis
 from streams.runtime.settings import Settings
+from streams.upgrading.leftovers import has_old_files
 
 
 @dataclass(frozen=True)
@@ -93,5 +94,5 @@ async def open_parts(settings: Settings, *, attach: bool = False) -> AsyncIterat
 
 def require_record(settings: Settings) -> None:
     """Keeps a mistyped folder from being taken for an empty monitor."""
-    if not (settings.database or (settings.data / engines.FILE_NAME).exists()):
+    if not (settings.database or (settings.data / engines.FILE_NAME).exists() or has_old_files(settings.data)):
         raise NotFound(f"{settings.data} is not a monitor's data folder. Name the right one with --data.")

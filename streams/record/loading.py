@@ -3,17 +3,41 @@
 `State.unfinished` is set before the first of them and cleared by the last. No monitor starts in between.
 """
 
-from collections.abc import Iterator, Sequence
+import asyncio
+import fcntl
+import os
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Table, delete, select, tuple_
+from sqlalchemy import Table, delete, func, select, tuple_
 
 from streams.record import schema
+from streams.record.database import Database
 from streams.record.state import Unfinished
 from streams.record.transaction import Transaction
 
 ROWS_A_PAGE = 500
 FILES_A_PAGE = 16
+LOCK_POLL_SECONDS = 0.1
+
+_LOADING_LOCK = 0x6D656D
+
+
+@asynccontextmanager
+async def alone(database: Database, data: Path) -> AsyncIterator[None]:
+    """Waits for any other process that is loading this record. The lock ends with its holder, however that ends."""
+    with ExitStack() as stack:
+        if database.backend.engine.dialect.name == "postgresql":
+            connection = stack.enter_context(database.connected())
+            stack.callback(connection.invalidate)
+            while not connection.scalar(select(func.pg_try_advisory_lock(_LOADING_LOCK))):
+                await asyncio.sleep(LOCK_POLL_SECONDS)
+        else:
+            stack.callback(os.close, folder := os.open(data, os.O_RDONLY))
+            await asyncio.to_thread(fcntl.flock, folder, fcntl.LOCK_EX)
+        yield
 
 
 def is_in_use(tx: Transaction) -> bool:

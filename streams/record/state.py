@@ -37,6 +37,8 @@ class State(msgspec.Struct, kw_only=True):
     unfinished: Unfinished | None = None
     was_upgraded: bool = False
     """It began in format 1, whose original files may still lie in workers' data folders."""
+    lacks_old_files: bool = False
+    """Some of those were not at hand when it was upgraded."""
 
     last_number: int = 0
     last_change: int = 0

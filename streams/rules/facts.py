@@ -26,16 +26,19 @@ class Mark(msgspec.Struct, frozen=True, array_like=True):
 
     range_beats: Range | None
     packed_notes: bytes = b""
+    notes_only: bool = False
+    """The stretch only shows where the notes lie, and frees nothing else that sounds in it."""
 
     def frees(self, notes: NoteKeys) -> Mask:
         named = is_among(notes, np.frombuffer(self.packed_notes, "<u4"))
-        return named | starts_within(notes, [self.range_beats]) if self.range_beats else named
+        return named | starts_within(notes, [self.range_beats]) if self.range_beats and not self.notes_only else named
 
     def stretches(self) -> list[Range]:
         """The beats in which its notes begin."""
         onsets_beats = (np.unique(onset_ticks(np.frombuffer(self.packed_notes, "<u4"))) / TICKS_PER_BEAT).tolist()
         reach_beats = 0.5 / TICKS_PER_BEAT
-        ranges = [*filter(None, [self.range_beats]), *((at, at + 2 * reach_beats) for at in onsets_beats)]
+        whole = [self.range_beats] if self.range_beats and not self.notes_only else []
+        ranges = [*whole, *((at, at + 2 * reach_beats) for at in onsets_beats)]
         return [(start - reach_beats, end - reach_beats) for start, end in ranges]
 
 

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -51,12 +51,20 @@ class PrivateRedisError(RuntimeError):
 
 
 @contextmanager
-def private_redis(data: Path, *, attach: bool = False) -> Iterator[str]:
+def private_redis(
+    data: Path,
+    *,
+    attach: bool = False,
+    name: str = FOLDER_NAME,
+    starter: Sequence[str] = (),
+    saving: Sequence[str] = IN_MEMORY,
+) -> Iterator[str]:
     """Run the Redis of a data folder, restarting it if it dies, and give its URL once it answers.
 
-    If another process is running it, refuse or, with `attach`, give that one's URL.
+    If another process is running it, refuse or, with `attach`, give that one's URL. An upgrade reads the earlier
+    release's Redis, which lies in a folder of another `name`, needs a `starter` script and has options for `saving`.
     """
-    folder = data.resolve() / FOLDER_NAME
+    folder = data.resolve() / name
     with ExitStack() as stack:
         try:
             data.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -77,7 +85,7 @@ def private_redis(data: Path, *, attach: bool = False) -> Iterator[str]:
                 break
             time.sleep(POLL_SECONDS)
         else:
-            stack.enter_context(_Server(find_server(), folder, url).running())
+            stack.enter_context(_Server([*starter, find_server(), *saving], folder, url).running())
         yield url
 
 
@@ -95,8 +103,8 @@ def find_server() -> str:
 
 
 class _Server:
-    def __init__(self, program: str, folder: Path, url: str) -> None:
-        self._program = program
+    def __init__(self, command: Sequence[str], folder: Path, url: str) -> None:
+        self._command = command
         self._folder = folder
         self._url = url
         self._stopping = threading.Event()
@@ -131,7 +139,7 @@ class _Server:
             self._stop_leftover(server_lock)
             with log_path.open("ab") as server_log:
                 process = subprocess.Popen(
-                    ["/bin/sh", "-c", LIFELINE, "sh", self._program, *IN_MEMORY, *PRIVACY],
+                    ["/bin/sh", "-c", LIFELINE, "sh", *self._command, *PRIVACY],
                     cwd=self._folder,
                     stdin=subprocess.PIPE,
                     # The lock goes as a standard stream, which no shell closes or reuses.

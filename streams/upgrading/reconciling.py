@@ -1,0 +1,67 @@
+"""Derives every copied verdict and case from the copied facts. Subscribers hear only of those that were wrong."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from streams.actions.matches import Look, take_up_priority
+from streams.actions.settling import settle
+from streams.contract.records import Alert, Review
+from streams.record import alerts, dossiers, jobs, works
+from streams.record.jobs import Job
+from streams.record.transaction import Transaction
+from streams.rules.assessment import Assessment, assess
+from streams.rules.changes import alert_revisions
+from streams.rules.facts import Dossier
+
+
+def restore_priorities(tx: Transaction, work_ids: Sequence[str]) -> None:
+    """An author who withdrew or replaced a work, and then sent it again, was flagged against its copies."""
+    held = {(each.upload.id, each.source.id) for each in alerts.of_uploads(tx, work_ids) if each.active}
+    numbers = works.current_numbers(tx, (upload_id for upload_id, _ in held))
+    looks = [
+        Look(each.upload, [it for it in each.likenesses if (each.upload.info.id, it.source.info.id) in held])
+        for each in dossiers.load(tx, numbers.values()).values()
+    ]
+    take_up_priority(tx, looks)
+
+
+def reconcile(tx: Transaction, work_ids: Sequence[str]) -> None:
+    """An upload that has jobs waiting stays as it was until they are done."""
+    judged = [
+        work
+        for work in works.load(tx, work_ids).values()
+        if work.standing and work.standing.verdict in ("flagged", "clear") and not work.standing.reference
+    ]
+    facts = dossiers.load(tx, (work.version or 0 for work in judged))
+    for work in judged:
+        assert work.standing is not None
+        dossier, stored = facts[work.version or 0], alerts.of_uploads(tx, [work.id])
+        assessment = assess(dossier)
+        alerts.store(tx, _with_new_details(tx, dossier, assessment, stored))
+        work.standing = replace(work.standing, review=_review(stored))
+        if work.standing.verdict == "flagged" and assessment.verdict != "flagged":
+            # Format 1 listed only a few of the sources of a tune, and one of the others may still hold the upload.
+            jobs.add(tx, [Job(work.id, "search")])
+    works.store(tx, judged)
+    busy = {job.work_id for job in jobs.of_works(tx, work_ids)}
+    settle(tx, (work_id for work_id in work_ids if work_id not in busy))
+
+
+def _with_new_details(tx: Transaction, dossier: Dossier, assessment: Assessment, stored: list[Alert]) -> list[Alert]:
+    """The alerts that stand as they did. What format 1 did not say of them is no news, so their revisions stay."""
+    before = {alert.id: alert for alert in stored}
+    return [
+        replace(alert, opened_at=old.opened_at, updated_at=old.updated_at, history=old.history)
+        for alert, _ in alert_revisions(dossier.upload.info, assessment, stored, tx.now, {})
+        if (old := before.get(alert.id)) and _gist(old) == _gist(alert)
+    ]
+
+
+def _gist(alert: Alert) -> object:
+    return alert.status, alert.decision, alert.upload.received_at, alert.source.received_at
+
+
+def _review(stored: list[Alert]) -> Review | None:
+    statuses = {alert.status for alert in stored}
+    return "waiting" if "open" in statuses else "upheld" if "confirmed" in statuses else None
