@@ -8,6 +8,8 @@ from streams.rules.notes import is_among, starts_within
 
 MAX_SOURCES_OF_A_PASSAGE = 3
 SAME_PASSAGE_SHARE = 0.75
+ALWAYS_A_CASE = -1
+"""The sequence of a source that had a case in format 1, which told the passages of one tune apart differently."""
 
 
 def in_order_of_cases(upload: Version, found: Sequence[Likeness]) -> list[Likeness]:
@@ -30,7 +32,8 @@ def with_cases(decided: Sequence[Likeness], undecided: Sequence[Likeness]) -> li
     cases = list(decided)
     for each in sorted(undecided, key=lambda each: (each.sequence, each.source.number)):
         sharing = [other for other in cases if explains(other, each)]
-        if len(sharing) < MAX_SOURCES_OF_A_PASSAGE or all(each.seniority < other.seniority for other in sharing):
+        has_room = len(sharing) < MAX_SOURCES_OF_A_PASSAGE or each.sequence == ALWAYS_A_CASE
+        if has_room or all(each.seniority < other.seniority for other in sharing):
             cases.append(each)
     return cases
 

@@ -15,7 +15,7 @@ from streams.record.jobs import Job
 from streams.record.transaction import Transaction
 from streams.rules.facts import Likeness, Version
 from streams.rules.notes import NoteRow
-from streams.rules.tunes import in_order_of_cases
+from streams.rules.tunes import ALWAYS_A_CASE, in_order_of_cases
 from streams.upgrading.catalogue import note_row
 from streams.upgrading.evidence import calibrated, lies_in, strong_likeness
 from streams.upgrading.ranking import Ranking
@@ -83,11 +83,11 @@ def _fits(match: Match, query: NoteRow, source: Version, row: NoteRow | None) ->
 
 
 def _in_sequence(upload: Version, found: list[Likeness], cases: list[Alert]) -> list[Likeness]:
-    """Only a few sources of a passage get a case, so those that have one go first."""
-    opened = {each.source.id: each.opened_at.timestamp() for each in cases if each.status != "resolved"}
-    strong = in_order_of_cases(upload, [each for each in found if each.evidence])
-    strong.sort(key=lambda each: opened.get(each.source.info.id, np.inf))
-    numbered = [dataclasses.replace(each, sequence=place) for place, each in enumerate(strong, 1)]
+    active = {each.source.id for each in cases if each.active}
+    numbered = [
+        dataclasses.replace(each, sequence=ALWAYS_A_CASE if each.source.info.id in active else place)
+        for place, each in enumerate(in_order_of_cases(upload, [each for each in found if each.evidence]), 1)
+    ]
     return numbered + [each for each in found if not each.evidence]
 
 

@@ -12,17 +12,24 @@ from streams.record.jobs import Job
 from streams.record.transaction import Transaction
 from streams.rules.assessment import Assessment, assess
 from streams.rules.changes import alert_revisions
+from streams.rules.exemptions import Exemptions
 from streams.rules.facts import Dossier
 
 
 def restore_priorities(tx: Transaction, work_ids: Sequence[str]) -> None:
-    """An author who withdrew or replaced a work, and then sent it again, was flagged against its copies."""
+    """Finds the uploads that were flagged against their own copies, and has those copies judged again.
+
+    That befell an author who withdrew or replaced a work and then sent it again, and the first of several copies
+    that arrived together.
+    """
     held = {(each.upload.id, each.source.id) for each in alerts.of_uploads(tx, work_ids) if each.active}
     numbers = works.current_numbers(tx, (upload_id for upload_id, _ in held))
-    looks = [
-        Look(each.upload, [it for it in each.likenesses if (each.upload.info.id, it.source.info.id) in held])
-        for each in dossiers.load(tx, numbers.values()).values()
-    ]
+    looks = []
+    for dossier in dossiers.load(tx, numbers.values()).values():
+        upload, order = dossier.upload, Exemptions(dossier, (), {})
+        accusers = [it for it in dossier.likenesses if it.evidence and (upload.info.id, it.source.info.id) in held]
+        # A version that kept passages from the one before it lost no priority, and is older in those by design.
+        looks.append(Look(upload, [it for it in accusers if not (upload.claims and order.is_later_than(it))]))
     take_up_priority(tx, looks)
 
 
