@@ -7,13 +7,14 @@ from msgspec.structs import replace
 from streams.actions.matches import Look, take_up_priority
 from streams.actions.settling import settle
 from streams.contract.records import Alert, Review
-from streams.record import alerts, dossiers, jobs, works
+from streams.record import alerts, dossiers, jobs, likenesses, works
 from streams.record.jobs import Job
 from streams.record.transaction import Transaction
 from streams.rules.assessment import Assessment, assess
 from streams.rules.changes import alert_revisions
 from streams.rules.exemptions import Exemptions
 from streams.rules.facts import Dossier
+from streams.rules.succession import attested_claims
 
 
 def restore_priorities(tx: Transaction, work_ids: Sequence[str]) -> None:
@@ -28,8 +29,12 @@ def restore_priorities(tx: Transaction, work_ids: Sequence[str]) -> None:
     for dossier in dossiers.load(tx, numbers.values()).values():
         upload, order = dossier.upload, Exemptions(dossier, (), {})
         accusers = [it for it in dossier.likenesses if it.evidence and (upload.info.id, it.source.info.id) in held]
-        # A version that kept passages from the one before it lost no priority, and is older in those by design.
-        looks.append(Look(upload, [it for it in accusers if not (upload.claims and order.is_later_than(it))]))
+        of_accusers = likenesses.with_ended_sources(tx, (it.source.number for it in accusers))
+        # A version that kept passages from the one before it lost no priority.
+        has_lost = not upload.claims and any(
+            attested_claims(upload, it, of_accusers[it.source.number]) for it in accusers
+        )
+        looks.append(Look(upload, [it for it in accusers if has_lost or not order.is_later_than(it)]))
     take_up_priority(tx, looks)
 
 

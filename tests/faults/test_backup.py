@@ -4,7 +4,6 @@ import stat
 import zipfile
 
 import pytest
-from streams.store import keys
 
 from tests import music
 from tests.harness.deployments import Cluster, OneMachine

@@ -1,0 +1,149 @@
+"""What the first release stored is all there after an upgrade, and means the same. See `format_1/make.py`."""
+
+import json
+from dataclasses import replace
+
+import msgspec
+import pytest
+
+from melstream.melody import EXTRACTOR_VERSION
+from streams.actions.settling import settle
+from streams.backup.restoring import restore
+from streams.contract.records import AlertQuery
+from streams.contract.rules import RuleQuery
+from streams.monitor.joining import joined
+from streams.monitor.rebuilding import rebuild
+from streams.record import alerts, entries, events, faults, music, rulebook, tallies, tickets, versions, works
+from streams.runtime.tokens import TokenFile, digest_of
+from streams.web.webhooks import Progress, Target
+from tests.service.scenes import flagged, staged, until
+from tests.upgrading.conftest import FORMAT_1, unpack
+
+TOPICS = "alerts", "verdicts", "reviews"
+WRONGLY_CLEAR = {"wrong 1": "1 source", "wrong 2": "2 source", "wrong 3": "3 source", "wrong 7": "7 source"}
+UNDER_WAY = {"pending", "queued", "waits for a job"}
+CHANGING = {*WRONGLY_CLEAR, "2 source", "3 source", *UNDER_WAY}
+
+
+def plain(record):
+    return json.loads(msgspec.json.encode(record))
+
+
+def told(standing):
+    """What a platform acts on."""
+    strong = [each for each in standing["matches"] if each["flagged"] or each["exemption"]]
+    listed = {
+        each["work"]: (each["flagged"], each["exemption"], each["alert"], round(each["score"])) for each in strong
+    }
+    return {name: standing[name] for name in standing if name not in ("matches", "review")} | {"matches": listed}
+
+
+def case(alert):
+    passages = [
+        (it[side]["start_beats"], it[side]["end_beats"])
+        for it in alert["match"]["passages"]
+        for side in ("query", "source")
+    ]
+    names = "revision", "status", "decision", "resolution", "upload", "source", "earliest", "opened_at", "updated_at"
+    return [alert[name] for name in (*names, "history")], passages
+
+
+def assert_same_verdicts_and_cases(tx, answers):
+    settled = {work_id: told(each) for work_id, each in answers["standings"].items() if work_id not in CHANGING}
+    assert {work.id: told(plain(work.standing)) for work in works.load(tx, settled).values()} == settled
+    old, new = (
+        {each["id"]: case(each) for each in found if each["upload"]["id"] not in CHANGING}
+        for found in (answers["alerts"], plain(alerts.page(tx, AlertQuery(limit=1000)).alerts))
+    )
+    assert new == old
+    subjects = {(it["data"].get("upload") or it["data"])["id"] for it in new_events(tx, answers)}
+    assert subjects <= CHANGING
+
+
+def new_events(tx, answers):
+    found = events.after(tx, events.parse_position(answers["events"][-1][0]), TOPICS, 1000)
+    return [json.loads(event.body) for event in found]
+
+
+@pytest.mark.parametrize("source", ["folder", "folder into postgresql", "backup"])
+async def test_everything_opens_whole_and_settling_every_upload_changes_nothing(settings, tmp_path, request, source):
+    if "postgresql" in source:
+        shared = {"database": request.getfixturevalue("database_url"), "files": request.getfixturevalue("bucket").url}
+        settings = replace(settings, **shared)
+    answers = unpack("folder.zip", tmp_path / "unused" if source == "backup" else settings.data)
+    if source == "backup":
+        await restore(settings, FORMAT_1 / "backup.zip")
+
+    def check(tx):
+        assert_same_verdicts_and_cases(tx, answers)
+        log = [[events.position_text(it.position), it.body.decode()] for it in events.after(tx, 0, TOPICS, 1000)]
+        assert log[: len(answers["events"])] == answers["events"]
+        progress = msgspec.json.decode(entries.get(tx, Target(answers["webhook"], ("alerts",)).key), type=Progress)
+        assert progress.position == answers["webhook_position"]
+        assert tallies.totals(tx) == answers["verdict_counts"]
+        assert tickets.pending(tx, "queued").owner == "eve"
+        metadata, data = faults.set_aside_upload(tx, "set aside")
+        assert (metadata.owner, data[:4]) == ("ann", b"MThd")
+        [withdrawn] = works.load(tx, ["withdrawn"]).values()
+        assert (withdrawn.standing, withdrawn.revision, len(withdrawn.seen)) == (None, 1, 1)
+        kinds = [rule.kind for rule in rulebook.search(tx, RuleQuery()).rules]
+        assert sorted(kinds) == ["licence", *["public_domain"] * 4]
+        return list(versions.load(tx, works.current_numbers(tx, answers["standings"]).values()).values())
+
+    async with joined(settings) as parts:
+        await parts.database.write(settle, answers["standings"])
+        held = await parts.database.read(check)
+        assert len(held) == 33
+        assert all(await parts.originals.read(held))
+    assert TokenFile(settings.tokens_path).find(digest_of(answers["token"])).name == "rita"
+    assert not {"redis", "originals.sqlite3", "upgrading"} & {path.name for path in settings.data.iterdir()}
+    assert not list(settings.data.glob("snapshots/*-*"))
+
+
+async def test_the_monitor_finishes_what_was_under_way_rebuilds_and_corrects_wrong_clears(settings, old_folder):
+    async with staged(settings) as scene:
+        monitor, database = scene.monitor, scene.database
+        await until(lambda: database.read(lambda tx: tx.state.extractor == EXTRACTOR_VERSION), "the rebuild")
+        await scene.settle()
+        assert not await database.read(music.has_older_than, EXTRACTOR_VERSION)
+        await database.read(assert_same_verdicts_and_cases, old_folder)
+
+        announced = {it["subject"]: it["data"] for it in await database.read(new_events, old_folder)}
+        for work_id, source in WRONGLY_CLEAR.items():
+            before = old_folder["standings"][work_id]
+            assert (before["verdict"], await scene.flagged_against(work_id)) == ("clear", [source])
+            assert (announced[work_id]["verdict"], announced[work_id]["revision"]) == (
+                "flagged",
+                before["revision"] + 1,
+            )
+        for work_id in ("2 source", "3 source", "waits for a job"):
+            assert announced[work_id]["verdict"] == "clear"
+        assert "reference.mid" in await scene.flagged_against("pending")
+        assert "revised" in await scene.flagged_against("queued")
+
+        for alert in (await scene.alerts()).values():
+            for side, info in (("query", alert.upload), ("source", alert.source)) if alert.active else ():
+                lines = (await monitor.melody(info.id)).lines
+                for span in (getattr(passage, side) for passage in alert.match.passages):
+                    assert lines[span.line].onsets_beats[span.first_note] == pytest.approx(span.start_beats)
+
+
+async def test_old_priorities_marks_licences_and_decisions_go_on_working(settings, old_folder):
+    async with joined(settings) as parts:
+        assert [problem async for _, problem in rebuild(parts) if problem] == []
+        [draft] = await parts.database.read(versions.of_works, ["copy of the draft"])
+        [copy] = await parts.originals.read([draft])
+    async with staged(settings) as scene:
+        monitor = scene.monitor
+        again = await scene.put("copy of the draft", copy + b"\0", owner="bob")
+        assert flagged(again) == ["revised"]
+
+        await monitor.license("licensor", "licensee", licensed=False)
+        assert await scene.flagged_against("licensee") == ["licensor"]
+        for marked, user in (("hymn", "hymn arranged"), ("medley", "free half"), ("folk", "folk again")):
+            await monitor.unmark_public_domain(marked)
+            assert marked in await scene.flagged_against(user)
+
+        alert = (await scene.alerts())["dismissed", "hook"]
+        await monitor.reopen(alert.id, revision=alert.revision, reviewer="rita")
+        assert await scene.flagged_against("dismissed") == ["hook"]
