@@ -107,10 +107,11 @@ def test_failing_target_is_retried_with_backoff_across_a_kill_and_delays_no_othe
 
 
 def test_two_processes_send_each_event_once_and_one_takes_over_from_the_other(
-    tmp_path, kafka, redis_server, topic_prefix
+    tmp_path, kafka, redis_server, database_url, topic_prefix
 ):
     with receiving() as receiver:
-        options = [*cluster_options(kafka, redis_server, topic_prefix), "--webhook", receiver.url]
+        shared = ["--database", database_url, "--files", tmp_path / "files"]
+        options = [*cluster_options(kafka, redis_server, topic_prefix), *shared, "--webhook", receiver.url]
         with (
             Monitor(tmp_path / "first", *options, env=SIGNED) as first,
             Monitor(tmp_path / "second", *options, env=SIGNED) as second,
