@@ -146,7 +146,7 @@ class Catalogue:
 
     def with_model(self, model: Model) -> "Catalogue":
         """A new catalogue of the same works, all assigned under the model and ready to search."""
-        catalogue = Catalogue(model, self._works.copy())
+        catalogue = Catalogue(model, self._works.compacted())
         catalogue._works.judge(model.commonplace)
         catalogue.cluster_sizes()
         return catalogue

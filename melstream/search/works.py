@@ -44,7 +44,7 @@ _ERASED_BY_WORK = ("fingerprints", "outlines", "signatures", "key_profiles", "fr
 
 
 class Works:
-    """A work's slot is its place in the order of adding. A removed work keeps its slot, with its music erased."""
+    """A work's slot is its place in the order of adding. A removed work leaves an empty one, until `compacted`."""
 
     def __init__(self) -> None:
         self._arrays = {name: np.zeros(0, kind) for name, kind in (_BY_NOTE | _BY_FRAME | _BY_LINE | _BY_WORK).items()}
@@ -167,6 +167,20 @@ class Works:
         self._shared = set(self._arrays)
         twin._shared = set(self._arrays)
         return twin
+
+    def compacted(self) -> "Works":
+        """A copy without the slots of removed works, whose later works therefore move to lower slots."""
+        if self.present_count == self.slots:
+            return self.copy()
+        works = self["present"]
+        lines = works[self["line_slots"]]
+        notes, frames = (works.repeat(np.diff(self[bounds])) for bounds in ("first_notes", "first_frames"))
+        groups = ((_BY_WORK, works), (_BY_LINE, lines), (_BY_NOTE, notes), (_BY_FRAME, frames))
+        arrays = {name: self[name][kept] for names, kept in groups for name in names}
+        for name in _BOUNDS:
+            arrays[name] = np.append(0, np.diff(self[name])[lines if name == "line_starts" else works].cumsum())
+        arrays["line_slots"] = (works.cumsum(dtype=np.int32) - 1)[arrays["line_slots"]]
+        return Works.from_arrays(arrays)
 
     def _own(self, name: str) -> None:
         if name in self._shared:

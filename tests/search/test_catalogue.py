@@ -84,6 +84,23 @@ def test_a_removed_work_is_erased_but_stays_in_an_earlier_copy(routing, tmp_path
     assert [bytes(note.pitch for note in WORKS[number]) in saved for number in (3, 4)] == [False, True]
 
 
+@pytest.mark.parametrize("removed", [{0, 3, 4, 11}, set(range(12))], ids=["some", "all"])
+def test_after_a_refit_removed_works_take_no_room(removed):
+    melodies = dict(enumerate(read(music.band(work) if number % 2 else work) for number, work in enumerate(WORKS)))
+    pruned, fresh = Catalogue(Model.initial()), Catalogue(Model.initial())
+    for number, melody in melodies.items():
+        for catalogue in [pruned] if number in removed else [pruned, fresh]:
+            catalogue.add(number, melody)
+    for number in removed:
+        pruned.remove(number)
+    pruned, fresh = (catalogue.with_model(Model.initial()) for catalogue in (pruned, fresh))
+    for catalogue in (pruned, fresh):
+        catalogue.add(12, melodies[3])
+    for name, array in fresh._works.to_arrays().items():
+        np.testing.assert_array_equal(pruned._works[name], array, name, strict=True)
+    assert flagged(pruned, WORKS[3]) == [12]
+
+
 @pytest.mark.parametrize("routing", ROUTINGS)
 def test_a_refit_and_a_snapshot_keep_every_work_findable(routing, tmp_path):
     catalogue = catalogue_of(*WORKS, routing=routing)
