@@ -7,7 +7,9 @@ then moves it here. Deletions take the same road, so a crash leaves neither a lo
 import asyncio
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,11 @@ from streams.rules.facts import Version
 FOLDER_NAME = "files"
 FILES_A_MOVE = 64
 FILES_A_FOLDER = 4096
+REQUESTS_AT_ONCE = 8
 
+# A bucket that is down must hold up neither the threads that all else shares nor, for minutes, a reviewer.
+_threads = ThreadPoolExecutor(REQUESTS_AT_ONCE, "files")
+_RETRIES: Any = {"max_retries": 3, "retry_timeout": timedelta(seconds=10)}
 _MOVED = delete(file_moves).where(among(file_moves.c.name), file_moves.c.data.is_not(None))
 
 
@@ -51,7 +57,9 @@ class FilePlace:
         if self._folder:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            self._store: Any = LocalStore(self._folder) if self._folder else from_url(location or "")
+            self._store: Any = (
+                LocalStore(self._folder) if self._folder else from_url(location or "", retry_config=_RETRIES)
+            )
         except BaseError as error:
             raise Invalid(f"--files must be a folder or s3://BUCKET/PREFIX: {_first_line(error)}") from error
 
@@ -140,7 +148,7 @@ def _cross_off(tx: Transaction, arrived: list[str], erased: list[str]) -> None:
 
 async def _call(function: Any, *arguments: Any) -> Any:
     try:
-        return await asyncio.to_thread(function, *arguments)
+        return await asyncio.get_running_loop().run_in_executor(_threads, function, *arguments)
     except BaseError as error:
         raise OSError(f"the place of the original files is failing: {_first_line(error)}") from error
 

@@ -6,7 +6,8 @@ import sys
 import structlog
 
 # These report every reconnection attempt and rebalance step. The monitor reports the outages that matter itself.
-CHATTY_LIBRARIES = ("faust", "mode", "aiokafka")
+# Faust names a logger after the module of each class that extends one of its own.
+CHATTY_LIBRARIES = ("faust", "mode", "aiokafka", "streams.transport.driver")
 
 
 def configure_logging(level: str = "info") -> None:

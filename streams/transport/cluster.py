@@ -29,6 +29,7 @@ METADATA_SECONDS = 5
 RECREATE_SECONDS = 10
 """How long an operator who has deleted a topic has for making it again, before the monitor does."""
 INSPECT_SECONDS = 60
+POLL_SECONDS = 0.05
 PRODUCER_BATCH_BYTES = 256 * 1024
 
 
@@ -60,11 +61,11 @@ class Cluster:
 
     async def look(self) -> None:
         """Bring `layout` up to date. Raises an outage while a topic is missing, and in the end creates it."""
-        found = await self.find_topics()
+        found = await self._find_topics()
         if missing := set(self._topics.names) - set(found.ids):
             if time.monotonic() - self._complete_at > RECREATE_SECONDS:
                 await create_topics(self._admin, self._settings, missing)
-                found = await self.find_topics()
+                found = await self._wait_for_topics()
             if missing := set(self._topics.names) - set(found.ids):
                 raise UnknownTopicOrPartitionError(f"Kafka has no topic {', '.join(sorted(missing))}")
         self._complete_at = time.monotonic()
@@ -73,7 +74,7 @@ class Cluster:
             await self._inspect()
         self.layout = Layout(ids, [each for each in found.partitions if each.topic in ids])
 
-    async def find_topics(self) -> Layout:
+    async def _find_topics(self) -> Layout:
         return await fetch_layout(self._admin._client, self._topics.names)
 
     async def backlog(self, deployment: str) -> Backlog:
@@ -101,6 +102,13 @@ class Cluster:
                 except TopicAuthorizationFailedError:
                     log.warning("old uploads stay in Kafka; allow the monitor Delete on the topic", topic=own[0].topic)
             return min(INSPECT_SECONDS, max(1, keep_ms / 1000))
+
+    async def _wait_for_topics(self) -> Layout:
+        """The brokers hear of a new topic a moment after their controller."""
+        deadline = time.monotonic() + METADATA_SECONDS
+        while len((found := await self._find_topics()).ids) < len(self._topics.names) and time.monotonic() < deadline:
+            await asyncio.sleep(POLL_SECONDS)
+        return found
 
     async def _inspect(self) -> None:
         self._retention, risks = await inspect_uploads_topic(self._admin, self._topics.uploads)

@@ -40,12 +40,14 @@ async def create_topics(admin: AIOKafkaAdminClient, settings: Settings, names: C
     for name in sorted(names):
         try:
             await _create_within_limits(admin, settings, name, replication)
+        except errors.TopicAlreadyExistsError:
+            continue
         except _REFUSALS as refusal:
             raise Misconfigured(
                 f"Kafka refuses to create the topic {name}: {refusal.args[0]} ({type(refusal).__name__}). Change "
                 "--partitions or --replication if it names them, or else create the topics as docs/operating.md says."
             ) from refusal
-    log.info("created topics", topics=sorted(names), partitions=settings.partitions, replication=replication)
+        log.info("created a topic", topic=name, partitions=settings.partitions, replication=replication)
 
 
 async def inspect_uploads_topic(admin: AIOKafkaAdminClient, name: str) -> tuple[Retention, list[str]]:
@@ -73,7 +75,7 @@ async def _create_within_limits(admin: AIOKafkaAdminClient, settings: Settings, 
         texts = {key: str(value) for key, value in config.items()}
         topic = NewTopic(name, settings.partitions, replication, topic_configs=texts)
         ((_, code, message),) = (await admin.create_topics([topic], validate_only=validate_only)).topic_errors
-        if code not in (0, errors.TopicAlreadyExistsError.errno):
+        if code:
             raise errors.for_code(code)(message)
 
     async def is_allowed(config: Config) -> bool:

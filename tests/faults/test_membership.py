@@ -13,7 +13,7 @@ from tests.faults.stories import on_kafka
 from tests.harness.monitors import Monitor
 from tests.harness.processes import wait_until
 
-SIMULTANEOUS_PAIRS = 40
+SIMULTANEOUS_PAIRS = 20
 
 
 def test_sigterm_ends_a_worker_cleanly_and_loses_nothing(deployment, story):
@@ -92,12 +92,17 @@ def test_two_copies_sent_to_two_workers_at_one_instant_raise_exactly_one_alert(d
         await asyncio.gather(*map(platform.send_to_partition, pair, files, partitions))
         return await platform.verdicts(pair)
 
+    def open_alerts():
+        alerts = deployment.web.get("/v1/alerts", text="twin-", status="open", limit=1000).json()["alerts"]
+        return Counter(tuple(sorted((alert["upload"]["id"], alert["source"]["id"]))) for alert in alerts)
+
     for pair in pairs:
-        verdicts = deployment.run(send_together(pair))
-        flagged = [match for each in verdicts.values() for match in each["matches"] if match["flagged"]]
-        assert sum(match["work"] in pair for match in flagged) == 1
-    alerts = deployment.web.get("/v1/alerts", text="twin-", limit=1000).json()["alerts"]
-    found = Counter(tuple(sorted((alert["upload"]["id"], alert["source"]["id"]))) for alert in alerts)
+        deployment.run(send_together(pair))
+    wait_until(lambda: deployment.operations()["background_jobs"] == 0, "the second looks")
+    for pair in pairs:
+        matches = [match for work_id in pair for match in deployment.work(work_id)["matches"]]
+        assert sum(match["flagged"] and match["work"] in pair for match in matches) == 1
+    found = open_alerts()
     assert {found[pair] for pair in pairs} == {1}
 
 

@@ -171,7 +171,7 @@ async def test_an_applied_upload_is_kept(cluster_settings, retention_ms):
         settings = replace(settings, retention_hours=ONE_SECOND_IN_HOURS / 1000)
         await make_uploads_topic(settings, retention_ms=retention_ms)
     async with connect_cluster(settings) as cluster:
-        await until(lambda: has_looked(cluster))
+        await cluster.look()
         await send(settings, {"song": 1})
         await commit_offsets(settings, {0: 1})
         await cluster.trim_uploads("a-deployment", {0, 1})
@@ -181,7 +181,7 @@ async def test_an_applied_upload_is_kept(cluster_settings, retention_ms):
 async def test_trimming_stops_at_the_first_upload_that_is_not_applied(cluster_settings):
     settings = replace(cluster_settings, retention_hours=ONE_SECOND_IN_HOURS / 1000)
     async with connect_cluster(settings) as cluster:
-        await until(lambda: has_looked(cluster))
+        await cluster.look()
         await send(settings, {"applied": 1, "waiting": 2, "also waiting": 3})
         await commit_offsets(settings, {0: 1})
         await cluster.trim_uploads("a-deployment", {0, 1})
@@ -251,10 +251,3 @@ async def test_a_deleted_topic_comes_back_with_the_monitors_settings_and_not_the
         await until(is_back)
         assert (await scene.put("copy", music.song(1))).verdict == "flagged"
     assert (await topic_config(settings, settings.topics.uploads))["message.timestamp.type"] == "LogAppendTime"
-
-
-async def has_looked(cluster):
-    """A broker hears of a new topic a moment after its controller."""
-    with suppress(cluster_module.UnknownTopicOrPartitionError):
-        await cluster.look()
-        return True
