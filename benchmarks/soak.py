@@ -1,6 +1,6 @@
 """Kills workers, servers and the web process while uploads flow, then counts what was lost.
 
-    python -m benchmarks.soak [--brokers 1] [--no-kafka]
+    python -m benchmarks.soak [--brokers 1] [--sqlite] [--no-kafka]
 
 The uploads are invented tunes. One in ten is a transposed copy of an earlier one, and one in a hundred is not MIDI.
 The exit status is 1 if anything was lost, doubled or missed.
@@ -22,12 +22,11 @@ import click
 from tests import music
 from tests.harness.deployments import Cluster, Deployment, OneMachine
 from tests.harness.processes import wait_until
-from tests.harness.servers import Kafka, ThreeBrokers
+from tests.harness.servers import Kafka, Postgres, ThreeBrokers
 
 NOTES = 64
 COPY_EVERY = 10
 BAD_EVERY = 100
-SIMULTANEOUS_SECONDS = 2
 OPTIONS = ("--refit-seconds", "30")
 
 
@@ -66,6 +65,8 @@ def ways_to_kill(deployment: Deployment) -> list[tuple[str, Fault]]:
             lasting.append(("the leading broker", partial(deployment.kafka.without_leader, deployment.topics.uploads)))
         else:
             restarts.append(("the broker", deployment.kafka.restart))
+    if deployment.postgres:
+        restarts.append(("PostgreSQL", deployment.postgres.restart))
     restarts.append(("everything", deployment.restart_everything))
     return lasting + [(victim, partial(momentary, restart)) for victim, restart in restarts]
 
@@ -101,7 +102,7 @@ def outcome(standing: dict) -> tuple:
 
 def blames_the_earlier(alert: dict) -> bool:
     upload_at, source_at = (datetime.fromisoformat(alert[side]["received_at"]) for side in ("upload", "source"))
-    return (source_at - upload_at).total_seconds() > SIMULTANEOUS_SECONDS
+    return source_at > upload_at
 
 
 def audit(deployment: Deployment, uploads: dict[str, bytes], pairs: list[frozenset[str]]) -> dict[str, int]:
@@ -145,14 +146,17 @@ def audit(deployment: Deployment, uploads: dict[str, bytes], pairs: list[frozens
 @click.option("--kills", type=click.IntRange(1, 100), default=24)
 @click.option("--kafka/--no-kafka", default=True, help="Two workers on Kafka, or `serve` alone over HTTP.")
 @click.option("--brokers", type=click.Choice([1, 3]), default=3)
+@click.option("--sqlite", is_flag=True, help="On Kafka, keep the record in SQLite and not in PostgreSQL.")
 @click.option("--seed", default=0)
-def main(count: int, kills: int, kafka: bool, brokers: int, seed: int) -> None:
+def main(count: int, kills: int, kafka: bool, brokers: int, sqlite: bool, seed: int) -> None:
     rng = random.Random(seed)
     uploads, pairs = make_uploads(count, rng)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="melstream-soak-")))
         broker = stack.enter_context((ThreeBrokers if brokers == 3 else Kafka)(folder / "kafka")) if kafka else None
-        deployment = stack.enter_context(Cluster(folder, broker, *OPTIONS) if broker else OneMachine(folder, *OPTIONS))
+        postgres = stack.enter_context(Postgres(folder, "--fsync=on")) if kafka and not sqlite else None
+        deployment = Cluster(folder, broker, *OPTIONS, postgres=postgres) if broker else OneMachine(folder, *OPTIONS)
+        stack.enter_context(deployment)
         victims = disturb(deployment, uploads, kills, rng)
         faults = audit(deployment, uploads, pairs)
         figures = deployment.operations()
