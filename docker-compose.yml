@@ -10,12 +10,16 @@ x-melstream: &melstream
   environment:
     MELSTREAM_KAFKA: kafka:9092
     MELSTREAM_REDIS: redis://redis:6379
+    MELSTREAM_DATABASE: postgresql://melstream:${MELSTREAM_POSTGRES_PASSWORD:-melstream}@postgres:5432/melstream
     MELSTREAM_PUBLIC_URL: ${MELSTREAM_PUBLIC_URL:-http://127.0.0.1:8750}
+  networks: [default, storage]
   volumes:
+    # Shared by the web service and all workers: the original files, the tokens and the compiled code.
     - melstream:/data
   depends_on:
     kafka: {condition: service_healthy}
     redis: {condition: service_healthy}
+    postgres: {condition: service_healthy}
   healthcheck:
     test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:8750/readyz')"]
     interval: 10s
@@ -69,16 +73,43 @@ services:
     restart: unless-stopped
     user: redis
     entrypoint: [sh, /start_redis.sh]
-    command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction, --save, ""]
+    # Nothing here needs saving. But Redis loads its log only if it keeps one, and format 1 had all its data in that.
+    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --save, ""]
+    networks: [storage]
     volumes:
       - redis:/data
-      - ./streams/runtime/start_redis.sh:/start_redis.sh:ro
+      - ./streams/upgrading/start_redis.sh:/start_redis.sh:ro
     healthcheck:
       test: [CMD, sh, -c, "redis-cli -p 6379 ping | grep -q PONG"]
       interval: 5s
       start_period: 2m
 
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    shm_size: 256mb
+    environment:
+      POSTGRES_USER: melstream
+      POSTGRES_PASSWORD: ${MELSTREAM_POSTGRES_PASSWORD:-melstream}
+      POSTGRES_DB: melstream
+    # Each process of the monitor holds up to 16 connections.
+    command: [postgres, -c, max_connections=300]
+    networks: [storage]
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP, because the image first runs a server for its own set-up, on a socket alone.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --port, "5432", --username, melstream]
+      interval: 5s
+      start_period: 2m
+
+networks:
+  # A producer that joins the default network to reach Kafka cannot reach the record.
+  storage:
+    internal: true
+
 volumes:
+  postgres:
   melstream:
   kafka:
   redis:

@@ -200,8 +200,8 @@ class Postgres(Process):
         command = [self._programs / "postgres", "-D", self._data, "-p", self.port, *settings, *options]
         super().__init__(command, folder / "postgres.log", cwd="/", user=user)
 
-    def create_database(self):
-        name = f"test_{uuid.uuid4().hex[:8]}"
+    def create_database(self, name=None):
+        name = name or f"test_{uuid.uuid4().hex[:8]}"
         self._run("createdb", name).check_returncode()
         return f"postgresql://melstream@127.0.0.1:{self.port}/{name}"
 

@@ -5,16 +5,16 @@ import re
 import shutil
 import subprocess
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 import yaml
 
-from streams.runtime.private_redis import DURABILITY
 from tests import music
 from tests.harness.monitors import Monitor
 from tests.harness.pages import ROOT
 from tests.harness.processes import free_port, wait_until
-from tests.harness.servers import POM, Kafka, Redis
+from tests.harness.servers import POM, Kafka, Postgres, Redis, postgres_programs
 
 
 def configured(**variables):
@@ -29,14 +29,15 @@ def services():
 
 
 def on_loopback(text, ports):
-    text = re.sub(r"\b(kafka|redis|0\.0\.0\.0)(?=:\d|$)", "127.0.0.1", text)
+    text = re.sub(r"\b(kafka|redis|postgres|0\.0\.0\.0)(?=:\d|$)", "127.0.0.1", text)
     return re.sub(r"\b\d{4}\b", lambda port: str(ports.get(port[0], port[0])), text)
 
 
 def is_healthy(service, ports):
     kind, *command = (on_loopback(part, ports) for part in service["healthcheck"]["test"])
     assert kind == "CMD"
-    return subprocess.run(command, capture_output=True).returncode == 0
+    env = os.environ | {"PATH": f"{os.environ['PATH']}{os.pathsep}{postgres_programs()}"}
+    return subprocess.run(command, capture_output=True, env=env).returncode == 0
 
 
 def test_only_the_web_service_is_published_and_on_loopback(services):
@@ -46,11 +47,29 @@ def test_only_the_web_service_is_published_and_on_loopback(services):
 
 
 def test_every_service_keeps_its_data_and_is_checked_and_restarted(services):
-    assert set(services) == {"web", "worker", "kafka", "redis"}
+    assert set(services) == {"web", "worker", "kafka", "redis", "postgres"}
     for service in services.values():
         assert service.keys() >= {"volumes", "healthcheck", "restart"}
-    assert services["redis"]["entrypoint"] == ["sh", "/start_redis.sh"]
-    assert services["redis"]["command"] == ["redis-server", *DURABILITY]
+
+
+def test_redis_loads_the_log_that_an_earlier_release_left_in_its_volume(services):
+    redis_service = services["redis"]
+    (script,) = (volume for volume in redis_service["volumes"] if volume["type"] == "bind")
+    assert Path(script["source"]).is_file()
+    assert redis_service["entrypoint"] == ["sh", script["target"]]
+    assert "--appendonly yes" in " ".join(redis_service["command"])
+
+
+def test_a_producer_on_kafkas_network_cannot_reach_the_record(services):
+    reach = {name: set(service["networks"]) for name, service in services.items()}
+    assert not reach["kafka"] & (reach["postgres"] | reach["redis"])
+    assert reach["web"] == reach["worker"] == reach["kafka"] | reach["postgres"] | reach["redis"]
+
+
+def test_one_variable_sets_the_databases_password_on_both_sides():
+    services = configured(MELSTREAM_POSTGRES_PASSWORD="chosen")["services"]
+    assert services["postgres"]["environment"]["POSTGRES_PASSWORD"] == "chosen"
+    assert ":chosen@" in services["worker"]["environment"]["MELSTREAM_DATABASE"]
 
 
 def test_other_containers_can_reach_the_web_service_and_the_workers(services):
@@ -80,8 +99,9 @@ def test_the_image_does_not_run_as_root():
 
 
 def test_its_commands_and_settings_make_a_monitor_that_needs_its_first_tokens(services, tmp_path):
-    redis_server = Redis(tmp_path / "redis")
-    ports = {"9092": (kafka_port := free_port()), "9093": free_port(), "6379": redis_server.port}
+    redis_server = Redis(tmp_path / "redis", *services["redis"]["command"][1:])
+    postgres = Postgres(tmp_path, *services["postgres"]["command"][1:])
+    ports = {"9092": (kafka_port := free_port()), "9093": free_port(), "6379": redis_server.port, "5432": postgres.port}
     properties = {
         name.removeprefix("KAFKA_").lower().replace("_", "."): on_loopback(value, ports)
         for name, value in services["kafka"]["environment"].items()
@@ -108,10 +128,11 @@ def test_its_commands_and_settings_make_a_monitor_that_needs_its_first_tokens(se
         return process, lambda: is_healthy(services[name], own_ports)
 
     with ExitStack() as stack:
-        for name, server in (("kafka", kafka), ("redis", redis_server)):
+        for name, server in (("kafka", kafka), ("redis", redis_server), ("postgres", postgres)):
             assert not is_healthy(services[name], ports)
             stack.enter_context(server)
             assert is_healthy(services[name], ports)
+        postgres.create_database(services["postgres"]["environment"]["POSTGRES_DB"])
         containers = [container(name) for name in ["web"] + ["worker"] * int(services["worker"]["deploy"]["replicas"])]
         for process, healthy in containers:
             assert not healthy()
