@@ -23,6 +23,7 @@ from tests.harness.processes import Process, free_port, is_listening, wait_until
 
 POM = Path(__file__).with_name("pom.xml")
 CLUSTER_ID = "bWVsc3RyZWFtLXRlc3RzLg"
+MOST_BUCKETS = 200
 # The simple collector and the first compiler alone: ready sooner, at some cost in throughput.
 QUICK_JVM = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
 
@@ -244,7 +245,7 @@ class Bucket(NamedTuple):
     env: dict[str, str]
     """The AWS_* variables with which a client reaches it."""
     folder: Path
-    """Where the server keeps its objects, each as a file."""
+    """Where the server keeps its objects, each as a file. It does not notice changes that are made there."""
 
 
 class S3(Process):
@@ -252,8 +253,10 @@ class S3(Process):
 
     def __init__(self, folder):
         self.port = free_port()
-        self._buckets = folder / "buckets"
-        self._buckets.mkdir(parents=True, exist_ok=True)
+        # All are made now, because the server caches its folders' listings.
+        self._unused_buckets = [folder / "buckets" / f"test-{number}" for number in range(MOST_BUCKETS)]
+        for bucket in self._unused_buckets:
+            bucket.mkdir(parents=True)
         key, secret = "melstream-tests", "s3-secret-41c7"
         self._client_env = {
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
@@ -264,12 +267,11 @@ class S3(Process):
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
-        options = [f"--addr=127.0.0.1:{self.port}", f"--auth-key={key},{secret}", "--config=", "--dir-cache-time=0"]
-        super().__init__(["rclone", "serve", "s3", *options, self._buckets], folder / "s3.log")
+        options = [f"--addr=127.0.0.1:{self.port}", f"--auth-key={key},{secret}", "--config="]
+        super().__init__(["rclone", "serve", "s3", *options, folder / "buckets"], folder / "s3.log")
 
     def create_bucket(self):
-        folder = self._buckets / f"test-{uuid.uuid4().hex[:8]}"
-        folder.mkdir()
+        folder = self._unused_buckets.pop()
         return Bucket(f"s3://{folder.name}/originals", self._client_env, folder)
 
     def is_ready(self):
