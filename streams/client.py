@@ -10,15 +10,16 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, Self, TypeVar
+from typing import Any, BinaryIO, Self, TypeVar
 from urllib.parse import quote, urlencode
 
 import aiohttp
 import msgspec
 from yarl import URL
 
+from streams.contract.catalogue import AuditProgress, CheckedFile, Erasure, Report
 from streams.contract.events import CloudEvent, LinkedAlert
-from streams.contract.records import Decided, Decision, Standing, Undone
+from streams.contract.records import Decided, Decision, Standing, Undone, WorkPage
 from streams.contract.rules import AnyTerms, Effect, Rule, RulePage
 from streams.contract.wire import LicencePage, LinkedPage, Problem, WebhookReport
 
@@ -83,6 +84,37 @@ class Client:
             await self._request("DELETE", _work_path(work_id))
             return True
         return False
+
+    async def works(self, **filters: str | int | None) -> WorkPage:
+        """The filters are those of `GET /v1/works`."""
+        return await self._call(WorkPage, "GET", "/v1/works", filters)
+
+    async def check(self, data: bytes, owner: str = "") -> CheckedFile:
+        """The verdict that a file would get, and every stored work that has its tune. Nothing is stored."""
+        return await self._call(CheckedFile, "POST", "/v1/check", {"owner": owner}, data)
+
+    async def report(self, start: str = "", end: str = "") -> Report:
+        """Each side of the period is a day, which is included, or a time, as ISO 8601 writes them."""
+        return await self._call(Report, "GET", "/v1/report", {"start": start, "end": end})
+
+    async def audit(self, *, start: bool = True) -> AuditProgress:
+        """Start an audit of the references, or only ask how far it has got."""
+        return await self._call(AuditProgress, "POST" if start else "GET", "/v1/audit")
+
+    async def erase_owner(self, owner: str, *, close_open_cases: bool = False, dry_run: bool = False) -> Erasure:
+        query = {"owner": owner} | ({} if dry_run else {"close_open_cases": str(close_open_cases).lower()})
+        return await self._call(Erasure, "GET" if dry_run else "POST", "/v1/erasure", query)
+
+    async def export(self, file: BinaryIO) -> None:
+        """Write the zip of everything that the monitor holds."""
+        try:
+            async with await self._open("GET", "/v1/export", {}) as response:
+                if response.status != 200:
+                    raise await _error_of(response)
+                async for chunk in response.content.iter_any():
+                    file.write(chunk)
+        except _CONNECTION_ERRORS as error:
+            raise self._unreachable(error) from error
 
     async def alerts(self, *, offset: int = 0, limit: int = 50, **filters: str | float | None) -> LinkedPage:
         """The filters are those of `GET /v1/alerts`."""

@@ -88,17 +88,20 @@ class Catalogue:
         among: NDArray[np.bool_] | None = None,
         top: int = 10,
         seniority: NDArray[np.int64] | None = None,
+        shortlisted: bool = True,
     ) -> list[Hit]:
         """The flagged sources, even past `top`, then near misses up to `top`; best first.
 
         Only works numbered below `before` are searched and, if `among` is given, those whose number it marks.
         `seniority`, by number, says which of many versions is the earliest. By default it is the lowest number.
+        Without `shortlisted`, no flagged version is left out, and the hits are in no order.
         """
         if melody.timeline.members:
-            return search_members(
-                melody, partial(self.search, before=before, among=among, top=top, seniority=seniority), top
-            )
+            search = partial(self.search, before=before, among=among, top=top, seniority=seniority)
+            return search_members(melody, partial(search, shortlisted=shortlisted), top)
         hits = rank(self.findings(melody, clusters, before, among), len(self), top)
+        if not shortlisted:
+            return hits
         pinned = {hit.number for hit in hits if hit.flagged and self._works["pinned"][self._works.slot_of(hit.number)]}
         return shortlist(hits, pinned, top, seniority)
 

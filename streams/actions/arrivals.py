@@ -10,7 +10,7 @@ from streams.actions.ledger import Ledger, open_ledger
 from streams.actions.lifecycle import Arrival, Lifecycle, open_lifecycle
 from streams.contract.records import Metadata, Standing
 from streams.contract.uploads import Upload
-from streams.record import faults, inbox
+from streams.record import erased, faults, inbox, tickets
 from streams.record.database import WriteConflict
 from streams.record.music import Music
 from streams.record.transaction import Transaction
@@ -50,6 +50,10 @@ def apply(tx: Transaction, uploads: Sequence[Upload], readings: Mapping[str, Rea
         for upload in uploads:
             work, reading = lifecycle.ledger.works[upload.id], readings.get(upload.id)
             if is_replay(work.seen, upload.position):
+                continue
+            if erased.covers(tx, upload):
+                if upload.ticket:
+                    tickets.answer(tx, {upload.ticket: ("", erased.refusal(tx))})
                 continue
             is_new = needs_reading(work, upload)
             if work.is_pending or (is_new and (reading is None or reading.basis != work.version)):

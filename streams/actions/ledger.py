@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from streams.contract.events import alert_event, review_event, verdict_event
 from streams.contract.records import Alert, Standing
-from streams.record import alerts, events, signals, tallies, tickets, works
+from streams.record import alerts, erased, events, signals, tallies, tickets, works
 from streams.record.transaction import Transaction
 from streams.record.works import Work
 from streams.rules.changes import Revision, is_news
@@ -67,7 +67,9 @@ class Ledger:
     def revise_alert(self, revision: Revision) -> None:
         (alert, change), state = revision, self._tx.state
         if change:
-            alert = replace(alert, revision=state.next_revision(alert.revision))
+            alert = replace(
+                alert, revision=state.next_revision(alert.revision or erased.last_revision(self._tx, alert.id))
+            )
             events.append(
                 self._tx, "alerts", lambda _: alert_event(alert, change, state.event_source, state.public_url)
             )

@@ -77,7 +77,7 @@ def _derived(
         public_domain=upload.is_wholly_free,
         public_domain_beats=free_stretches(dossier),
     )
-    if upload.info.reference or standing.verdict == "too_short":
+    if standing.verdict == "too_short" or (upload.info.reference and not dossier.likenesses):
         return standing
     assessment = assess(dossier)
     for revision in alert_revisions(upload.info, assessment, stored, tx.now, steps):

@@ -246,8 +246,12 @@ class WorkQuery(msgspec.Struct, frozen=True, kw_only=True):
     limit: int = 20
 
 
+class ListedWork(WorkInfo, frozen=True):
+    verdict: Literal[Verdict, "pending"]
+
+
 class WorkPage(msgspec.Struct, frozen=True):
-    works: list[WorkInfo]
+    works: list[ListedWork]
     more: bool
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.search import is_too_short
+from melstream.search import all_flagged
 from streams.cache.signals import LOOK_AGAIN_SECONDS, Signals
 from streams.judging.judge import Judge
 from streams.record import jobs, likenesses, signals, versions, works
@@ -97,8 +97,7 @@ class SecondLooks:
 
     async def _flagged(self, queries: Sequence[int], among: NDArray[np.bool_]) -> list[tuple[int, int]]:
         def search(features: Features) -> list[int]:
-            melody = features.melody
-            return [] if is_too_short(melody) else [hit.number for hit in self._replica.view.all_flagged(melody, among)]
+            return [hit.number for hit in all_flagged(self._replica.view.catalogue, features.melody, among)]
 
         # One search at a time, so that fresh uploads get the thread in between.
         return [

@@ -49,7 +49,7 @@ def read_docket(tx: Transaction, work_ids: Sequence[str]) -> Docket:
     for version in versions.load(tx, (work.version or 0 for work in due)).values():
         work = held[version.info.id]
         is_first, asked = work.is_pending, kinds[work.id]
-        if not version.info.reference and not (work.standing and work.standing.verdict == "too_short"):
+        if not (work.standing and work.standing.verdict == "too_short"):
             subjects[work.id] = Subject(version, is_first, is_first or "search" in asked, "reanchor" in asked)
         else:
             subjects[work.id] = Subject(version, False, False, False)

@@ -167,6 +167,7 @@ def _filters(query: AlertQuery) -> list[ColumnElement[bool]]:
 
 def _row(alert: Alert) -> dict[str, Any]:
     upload, source = alert.upload, alert.source
+    confirmations = [entry.at.timestamp() for entry in alert.history if entry.action == "confirmed"]
     return {
         "id": alert.id,
         "upload_id": upload.id,
@@ -181,6 +182,7 @@ def _row(alert: Alert) -> dict[str, Any]:
         "score": alert.match.score,
         "opened": alert.opened_at.timestamp(),
         "updated": alert.updated_at.timestamp(),
+        "confirmed": max(confirmations, default=None) if alert.decision == "confirmed" else None,
         "upload_received": upload.received_at.timestamp(),
         "source_received": source.received_at.timestamp(),
         "text": search_text(upload.id, upload.title, upload.owner, source.id, source.title, source.owner),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import msgpack
 from msgspec.json import Decoder, encode
 from msgspec.structs import astuple
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 
 from streams.contract.rules import (
     AnyTerms,
@@ -48,7 +48,7 @@ def named_in(terms: AnyTerms) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 def in_force(tx: Transaction, work_ids: Iterable[str], owners: Iterable[str] = ()) -> list[Rule]:
     """The rules that name any of these, oldest first. One that has just expired is left out."""
-    found = {(rule := _RULE.decode(body)).id: rule for (body,) in tx.rows_among(_IN_FORCE, _subjects(work_ids, owners))}
+    found = {(rule := _RULE.decode(body)).id: rule for (body,) in tx.rows_among(_IN_FORCE, subjects(work_ids, owners))}
     return [rule for _, rule in sorted(found.items()) if rule.expires_at is None or rule.expires_at > tx.now]
 
 
@@ -70,7 +70,7 @@ def store(tx: Transaction, rule: Rule, also_named: Iterable[str] = ()) -> None:
         "body": encode(rule),
     }
     tx.put(rules, [row])
-    tx.put(rule_subjects, [{"subject": each, "rule_id": rule.id} for each in _subjects(work_ids, owners)])
+    tx.put(rule_subjects, [{"subject": each, "rule_id": rule.id} for each in subjects(work_ids, owners)])
 
 
 def anchor(tx: Transaction, rule_id: int, anchors: Mapping[int, Anchor]) -> None:
@@ -93,6 +93,14 @@ def unanchor_versions(tx: Transaction, numbers: Iterable[int]) -> None:
     tx.delete(rule_anchors.c.version, numbers)
 
 
+def unmark_versions(tx: Transaction, numbers: Iterable[int]) -> None:
+    """Take these versions out of the public-domain rules that mark them, which go on marking their other works."""
+    for row in tx.find(rule_anchors.c.version, numbers):
+        if msgpack.decode(row.body, type=Anchor).mark:
+            is_this = (rule_anchors.c.version == row.version) & (rule_anchors.c.rule_id == row.rule_id)
+            tx.run(delete(rule_anchors).where(is_this))
+
+
 def expired(tx: Transaction) -> list[int]:
     return tx.column(select(rules.c.id).where(rules.c.expires <= tx.now.timestamp()))
 
@@ -102,12 +110,12 @@ def search(tx: Transaction, query: RuleQuery) -> RulePage:
     if query.kind:
         filters.append(rules.c.kind == query.kind)
     if query.work:
-        naming = select(rule_subjects.c.rule_id).where(rule_subjects.c.subject.in_(_subjects([query.work], ())))
+        naming = select(rule_subjects.c.rule_id).where(rule_subjects.c.subject.in_(subjects([query.work], ())))
         filters.append(rules.c.id.in_(naming))
     page = select(rules.c.body).where(*filters).order_by(rules.c.id.desc()).offset(query.offset).limit(query.limit)
     return RulePage(list(map(_RULE.decode, tx.column(page))), tx.scalar(select(func.count()).where(*filters)))
 
 
-def _subjects(work_ids: Iterable[str], owners: Iterable[str]) -> set[str]:
+def subjects(work_ids: Iterable[str], owners: Iterable[str]) -> set[str]:
     named = {f"work:{digest(work_id)}" for work_id in set(work_ids) if work_id}
     return named | {f"owner:{key}" for key in map(owner_key, set(owners)) if key}

@@ -33,15 +33,16 @@ entries = _table("entries", {"name": Text}, optional=("expires",), expires=Doubl
 works = _table(
     "works",
     {"id": Text},
-    "verdict",
+    "verdict changed_at",
     optional=("version", "verdict"),
     version=BigInteger,
     verdict=Text,
     owner_key=Text,
     changed_at=Double,
+    text=Text,
     body=LargeBinary,
 )
-"""Every id that was ever used, with its standing verdict."""
+"""Every id that was ever used, with its standing verdict. Only a rejected upload, which has no version, has `text`."""
 
 versions = _table(
     "versions",
@@ -105,7 +106,8 @@ rulings = _table(
     "upload_id",
     "source_id",
     "batch",
-    "at",
+    "decision undone at",
+    "waited_seconds at undone decision",
     optional=("decision",),
     alert_id=Text,
     upload_id=Text,
@@ -145,7 +147,8 @@ alerts = _table(
     "source_id",
     "status opened",
     "opened",
-    optional=("decision",),
+    "upload_owner_key confirmed",
+    optional=("decision", "confirmed"),
     upload_id=Text,
     source_id=Text,
     upload_owner_key=Text,
@@ -158,6 +161,7 @@ alerts = _table(
     score=Double,
     opened=Double,
     updated=Double,
+    confirmed=Double,
     upload_received=Double,
     source_received=Double,
     text=Text,
@@ -171,6 +175,9 @@ events = _table("events", {"position": Serial}, "topic position", "subject", top
 
 tallies = _table("tallies", {"hour": BigInteger, "verdict": Text}, count=BigInteger)
 """How many uploads got each first verdict, by the hour since 1970."""
+
+moments = _table("moments", {}, "at", at=Double, verdict=Text, count=Integer)
+"""The same by the commit, for a period that begins or ends within an hour."""
 
 inbox = _table("inbox", {"position": Serial}, optional=("data",), size=Integer, envelope=LargeBinary, data=LargeBinary)
 """The queue of uploads, when there is no Kafka."""

@@ -51,6 +51,7 @@ class State(msgspec.Struct, kw_only=True):
     inbox_uploads: int = 0
     inbox_bytes: int = 0
     erasures: int = 0
+    has_erased_owners: bool = False
 
     generation: Generation | None = None
     refit_request: int = 0

@@ -45,8 +45,10 @@ class Transaction:
     def flush(self) -> None:
         for table, rows in self._appended.items():
             self.insert(table, rows)
+        self._appended.clear()
         if (body := encode(self.state)) != self._stored_state:
             self.run(_WRITE_STATE, body=body)
+            self._stored_state = body
 
     def run(self, statement: Executable, /, **parameters: Any) -> int:
         """Gives the number of rows that were changed."""

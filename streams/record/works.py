@@ -1,15 +1,17 @@
 """Ids, each with its standing verdict."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 from msgspec.json import Decoder, encode
+from msgspec.structs import asdict, replace
 from sqlalchemy import func, select
 
-from streams.contract.records import Standing, WorkInfo, WorkPage, WorkQuery
+from streams.contract.records import ListedWork, Standing, WorkInfo, WorkPage, WorkQuery
 from streams.contract.uploads import Position
 from streams.record.schema import versions, works
-from streams.record.text import has_words, owner_key
+from streams.record.text import digest, has_words, owner_key, search_text
 from streams.record.transaction import Transaction, among
 
 
@@ -28,6 +30,8 @@ class Work(msgspec.Struct, omit_defaults=True):
     """Of the last verdict that was announced."""
     has_drifted: bool = False
     """The standing differs from that announcement, though not by enough for another."""
+    erased: bool = False
+    """Its owner was erased. Until the id is used again, the record has only a digest of it."""
 
     @property
     def is_pending(self) -> bool:
@@ -37,28 +41,37 @@ class Work(msgspec.Struct, omit_defaults=True):
 _WORK, _INFO = Decoder(Work), Decoder(WorkInfo)
 _CURRENT_INFOS = select(versions.c.info).where(among(versions.c.work_id), versions.c.ended.is_(None))
 _CURRENT_NUMBERS = select(works.c.id, works.c.version).where(among(works.c.id), works.c.version.is_not(None))
+_VERDICTS = select(works.c.id, works.c.verdict).where(among(works.c.id))
+_CURRENT = (
+    select(versions.c.info, works.c.verdict)
+    .join(works, works.c.id == versions.c.work_id)
+    .where(versions.c.ended.is_(None))
+)
+_REJECTED = select(works.c.body, works.c.verdict).where(works.c.verdict == "rejected")
 
 
 def load(tx: Transaction, work_ids: Iterable[str]) -> dict[str, Work]:
     """An id that was never used gives a blank work."""
     work_ids = list(work_ids)
-    found = {row.id: _WORK.decode(row.body) for row in tx.find(works.c.id, work_ids)}
-    return {work_id: found.get(work_id) or Work(work_id) for work_id in work_ids}
+    found = {row.id: row.body for row in tx.find(works.c.id, [*work_ids, *map(_erased_key, work_ids)])}
+
+    def work_of(work_id: str) -> Work:
+        if body := found.get(work_id):
+            return _WORK.decode(body)
+        return replace(_WORK.decode(body), id=work_id) if (body := found.get(_erased_key(work_id))) else Work(work_id)
+
+    return {work_id: work_of(work_id) for work_id in work_ids}
 
 
 def store(tx: Transaction, changed: Iterable[Work]) -> None:
-    rows = [
-        {
-            "id": work.id,
-            "version": work.version,
-            "verdict": work.standing and work.standing.verdict,
-            "owner_key": owner_key(work.standing.owner) if work.standing else "",
-            "changed_at": tx.now.timestamp(),
-            "body": encode(work),
-        }
-        for work in changed
-    ]
-    tx.put(works, rows)
+    tx.put(works, [_row(tx, work) for work in changed])
+
+
+def erase(tx: Transaction, work_ids: Iterable[str]) -> None:
+    """Forget these withdrawn works' ids. What keeps a replay out, and their revisions rising, stays under a digest."""
+    held = load(tx, work_ids)
+    tx.delete(works.c.id, held)
+    store(tx, (Work(work.id, work.seen, revision=work.revision, erased=True) for work in held.values()))
 
 
 def current_numbers(tx: Transaction, work_ids: Iterable[str]) -> dict[str, int]:
@@ -73,15 +86,26 @@ def infos(tx: Transaction, work_ids: Iterable[str]) -> list[WorkInfo]:
     return [found[work_id] for work_id in work_ids if work_id in found]
 
 
+def verdicts(tx: Transaction, work_ids: Iterable[str]) -> dict[str, Any]:
+    return dict(tx.rows_among(_VERDICTS, work_ids))
+
+
 def search(tx: Transaction, query: WorkQuery) -> WorkPage:
-    statement = select(versions.c.info).where(versions.c.ended.is_(None), *has_words(versions.c.text, query.text))
+    """A rejected upload is not in the catalogue, and is listed only if that verdict is asked for."""
+    if query.verdict == "rejected":
+        table, statement = works, _REJECTED.order_by(works.c.changed_at.desc(), works.c.id)
+    else:
+        table, statement = versions, _CURRENT.order_by(versions.c.received.desc(), versions.c.number.desc())
+        if query.verdict:
+            statement = statement.where(works.c.verdict == query.verdict)
     if query.owner:
-        statement = statement.where(versions.c.owner_key == owner_key(query.owner))
-    if query.verdict:
-        statement = statement.join(works, works.c.id == versions.c.work_id).where(works.c.verdict == query.verdict)
-    newest_first = statement.order_by(versions.c.received.desc(), versions.c.number.desc())
-    found = tx.column(newest_first.offset(query.offset).limit(query.limit + 1))
-    return WorkPage([_INFO.decode(info) for info in found[: query.limit]], more=len(found) > query.limit)
+        statement = statement.where(table.c.owner_key == owner_key(query.owner))
+    statement = statement.where(*has_words(table.c.text, query.text)).offset(query.offset).limit(query.limit + 1)
+    found = [
+        ListedWork(**asdict(_rejected_info(body) if table is works else _INFO.decode(body)), verdict=verdict)
+        for body, verdict in tx.rows(statement)
+    ]
+    return WorkPage(found[: query.limit], more=len(found) > query.limit)
 
 
 def count_pending(tx: Transaction) -> tuple[int, int | None]:
@@ -93,3 +117,30 @@ def count_pending(tx: Transaction) -> tuple[int, int | None]:
 def pending_ids(tx: Transaction, waited_seconds: float = 0, limit: int | None = None) -> list[str]:
     waiting = (works.c.verdict == "pending") & (works.c.changed_at <= tx.now.timestamp() - waited_seconds)
     return tx.column(select(works.c.id).where(waiting).order_by(works.c.version).limit(limit))
+
+
+def _erased_key(work_id: str) -> str:
+    """No real id holds a control character."""
+    return f"\1{digest(work_id)}"
+
+
+def _row(tx: Transaction, work: Work) -> dict[str, Any]:
+    standing = work.standing
+    if work.erased:
+        work = replace(work, erased=False) if standing else replace(work, id=_erased_key(work.id))
+    return {
+        "id": work.id,
+        "version": work.version,
+        "verdict": standing and standing.verdict,
+        "owner_key": owner_key(standing.owner) if standing else "",
+        "changed_at": tx.now.timestamp(),
+        "text": search_text(work.id, standing.title, standing.owner) if standing and not work.version else "",
+        "body": encode(work),
+    }
+
+
+def _rejected_info(body: bytes) -> WorkInfo:
+    standing = _WORK.decode(body).standing
+    assert standing is not None
+    at = standing.received_at
+    return WorkInfo(standing.id, standing.owner, standing.title, standing.released, at, at, reference=False)

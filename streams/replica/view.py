@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.json import decode, encode
 from numpy.typing import NDArray
 
-from melstream.melody import Melody
 from melstream.search import Catalogue, Hit
 from streams.record.versions import Rank
 from streams.replica.features import Features
@@ -67,19 +66,14 @@ class View:
         if version is None:
             return search()
         number = version.number
+        if version.info.reference:
+            # Only an audit searches for a reference, and the order in which references were imported says nothing.
+            return search(among=(self.since < version.priority) & (np.arange(len(self.since)) != number))
         promoted = self.since[number + 1 : self.last_number + 1] < version.priority
         if not promoted.any():
             return search(before=number)
         among = np.concatenate([np.ones(number, np.bool_), [False], promoted])
         return search(among=among)
-
-    def all_flagged(self, melody: Melody, among: NDArray[np.bool_]) -> list[Hit]:
-        """Every flagged work in a set. One search lists only a few versions of a tune, so this takes several."""
-        among, found = among.copy(), list[Hit]()
-        while hits := [hit for hit in self.catalogue.search(melody, among=among, top=1) if hit.flagged]:
-            among[[hit.number for hit in hits]] = False
-            found += hits
-        return found
 
     def copy(self) -> "View":
         arrays = {"since": self.since.copy(), "upload_priority": self.upload_priority.copy()}

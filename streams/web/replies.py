@@ -1,6 +1,7 @@
 """JSON replies, downloads, and the one shape that every refusal takes."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import AsyncIterator, Mapping
 
 import msgspec
 from aiohttp import web
@@ -8,6 +9,8 @@ from aiohttp import web
 from streams.contract.wire import Code, Problem
 
 RETRY_AFTER = {"Retry-After": "1"}
+# A reader that takes nothing for this long is dropped. A subscriber then resumes from its last event.
+STALLED_SECONDS = 60
 
 
 class Refusal(Exception):
@@ -34,3 +37,15 @@ def attachment(file_name: str, content_type: str) -> dict[str, str]:
         "Content-Type": f"{content_type}; charset=utf-8",
         "Content-Disposition": f'attachment; filename="{file_name}"',
     }
+
+
+async def send_chunks(
+    request: web.Request, headers: dict[str, str], chunks: AsyncIterator[bytes]
+) -> web.StreamResponse:
+    """The status waits for the first chunk, so that a refusal up to then is an ordinary one."""
+    response = web.StreamResponse(headers=headers)
+    async for chunk in chunks:
+        await response.prepare(request)
+        async with asyncio.timeout(STALLED_SECONDS):
+            await response.write(chunk)
+    return response

@@ -1,16 +1,10 @@
-"""Alerts as CSV that a spreadsheet opens as text and numbers, never as formulas."""
+"""The columns of the alerts' CSV."""
 
-import codecs
-import csv
-import io
-import re
 from collections.abc import Callable, Iterable
 
+from streams.contract.cells import BYTE_ORDER_MARK, as_constant, encode_rows, without_formula
 from streams.contract.events import LinkedAlert
 from streams.contract.records import HistoryEntry
-
-# Where the list separator is a semicolon, a spreadsheet also starts a cell after one, or after a tab or line break.
-_FORMULA_START = re.compile(r"""[;\t\r\n](?=[ \xa0\u3000"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 
 
 def _last_review(alert: LinkedAlert) -> HistoryEntry:
@@ -43,21 +37,14 @@ _COLUMNS: dict[str, Callable[[LinkedAlert], object]] = {
 
 
 def csv_header() -> bytes:
-    """Without the byte-order mark, Excel misreads UTF-8."""
-    return codecs.BOM_UTF8 + _encode([_COLUMNS])
+    return BYTE_ORDER_MARK + encode_rows([_COLUMNS])
 
 
-def csv_rows(alerts: Iterable[LinkedAlert]) -> bytes:
-    return _encode([_as_text(column(alert)) for column in _COLUMNS.values()] for alert in alerts)
+def csv_rows(alerts: Iterable[LinkedAlert], for_spreadsheet: bool = False) -> bytes:
+    """A program reads each id as it is. Only on request is it wrapped, so that a spreadsheet does not convert it."""
 
+    def cell(name: str, value: object) -> object:
+        is_users_text = for_spreadsheet and isinstance(value, str) and not name.endswith("_at")
+        return (is_users_text and as_constant(str(value))) or without_formula(value)
 
-def _as_text(value: object) -> object:
-    if isinstance(value, str) and _FORMULA_START.search(";" + value):
-        return _FORMULA_START.sub(r"\g<0>'", ";" + value)[1:]
-    return value
-
-
-def _encode(rows: Iterable[Iterable[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode()
+    return encode_rows([cell(name, column(alert)) for name, column in _COLUMNS.items()] for alert in alerts)

@@ -48,6 +48,11 @@ def test_every_operation_succeeds_as_documented(api):
     api.call("DELETE", f"/v1/rules/{rule['id']}")
     api.call("DELETE", f"/v1/decisions/{api.decide_many('confirmed', alerts=[alert['id']]).json()['id']}")
     api.call("POST", "/v1/refit")
+    for path in ("/v1/report", "/v1/export"):
+        api.call("GET", path)
+    for method in ("POST", "GET"):
+        api.call(method, "/v1/audit")
+        api.call(method, "/v1/erasure", owner="nobody")
     api.call("DELETE", f"/v1/works/{upload}")
     api.call("DELETE", "/v1/session")
 

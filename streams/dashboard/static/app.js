@@ -15,6 +15,7 @@ import { CaseFamilies, Families } from "./views/families.js";
 import { Operations } from "./views/operations.js";
 import { Queue } from "./views/queue.js";
 import { Rules } from "./views/rules.js";
+import { Report } from "./views/report.js";
 import { SignIn } from "./views/sign-in.js";
 import { Work } from "./views/work.js";
 import { Works } from "./views/works.js";
@@ -27,6 +28,7 @@ const LISTS = new Map(
     works: Works,
     families: Families,
     rules: Rules,
+    report: Report,
     operations: Operations,
   }),
 );

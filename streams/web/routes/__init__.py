@@ -3,6 +3,7 @@
 from streams.web.routes import (
     alerts,
     cases,
+    catalogue,
     comparisons,
     decisions,
     excerpts,
@@ -30,6 +31,7 @@ ENDPOINTS = [
         webhooks,
         session,
         operations,
+        catalogue,
     )
     for endpoint in module.route
 ]

@@ -1,6 +1,5 @@
 """The queue of alerts: in pages, as a download, and live."""
 
-import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
 from typing import Annotated, Any, get_args
@@ -15,14 +14,12 @@ from streams.contract.events import LinkedAlert, Topic
 from streams.contract.records import AlertOrder, AlertQuery, Decision, Status
 from streams.contract.wire import LinkedPage
 from streams.web.endpoints import ALERTS, Call, Endpoints, Moment, Offset, Parameters, Text, parse_moment
-from streams.web.replies import attachment
+from streams.web.replies import attachment, send_chunks
 from streams.web.spreadsheet import csv_header, csv_rows
 
 MAX_PAGE = 1000
 EXPORT_PAGE = 250
 KEEP_ALIVE_SECONDS = 15
-# A reader that takes nothing for this long is dropped. A subscriber then resumes from its last event.
-STALLED_SECONDS = 60
 
 route = Endpoints()
 
@@ -51,6 +48,7 @@ class AlertFilter(Parameters):
 
     def to_query(self) -> AlertQuery:
         fields = msgspec.structs.asdict(self)
+        fields.pop("spreadsheet", None)
         statuses = _listed(fields.pop("status"), Status, "a status")
         for name in ("opened_from", "opened_before"):
             fields[name] = fields[name] and parse_moment(fields[name], name)
@@ -61,6 +59,10 @@ class AlertSearch(AlertFilter):
     grouped: Annotated[bool, Meta(description="Keep each upload's alerts together, and count in uploads.")] = False
     offset: Offset = 0
     limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = 50
+
+
+class CsvExport(AlertFilter):
+    spreadsheet: Annotated[bool, Meta(description='Write an id such as 007 as ="007", so that it stays text.')] = False
 
 
 class Subscription(Parameters):
@@ -78,16 +80,16 @@ async def list_alerts(call: Call, query: AlertSearch) -> LinkedPage:
 
 
 @route("GET /v1/alerts.csv", ALERTS, {200: "text/csv"})
-async def export_csv(call: Call, query: AlertFilter) -> web.StreamResponse:
+async def export_csv(call: Call, query: CsvExport) -> web.StreamResponse:
     """Every alert that passes the filters, safe to open in a spreadsheet."""
 
     async def chunks() -> AsyncIterator[bytes]:
         header = csv_header()
         async for alerts in _pages(call, query):
-            yield header + csv_rows(alerts)
+            yield header + csv_rows(alerts, query.spreadsheet)
             header = b""
 
-    return await _send(call, attachment("alerts.csv", "text/csv"), chunks())
+    return await send_chunks(call.request, attachment("alerts.csv", "text/csv"), chunks())
 
 
 @route("GET /v1/alerts.json", ALERTS, {200: list[LinkedAlert]})
@@ -102,7 +104,7 @@ async def export_json(call: Call, query: AlertFilter) -> web.StreamResponse:
                 separator = b",\n"
         yield b"\n]\n" if separator == b",\n" else b"[]\n"
 
-    return await _send(call, attachment("alerts.json", "application/json"), chunks())
+    return await send_chunks(call.request, attachment("alerts.json", "application/json"), chunks())
 
 
 async def _pages(call: Call, filters: AlertFilter) -> AsyncIterator[list[LinkedAlert]]:
@@ -123,7 +125,7 @@ async def follow_alerts(call: Call, query: Subscription) -> web.StreamResponse:
     topics = _listed(query.events, Topic, "a kind of event") or ("alerts",)
     headers = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
     with call.until_shutdown():
-        return await _send(call, headers, _events(call, position, topics, query.heartbeat))
+        return await send_chunks(call.request, headers, _events(call, position, topics, query.heartbeat))
 
 
 async def _events(
@@ -147,13 +149,3 @@ async def _events(
         if time.monotonic() >= due:
             due = time.monotonic() + interval_seconds
             yield heartbeat
-
-
-async def _send(call: Call, headers: dict[str, str], chunks: AsyncIterator[bytes]) -> web.StreamResponse:
-    """The status waits for the first chunk, so that a refusal up to then is an ordinary one."""
-    response = web.StreamResponse(headers=headers)
-    async for chunk in chunks:
-        await response.prepare(call.request)
-        async with asyncio.timeout(STALLED_SECONDS):
-            await response.write(chunk)
-    return response

@@ -12,8 +12,9 @@ from melstream.formats import read_score
 from melstream.matching.results import Match
 from melstream.melody import melody_of
 from melstream.packs import unpack
+from streams.contract.catalogue import CheckedFile
 from streams.contract.errors import Invalid
-from streams.contract.records import Alert, Standing, WorkInfo, alert_id
+from streams.contract.records import Alert, WorkInfo, alert_id
 from streams.dashboard.evidence import render_evidence
 from streams.dashboard.exhibit import Exhibit, holding
 from streams.dashboard.precedence import WhoCameFirst, who_came_first
@@ -51,8 +52,7 @@ class Comparison(msgspec.Struct, frozen=True):
     """Null for a file."""
 
 
-class Check(msgspec.Struct, frozen=True):
-    standing: Standing
+class Check(CheckedFile, frozen=True):
     roll: Roll | None
     """Null for a rejected file."""
 
@@ -71,10 +71,14 @@ async def get_comparison_evidence(call: Call, query: Pair) -> web.Response:
 
 @route("POST /v1/check", REVIEW, takes_file=True)
 async def check_file(call: Call, query: CheckAs) -> Check:
-    """The verdict that a file would get. Nothing is stored and no alert is raised."""
+    """The verdict that a file would get, and every stored work that has its tune.
+
+    Nothing is stored and no alert is raised.
+    """
     async with call.services.files.read(call.request) as data:
         standing, melody = await call.monitor.check(data, query.owner)
-    return Check(standing, await asyncio.to_thread(roll_of, melody) if melody else None)
+    uses = await call.monitor.uses(melody) if melody else []
+    return Check(standing, uses, len(uses), await asyncio.to_thread(roll_of, melody) if melody else None)
 
 
 @route("POST /v1/check/members", REVIEW, {200: "multipart/form-data", 204: None}, takes_file=True)

@@ -7,6 +7,7 @@ from aiohttp import web
 from msgspec import Meta
 from msgspec.structs import asdict, replace
 
+from melstream.matching.results import Verdict
 from streams.contract.records import Metadata, Standing, WorkPage, WorkQuery, check_id, now
 from streams.dashboard.rolls import Roll, roll_of
 from streams.web.bodies import TooLarge
@@ -35,6 +36,8 @@ class RejectedUpload(Standing, frozen=True, kw_only=True):
 
 class WorkSearch(Parameters):
     text: Text = ""
+    owner: Annotated[Text, Meta(description="The stated owner's whole name.")] = ""
+    verdict: Literal[Verdict, "pending"] | None = None
     offset: Offset = 0
     limit: Annotated[int, Meta(ge=1, le=200)] = 20
 
@@ -97,7 +100,10 @@ async def find_work(call: Call, query: ById) -> Standing:
 
 @route("GET /v1/works", REVIEW)
 async def search_works(call: Call, query: WorkSearch) -> WorkPage:
-    """Search the catalogue by id, title or owner."""
+    """Search the catalogue by id, title or owner, newest first.
+
+    A rejected upload is not in the catalogue, and is listed only with `verdict=rejected`.
+    """
     return await call.monitor.works(WorkQuery(**asdict(query)))
 
 

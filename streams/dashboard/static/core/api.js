@@ -66,7 +66,7 @@ export const api = {
 
   alerts: (query, signal) => get("alerts", { ...query, grouped: true }, signal),
   streamUrl: (heartbeat) => url("alerts/stream", { heartbeat }),
-  exportUrl: (format, query) => url(`alerts.${format}`, query),
+  exportUrl: (format, query) => url(`alerts.${format}`, { ...query, spreadsheet: format === "csv" || null }),
 
   alert: (id, signal) => get(casePath(id), {}, signal),
   caseWorks: (id, signal) => get(casePath(id, "works"), {}, signal),
@@ -107,5 +107,11 @@ export const api = {
   checkEvidenceUrl: (file, source) => url("check/evidence", { source, name: file.name }),
 
   families: (query, signal) => get("families", query, signal),
+  report: (period, signal) => get("report", period, signal),
+  auditProgress: (signal) => get("audit", {}, signal),
+  startAudit: () => request("POST", url("audit")),
+  previewErasure: (owner, signal) => get("erasure", { owner }, signal),
+  eraseOwner: (owner, close_open_cases) => request("POST", url("erasure", { owner, close_open_cases })),
+  everythingUrl: () => url("export"),
   operations: (signal) => get("operations", {}, signal),
 };

@@ -26,7 +26,9 @@ async function outcomeFor(entry, signal) {
   if (refusal) return rejection(refusal);
   try {
     const members = !unpacked && !(await isPlainMidi(file)) && (await api.members(file, signal));
-    return members ? { members } : { standing: (await api.check(file, checkOwner.get(), signal)).standing };
+    if (members) return { members };
+    const { standing, uses } = await api.check(file, checkOwner.get(), signal);
+    return { standing, uses };
   } catch (error) {
     // A file over the limit is refused unread, which to a reviewer is one more verdict.
     if (error.status === TOO_LARGE) return rejection(error.message);

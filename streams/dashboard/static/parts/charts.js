@@ -89,6 +89,10 @@ export function Elbow({ kValues, errors, chosenK }) {
   return html`<${Chart} ...${{ title, draw }} labels=${kValues.map(number)} values=${errors} />`;
 }
 
+export const Tile = ({ label, figure, detail }) => html`
+  <div class="card"><dt>${label}</dt><dd class="figure">${figure}</dd><dd class="muted small">${detail}</dd></div>
+`;
+
 /** `rows` are `[label, count, tone]`. */
 export function Tally({ rows }) {
   const most = Math.max(1, ...rows.map(([, count]) => count));

@@ -13,6 +13,7 @@ const SECTIONS = [
   ["works", "Works", "w"],
   ["families", "Families", "f"],
   ["rules", "Rules", "r"],
+  ["report", "Report", "p"],
   ["operations", "Operations", "o"],
 ];
 const CONNECTION_WORDS = { connecting: "Connecting", live: "Live", lost: "Connection lost" };

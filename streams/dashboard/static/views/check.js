@@ -16,6 +16,7 @@ import { Icon } from "../parts/icons.js";
 import { Name, Verdict, wordsFor } from "../parts/labels.js";
 import { MatchTable, sourceOf } from "../parts/matches.js";
 import { Empty, Loaded } from "../parts/states.js";
+import { Uses } from "../parts/uses.js";
 
 const VERDICT_SENTENCES = {
   flagged: "It is similar to an earlier work, and would be flagged.",
@@ -69,7 +70,8 @@ function Result({ entry, list, params }) {
   const matches = entry.standing?.matches ?? [];
   const strong = matches.filter((match) => match.flagged || match.exemption);
   const listed = [...strong, ...matches.filter((match) => !strong.includes(match)).slice(0, WEAK_MATCHES_SHOWN)];
-  const selected = listed.find((match) => match.work === params.source) ?? listed[0];
+  const uses = (entry.standing && entry.uses) ?? [];
+  const selected = [...listed, ...uses].find((match) => match.work === params.source) ?? listed[0];
   const addressOf = (match) => address("check", "", { ...params, source: match.work, passage: "" });
 
   const show = ({ verdict, reason }) => html`
@@ -79,8 +81,9 @@ function Result({ entry, list, params }) {
     ${selected && html`
       <div class="with-aside">
         <${Pair} key=${selected.work} ...${{ entry, params }} match=${selected} />
-        <aside>
+        <aside class="stack">
           <${Card} title="Closest works" flush><${MatchTable} matches=${listed} ...${{ selected, addressOf }} /><//>
+          ${uses.length > 0 && html`<${Uses} ...${{ uses, selected, addressOf }} />`}
         </aside>
       </div>
     `}

@@ -4,7 +4,7 @@ import { html } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
 import { age, brief, clock, counted, number } from "../core/format.js";
 import { useInterval, useLoad, useTitle } from "../core/hooks.js";
-import { Columns, Elbow, Series, Tally } from "../parts/charts.js";
+import { Columns, Elbow, Series, Tally, Tile } from "../parts/charts.js";
 import { Card, PageHead } from "../parts/controls.js";
 import { Chip, TONES, wordsFor } from "../parts/labels.js";
 import { Loaded, Notice } from "../parts/states.js";
@@ -23,10 +23,6 @@ function timeAgo(time, latest) {
   const seconds = Math.round((new Date(latest) - new Date(time)) / 1000);
   return seconds ? `−${clock(seconds)}` : "now";
 }
-
-const Tile = ({ label, figure, detail }) => html`
-  <div class="card"><dt>${label}</dt><dd class="figure">${figure}</dd><dd class="muted small">${detail}</dd></div>
-`;
 
 /** Each column holds twice the sizes of the one before, since a few clusters are far larger than the rest. */
 function ClusterSizes({ sizes }) {

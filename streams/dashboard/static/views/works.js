@@ -1,14 +1,18 @@
-// The catalogue, to find a work in.
+// The catalogue, to find a work in, and what can be done to it as a whole.
 
 import { html } from "../vendor/htm-preact.js";
 import { api } from "../core/api.js";
 import { useLoad, useTitle } from "../core/hooks.js";
 import { setParams } from "../core/route.js";
-import { PageHead, Pager, Search, pageIn, useRowKeys } from "../parts/controls.js";
-import { Age, Owner, Stated, WorkLink } from "../parts/labels.js";
+import { PageHead, Pager, PatientInput, Search, Select, pageIn, useRowKeys } from "../parts/controls.js";
+import { Icon } from "../parts/icons.js";
+import { Age, Owner, Stated, Verdict, WorkLink, wordsFor } from "../parts/labels.js";
 import { Empty, Loaded } from "../parts/states.js";
+import { AuditReferences, EraseOwner } from "./upkeep.js";
 
 const WORKS_PER_PAGE = 25;
+const VERDICTS = ["clear", "flagged", "too_short", "pending", "rejected"];
+const VERDICT_CHOICES = { "": "Any verdict", ...Object.fromEntries(VERDICTS.map((name) => [name, wordsFor(name)])) };
 
 const Table = ({ works }) => html`
   <table class="listing">
@@ -18,6 +22,7 @@ const Table = ({ works }) => html`
         <th>Stated owner</th>
         <th class="medium wide-only">Claimed release date</th>
         <th class="medium wide-only">Arrived</th>
+        <th class="slim">Verdict</th>
       </tr>
     </thead>
     <tbody>
@@ -30,18 +35,22 @@ const Table = ({ works }) => html`
           <td><span class="clip"><${Owner} work=${work} /></span></td>
           <td class="wide-only"><${Stated} text=${work.released} /></td>
           <td class="wide-only muted"><${Age} time=${work.received_at} />${work.reference && ", as a reference"}</td>
+          <td><${Verdict} verdict=${work.verdict} /></td>
         </tr>
       `)}
     </tbody>
   </table>
 `;
 
-export function Works({ params }) {
+export function Works({ params, session }) {
   useTitle("Works");
   useRowKeys();
   const page = pageIn(params);
-  const query = { text: params.text, offset: (page - 1) * WORKS_PER_PAGE, limit: WORKS_PER_PAGE };
+  const filters = { text: params.text, owner: params.owner, verdict: VERDICTS.find((name) => name === params.verdict) };
+  const query = { ...filters, offset: (page - 1) * WORKS_PER_PAGE, limit: WORKS_PER_PAGE };
   const found = useLoad((signal) => api.works(query, signal), [query], { keep: true });
+  const filterBy = (name) => (value) => setParams({ [name]: value, page: "" });
+  const owner = params.owner?.trim();
 
   function show({ works, more }) {
     if (works.length || page > 1) {
@@ -50,21 +59,28 @@ export function Works({ params }) {
         ${(more || page > 1) && html`<${Pager} ...${{ page, more }} onPage=${(page) => setParams({ page })} />`}
       `;
     }
-    if (params.text) return html`<${Empty} icon="search" title="No work fits this search" />`;
+    if (Object.values(filters).some(Boolean)) return html`<${Empty} icon="search" title="No work fits this search" />`;
     return html`
       <${Empty} icon="notes" title="The catalogue is empty">
         <p>Load reference works with <code>melstream import FOLDER</code>. Uploads join it as they arrive.</p>
       <//>
     `;
   }
+  // The export may be larger than the browser's memory, so it is a plain link.
   return html`
-    <${PageHead} title="Works" />
+    <${PageHead} title="Works">
+      ${owner && html`<${EraseOwner} key=${owner} ...${{ owner, session }} onErased=${found.reload} />`}
+      <${AuditReferences} />
+      <a class="button" href=${api.everythingUrl()} download><${Icon} name="download" />Export everything</a>
+    <//>
     <section class="card" aria-label="Works" aria-busy=${found.loading}>
       <div class="filters" role="search">
-        <${Search}
-          label="Search titles, owners and ids" value=${params.text}
-          onSettled=${(text) => setParams({ text, page: "" })}
+        <${Search} label="Search titles, owners and ids" value=${params.text} onSettled=${filterBy("text")} />
+        <${PatientInput}
+          class="owner" aria-label="Owner" placeholder="Owner’s whole name" value=${params.owner}
+          onSettled=${filterBy("owner")}
         />
+        <${Select} label="Verdict" value=${filters.verdict} options=${VERDICT_CHOICES} onPick=${filterBy("verdict")} />
       </div>
       <${Loaded} from=${found} show=${show} />
     </section>

@@ -1,0 +1,108 @@
+"""Everything that a monitor holds, as a zip of JSON Lines and the original files, for use without melstream.
+
+The record is read a page at a time, so that a slow download holds nothing up.
+"""
+
+import asyncio
+import io
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from msgspec.json import decode, encode
+from msgspec.structs import asdict
+from sqlalchemy import Table, select
+
+from melstream.errors import RefusedFile
+from melstream.identifying import identify
+from streams.contract.records import FORMAT_VERSION, now
+from streams.record import events, schema, versions
+from streams.record.database import Database
+from streams.record.originals import Originals
+from streams.record.transaction import Transaction
+from streams.record.works import Work
+
+ROWS_A_PAGE = 250
+FILES_A_PAGE = 8
+
+
+def _verdict(row: Any) -> bytes | None:
+    standing = decode(row.body, type=Work).standing
+    return encode(standing) if standing else None
+
+
+def _decision(row: Any) -> bytes:
+    columns = {"alert": row.alert_id, "batch": row.batch, "reviewer": row.reviewer, "undone": row.undone}
+    return encode(columns | decode(row.body))
+
+
+def _event(row: Any) -> bytes:
+    return encode({"position": events.position_text(row.position)} | decode(row.body))
+
+
+_LISTS: dict[str, tuple[Table, Callable[[Any], bytes | None]]] = {
+    "verdicts.jsonl": (schema.works, _verdict),
+    "alerts.jsonl": (schema.alert_bodies, lambda row: row.body),
+    "decisions.jsonl": (schema.rulings, _decision),
+    "rules.jsonl": (schema.rules, lambda row: row.body),
+    "events.jsonl": (schema.events, _event),
+}
+
+
+class _Outlet(io.RawIOBase):
+    """Collects what the zip writes. It cannot seek, so the zip never goes back to what has been sent."""
+
+    def __init__(self) -> None:
+        self._chunks: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self._chunks.append(bytes(data))
+        return len(data)
+
+    def take(self) -> bytes:
+        chunks, self._chunks = self._chunks, []
+        return b"".join(chunks)
+
+
+async def archive(database: Database, originals: Originals) -> AsyncIterator[bytes]:
+    outlet = _Outlet()
+    with ZipFile(outlet, "w", ZIP_DEFLATED, compresslevel=1) as zipped:
+        zipped.writestr("export.json", encode({"format_version": FORMAT_VERSION, "made_at": now()}))
+        for name, (table, line_of) in _LISTS.items():
+            with zipped.open(name, "w", force_zip64=True) as member:
+                async for rows in _pages(database, table, ROWS_A_PAGE):
+                    lines = (line + b"\n" for row in rows if (line := line_of(row)))
+                    await asyncio.to_thread(member.writelines, lines)
+                    yield outlet.take()
+        listing = []
+        async for rows in _pages(database, schema.versions, FILES_A_PAGE):
+            page = list((await database.read(versions.load, [row.number for row in rows])).values())
+            kept = [each for each in page if each.keeps_its_file]
+            files = dict(zip((each.number for each in kept), await originals.read(kept), strict=True))
+            for version in page:
+                path = await asyncio.to_thread(_add_file, zipped, str(version.number), files.get(version.number))
+                facts = {"sha256": version.sha256, "ended": version.ended, "file": path}
+                listing.append(encode(asdict(version.info) | facts) + b"\n")
+            yield outlet.take()
+        await asyncio.to_thread(zipped.writestr, "works.jsonl", b"".join(listing))
+    yield outlet.take()
+
+
+def _add_file(zipped: ZipFile, stem: str, data: bytes | None) -> str | None:
+    """An id can hold anything, so it never becomes a path."""
+    if data is None:
+        return None
+    name = f"files/{stem}"
+    with suppress(RefusedFile):
+        name += ".mid" if (kind := identify(data)) == "midi" else f".{kind}"
+    zipped.writestr(name, data)
+    return name
+
+
+async def _pages(database: Database, table: Table, size: int) -> AsyncIterator[Sequence[Any]]:
+    [key] = table.primary_key
+    statement = first = select(table).order_by(key).limit(size)
+    while rows := await database.read(Transaction.rows, statement):
+        yield rows
+        statement = first.where(key > rows[-1]._mapping[key])

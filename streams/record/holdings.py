@@ -1,0 +1,69 @@
+"""Finds what belongs to one owner, and what else in the record is tied to it."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from msgspec.json import decode
+from sqlalchemy import select
+
+from streams.contract.events import CloudEvent
+from streams.contract.records import Standing
+from streams.record import schema, versions, works
+from streams.record.scrubbing import mentioning
+from streams.record.text import owner_key
+from streams.record.transaction import Transaction, among
+from streams.rules.facts import Version
+from streams.rules.owners import plain_owner
+
+
+@dataclass(frozen=True, slots=True)
+class Holdings:
+    spellings: set[str]
+    """The ways in which the owner's name has been written."""
+    ids: set[str]
+    """The ids whose latest file is the owner's, be it held, withdrawn or rejected."""
+    versions: list[Version]
+    """Every version of those ids, and the owner's versions of ids that have passed to someone else."""
+    kept: set[str]
+    """The ids with a version of the owner's that a hold or a block keeps."""
+
+
+def of_owner(tx: Transaction, owner: str) -> Holdings:
+    key, owned = owner_key(owner), versions.of_owners(tx, [owner])
+    standing_ids = tx.column(select(schema.works.c.id).where(schema.works.c.owner_key == key))
+    held = works.load(tx, [*standing_ids, *(each.info.id for each in owned)])
+    stated = [owner, *(each.info.owner for each in owned), *(it.standing.owner for it in held.values() if it.standing)]
+    spellings = {each.strip() for each in stated if owner_key(each) == key} | {plain_owner(owner)}
+    spellings.add(unicodedata.normalize("NFD", plain_owner(owner)))
+    held |= works.load(tx, _rejected_ids(tx, key, spellings))
+
+    history = sorted(versions.of_works(tx, held), key=lambda each: each.number)
+    last_owners = {each.info.id: each.info.owner for each in history}
+    last_owners |= {work.id: work.standing.owner for work in held.values() if work.standing}
+    ids = {work_id for work_id in held if owner_key(last_owners.get(work_id, owner)) == key}
+    theirs = [each for each in history if each.info.id in ids or owner_key(each.info.owner) == key]
+    return Holdings(spellings, ids, theirs, {each.info.id for each in theirs if each.blocked or each.held})
+
+
+def alerts_on(tx: Transaction, work_ids: Iterable[str]) -> list[str]:
+    """The ids of the alerts that have one of these works on either side."""
+    columns, work_ids = schema.alerts.c, list(work_ids)
+    sides = (select(columns.id).where(among(side)) for side in (columns.upload_id, columns.source_id))
+    return list({row.id for side in sides for row in tx.rows_among(side, work_ids)})
+
+
+def open_cases_against(tx: Transaction, holdings: Holdings) -> int:
+    """Other owners' undecided cases that would close with these works. A blocked work goes on holding its copies."""
+    columns = schema.alerts.c
+    leaving = (each.info.id for each in holdings.versions if not (each.ended or each.blocked))
+    cases = tx.rows_among(select(columns.upload_id, columns.status).where(among(columns.source_id)), leaving)
+    return sum(row.status == "open" and row.upload_id not in holdings.ids for row in cases)
+
+
+def _rejected_ids(tx: Transaction, key: str, spellings: set[str]) -> set[str]:
+    """Once a rejected upload has been withdrawn, only its verdict in the log says whose it was."""
+    events = schema.events.c
+    rows = tx.find(events.position, mentioning(tx, events.position, spellings, events.topic == "verdicts"))
+    verdicts = (decode(row.body, type=CloudEvent[Standing]).data for row in rows)
+    return {each.id for each in verdicts if each.verdict == "rejected" and owner_key(each.owner) == key}

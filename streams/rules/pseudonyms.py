@@ -1,0 +1,118 @@
+"""Takes one owner's name, ids and titles out of stored facts.
+
+Each name gives way to the same pseudonym everywhere. So whatever followed from the facts for other owners, such as a
+confirmed case or a licence, still follows.
+"""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+from msgspec.structs import asdict, replace
+
+from melstream.matching.results import Match
+from streams.contract.records import Alert, SourceMatch, Standing, WorkInfo, alert_id
+from streams.contract.rules import Dispute, Rule
+from streams.rules.facts import Ruling, Seen
+from streams.rules.owners import plain_owner
+
+ERASED = "[erased]"
+ERASED_REASON = "One of the two works has been erased."
+
+Named = TypeVar("Named", WorkInfo, Standing, SourceMatch, Seen)
+Matched = TypeVar("Matched", Match, SourceMatch)
+AnyAlert = TypeVar("AnyAlert", bound=Alert)
+
+
+class Pseudonyms:
+    """`ids` maps the owner's work ids to their pseudonyms. The `kept` works are left as they are."""
+
+    def __init__(
+        self, spellings: Collection[str], pseudonym: str, ids: Mapping[str, str], kept: Collection[str]
+    ) -> None:
+        self.spellings = spellings
+        self.ids = ids
+        self.alert_ids: dict[str, str] = {}
+        """The new id of each alert that has been given one. An alert's id is made from its works' ids."""
+        self._owners = set(map(plain_owner, spellings))
+        self._pseudonym = pseudonym
+        self._kept = kept
+
+    def id(self, work_id: str) -> str:
+        return self.ids.get(work_id, work_id)
+
+    def owner(self, owner: str) -> str:
+        return self._pseudonym if plain_owner(owner) in self._owners else owner
+
+    def is_theirs(self, work_id: str, owner: str) -> bool:
+        """An id may have had versions from others. One with no stated owner goes with the id."""
+        return work_id not in self._kept and (plain_owner(owner) in self._owners if owner else work_id in self.ids)
+
+    def work(self, named: Named) -> Named:
+        field = "id" if isinstance(named, WorkInfo | Standing) else "work"
+        work_id = getattr(named, field)
+        changes = {field: self.id(work_id)}
+        if self.is_theirs(work_id, named.owner):
+            changes |= {name: "" for name in ("title", "released") if hasattr(named, name)}
+            changes["owner"] = self.owner(named.owner)
+        return replace(named, **changes)
+
+    def standing(self, standing: Standing) -> Standing:
+        def source(match: SourceMatch) -> SourceMatch:
+            renamed = self.work(without_names(match, "source") if self.is_theirs(match.work, match.owner) else match)
+            return replace(renamed, alert=match.alert and alert_id(self.id(standing.id), renamed.work))
+
+        return replace(self.work(standing), matches=tuple(map(source, standing.matches)))
+
+    def alert(self, alert: AnyAlert) -> AnyAlert:
+        """Under the id that it has, which is the one that subscribers know."""
+        match, dispute, words = alert.match, alert.dispute, list[str]()
+        for side, info in (("query", alert.upload), ("source", alert.source)):
+            if self.is_theirs(info.id, info.owner):
+                match, dispute = without_names(match, side), None if side == "query" else dispute
+                words += [info.title, *self.ids.keys() & {info.id}]
+        return replace(
+            alert,
+            upload=self.work(alert.upload),
+            source=self.work(alert.source),
+            match=match,
+            dispute=dispute and self.text(dispute, words),
+            history=tuple(replace(entry, note=self.text(entry.note, words)) for entry in alert.history),
+        )
+
+    def ruling(self, ruling: Ruling) -> Ruling:
+        return replace(ruling, upload=self.work(ruling.upload), source=self.work(ruling.source))
+
+    def rule(self, rule: Rule, titles: Mapping[str, Collection[str]]) -> Rule:
+        """`titles` are those that each of the owner's ids has had."""
+        fields: dict[str, Any] = asdict(rule.terms)
+        named = [*fields.get("works", ()), *(fields.get(name, "") for name in ("work", "to_work", "copy"))]
+        words = [word for work_id in named if work_id in self.ids for word in (work_id, *titles.get(work_id, ()))]
+        for name, value in fields.items():
+            if name in ("work", "to_work", "copy", "works", "owner", "to_owner", "owners"):
+                rename = self.owner if "owner" in name else self.id
+                fields[name] = rename(value) if isinstance(value, str) else tuple(map(rename, value))
+            elif name == "alert":
+                fields[name] = self.alert_ids.get(value, value)
+            elif isinstance(value, str):
+                fields[name] = self.text(value, words)
+        if isinstance(rule.terms, Dispute) and rule.terms.work in self.ids:
+            fields["statement"] = ERASED
+        return replace(rule, terms=replace(rule.terms, **fields), note=self.text(rule.note, words))
+
+    def text(self, text: str, words: Collection[str] = ()) -> str:
+        """A reviewer's or an uploader's own words, without the owner's name or any of these."""
+        if not text:
+            return text
+        longest_first = sorted(filter(None, {*self.spellings, *words}), key=len, reverse=True)
+        # Letters of scripts that put no spaces between words may touch a name.
+        pattern = rf"(?<![a-z0-9])(?:{'|'.join(map(re.escape, longest_first))})(?![a-z0-9])"
+        return re.sub(pattern, ERASED, text, flags=re.IGNORECASE)
+
+
+def without_names(match: Matched, side: str) -> Matched:
+    """A passage names its track and its file in a pack, and the reason may repeat them."""
+    passages = (
+        replace(passage, **{side: replace(getattr(passage, side), part="", member="")}) for passage in match.passages
+    )
+    return replace(match, passages=tuple(passages), reason=ERASED_REASON)

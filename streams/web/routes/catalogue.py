@@ -1,0 +1,85 @@
+"""The catalogue as a whole: a period's report, the audit of the references, erasing an owner, and the export."""
+
+from contextlib import aclosing
+from datetime import date, datetime, timedelta
+from typing import Annotated
+
+from aiohttp import web
+from msgspec import Meta
+
+from streams.contract.catalogue import AuditProgress, Erasure, Report
+from streams.contract.errors import Invalid
+from streams.web.endpoints import PUBLISH, REVIEW, Call, Endpoints, Parameters, Text, parse_moment
+from streams.web.replies import attachment, send_chunks
+
+route = Endpoints()
+
+
+class Period(Parameters):
+    start: Annotated[Text, Meta(description="The first day, or a time. With no time zone, it is in UTC.")] = ""
+    end: Annotated[Text, Meta(description="The last day, which is included, or a time, which is not.")] = ""
+
+
+class ByOwner(Parameters):
+    owner: Text
+
+
+class Erase(ByOwner):
+    close_open_cases: Annotated[bool, Meta(description="Go on even if that releases others' undecided uploads.")] = (
+        False
+    )
+
+
+@route("GET /v1/report", REVIEW)
+async def get_report(call: Call, query: Period) -> Report:
+    """The uploads, verdicts and decisions of a period, and the owners with the most confirmed cases."""
+    start = parse_moment(query.start, "start") if query.start else None
+    end = _end_of(query.end) if query.end else None
+    if start and end and end <= start:
+        raise Invalid("the period must end after it starts")
+    return await call.monitor.report(start, end)
+
+
+@route("POST /v1/audit", REVIEW)
+async def start_audit(call: Call) -> AuditProgress:
+    """Search each reference among those that rank before it, in the background, and queue the cases."""
+    return await call.monitor.start_audit()
+
+
+@route("GET /v1/audit", REVIEW)
+async def get_audit(call: Call) -> AuditProgress:
+    """How far the audit of the references has got."""
+    return await call.monitor.audit_progress()
+
+
+@route("GET /v1/erasure", REVIEW)
+async def preview_erasure(call: Call, query: ByOwner) -> Erasure:
+    """What erasing this owner would do. Nothing changes."""
+    return await call.monitor.preview_erasure(query.owner)
+
+
+@route("POST /v1/erasure", REVIEW)
+async def erase_owner(call: Call, query: Erase) -> Erasure:
+    """Withdraw an owner's works, and take their name, ids and titles out of the record. It cannot be undone.
+
+    The token needs the right to publish as well. 409 if other owners' uploads have open cases against the works.
+    """
+    await call.services.access.require(call.request, PUBLISH)
+    return await call.monitor.erase_owner(query.owner, query.close_open_cases)
+
+
+@route("GET /v1/export", REVIEW, {200: "application/zip"})
+async def export_everything(call: Call) -> web.StreamResponse:
+    """The works with their files, and the verdicts, alerts, decisions, rules and events as JSON Lines, in one zip."""
+    headers = attachment("melstream-export.zip", "application/zip") | {"Content-Type": "application/zip"}
+    with call.until_shutdown():
+        async with aclosing(call.monitor.export()) as chunks:
+            return await send_chunks(call.request, headers, chunks)
+
+
+def _end_of(text: str) -> datetime | None:
+    """A day with no time ends as the next one begins."""
+    moment = parse_moment(text, "end")
+    if len(text) > len(date.min.isoformat()):
+        return moment
+    return None if moment.date() == date.max else moment + timedelta(days=1)

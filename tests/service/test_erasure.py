@@ -1,0 +1,114 @@
+"""An erasure beside the things that could undo it, or that it must not undo: replays, queues, holds and blocks."""
+
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from streams.contract.records import Metadata, WorkQuery, now
+from streams.contract.rules import Block, Hold, Licence, OwnerGroup, Rule, RuleQuery
+from streams.contract.uploads import Upload
+from streams.record import deferred, faults, inbox, schema
+from tests import music
+from tests.service.brokers import commit_offsets
+from tests.service.scenes import platform_on, staged
+
+OWNER = "Zqxowner"
+
+
+async def tables_that_name_the_owner(scene):
+    def search(tx):
+        tables = schema.metadata.tables.values()
+        return [
+            it.name for it in tables if any(name in repr(tx.rows(select(it))).lower() for name in ("zqxo", "zqxid"))
+        ]
+
+    await scene.settle()
+    return await scene.database.read(search)
+
+
+async def make(scene, terms):
+    return await scene.monitor.make_rule(Rule(terms=terms, made_at=now()))
+
+
+async def test_a_replay_of_the_topic_brings_nothing_back_and_queued_uploads_are_dropped(cluster_settings):
+    async with staged(cluster_settings) as scene:
+        await scene.put("zqxid-1", music.song(1))
+        await scene.put("zqxid-1", music.song(1), owner=OWNER)
+        await scene.put("zqxid-junk", b"junk", owner=OWNER)
+        await scene.put("zqxid-gone", music.song(2), owner=OWNER)
+        await scene.monitor.withdraw("zqxid-gone")
+    async with platform_on(cluster_settings) as platform:
+        await platform.send("zqxid-queued", music.song(3), owner=OWNER)
+    async with staged(replace(cluster_settings, agents=False)) as scene:
+        assert (await scene.monitor.erase_owner(OWNER)).works == 3
+    await commit_offsets(cluster_settings, {0: 0, 1: 0})
+
+    async with staged(cluster_settings) as scene, platform_on(cluster_settings) as platform:
+        for partition in (0, 1):
+            await platform.send(f"last-{partition}", music.song(1 + 2 * partition), partition)
+            assert (await platform.verdicts(f"last-{partition}"))[0]["verdict"] == "clear"
+        assert len((await scene.monitor.works(WorkQuery())).works) == 2
+        assert await tables_that_name_the_owner(scene) == []
+
+
+async def test_uploads_that_wait_or_were_set_aside_go_too(settings):
+    claims = Metadata(OWNER)
+
+    def strand(tx):
+        faults.put_aside(tx, "zqxid-aside", claims, b"file")
+        deferred.add(tx, [Upload("zqxid-slow", b"file", claims)])
+
+    async with staged(replace(settings, agents=False)) as scene:
+        ticket = await scene.send("zqxid-waiting", music.song(1), owner=OWNER)
+        await scene.database.write(strand)
+
+        await scene.monitor.erase_owner(OWNER)
+
+        assert (await scene.monitor.wait(ticket, 1)).verdict == "rejected"
+        assert await scene.database.read(inbox.front) is None
+        assert await tables_that_name_the_owner(scene) == []
+
+
+async def test_what_others_may_use_through_the_owner_stays_theirs_to_use(scene):
+    await make(scene, OwnerGroup((OWNER, "Label"), name=f"{OWNER} and friends"))
+    await make(scene, Licence(owner=OWNER, to_owner="Licensee"))
+    await scene.put("zqxid-1", music.song(1), owner=OWNER)
+    await scene.put("thief", music.song(1, semitones=1), owner="Thief")
+    await scene.put("label", music.song(1, semitones=2), owner="Label")
+    await scene.put("licensee", music.song(1, semitones=3), owner="Licensee")
+    before = {work_id: await scene.flagged_against(work_id) for work_id in ("label", "licensee")}
+    await scene.monitor.decide((await scene.alerts())["thief", "zqxid-1"].id, "confirmed", revision=None, reviewer="R")
+
+    await scene.monitor.erase_owner(OWNER)
+
+    assert {work_id: await scene.flagged_against(work_id) for work_id in before} == before
+    assert before == {"label": [], "licensee": []}
+    assert (await scene.monitor.standing("thief")).review == "upheld"
+    assert (await scene.monitor.rules(RuleQuery())).total == 2
+    assert await tables_that_name_the_owner(scene) == []
+
+
+async def test_a_hold_and_a_block_keep_their_works_until_they_end(scene):
+    for seed, name in enumerate(("held", "blocked")):
+        await scene.put(f"source-{name}", music.song(seed), owner="Victim")
+        await scene.put(f"zqxid-{name}", music.song(seed, semitones=2), owner=OWNER, title="Evidence")
+    await scene.put("zqxid-other", music.song(5), owner=OWNER)
+    alerts = await scene.alerts()
+    for alert in alerts.values():
+        await scene.monitor.decide(alert.id, "confirmed", revision=None, reviewer="R")
+    held = alerts["zqxid-held", "source-held"]
+    rules = [await make(scene, terms) for terms in (Hold(held.id), Block("zqxid-blocked"))]
+
+    erasure = await scene.monitor.erase_owner(OWNER)
+
+    assert (erasure.works, erasure.kept) == (1, ["zqxid-blocked", "zqxid-held"])
+    assert (await scene.monitor.alert(held.id)).upload == held.upload
+    assert (await scene.monitor.music("zqxid-held", held.upload)).data == music.song(0, semitones=2)
+    await scene.monitor.withdraw("source-blocked")
+    await scene.put("back-again", music.song(1, semitones=2), owner="Alias")
+    assert await scene.flagged_against("back-again") == ["zqxid-blocked"]
+
+    for rule in rules:
+        await scene.monitor.end_rule(rule.id, "R")
+    assert (await scene.monitor.erase_owner(OWNER)).works == 2
+    assert await tables_that_name_the_owner(scene) == []

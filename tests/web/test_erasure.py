@@ -1,0 +1,167 @@
+"""Erasing an owner. Every name of theirs in these tests holds the mark `zqx`, which is searched for in raw bytes."""
+
+import io
+import json
+import tarfile
+import zipfile
+from contextlib import suppress
+
+import pytest
+
+from melstream.tunes import Track, write_midi
+from tests import music
+from tests.harness.monitors import Monitor, melstream
+from tests.harness.processes import wait_until
+from tests.web.api import Api, fresh_seed, next_alert, work_path
+
+OWNER = "Zoë Zqxowner"
+MARK = b"zqx"
+
+
+@pytest.fixture
+def api(tmp_path):
+    with Monitor(tmp_path) as monitor:
+        yield Api(monitor)
+
+
+def put_theirs(api, name, seed=None, **claims):
+    data = write_midi([Track(music.melody(seed or fresh_seed()), name="Zqxtrack")])
+    return api.put(f"zqxid-{name}", data, **({"owner": OWNER, "title": f"Zqxtitle {name}"} | claims)).json()
+
+
+def alert_of(api, standing):
+    return api.get(f"/v1/alerts/{standing['matches'][0]['alert']}")
+
+
+def erase(api, **query):
+    return api.call("POST", "/v1/erasure", owner=OWNER, **query)
+
+
+def traces(data):
+    """The surroundings of each mark in a file, and in the members of an archive. Chance makes a bare `zqx` too."""
+    members = []
+    if zipfile.is_zipfile(io.BytesIO(data)):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        members = map(archive.read, archive.namelist())
+    with suppress(tarfile.ReadError):
+        archive = tarfile.open(fileobj=io.BytesIO(data))  # noqa: SIM115
+        members = [archive.extractfile(each).read() for each in archive if each.isfile()] or members
+    lower = data.lower()
+    places = (lower.find(MARK + word) for word in (b"owner", b"title", b"id-", b"track"))
+    return [data[max(at - 80, 0) : at + 80] for at in places if at >= 0] + [
+        it for each in members for it in traces(each)
+    ]
+
+
+def traces_in(folder):
+    found = {}
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            found[path.name] = path.is_file() and traces(path.read_bytes())
+    return {name: places for name, places in found.items() if places}
+
+
+def a_full_life(api):
+    """The owner as source, copier, licensor and sender of junk. Gives the alert of a confirmed copy of their work."""
+    stolen, licensed, free, copied = (fresh_seed() for _ in range(4))
+    put_theirs(api, "stolen", stolen)
+    confirmed = alert_of(api, api.put("thief", music.song(stolen), owner="Thief").json())
+    confirmed = api.decide(confirmed, "confirmed", note=f"{OWNER} wrote Zqxtitle stolen first").json()
+    put_theirs(api, "licensed", licensed, owner="Zoe\u0308  Zqxowner")
+    api.call("PUT", "/v1/licences", first="zqxid-licensed", second="licensee")
+    api.put("licensee", music.song(licensed), owner="Licensee")
+    put_theirs(api, "free", free)
+    api.call("PUT", "/v1/public-domain", work="zqxid-free")
+    api.put("victim", music.song(copied), owner="Victim")
+    api.decide(alert_of(api, put_theirs(api, "copy", copied)), "confirmed")
+    put_theirs(api, "replaced", owner="")
+    put_theirs(api, "replaced")
+    put_theirs(api, "withdrawn")
+    for name in ("junk", "withdrawn-junk"):
+        api.put(f"zqxid-{name}", b"words", owner=OWNER, title="Zqxtitle junk")
+    for name in ("withdrawn", "withdrawn-junk"):
+        api.call("DELETE", work_path(f"zqxid-{name}"))
+    api.put("passed-on", music.song(fresh_seed()), owner=OWNER, title="Zqxtitle passed on")
+    api.put("passed-on", music.song(fresh_seed()), owner="Heir")
+    return confirmed
+
+
+def test_no_trace_is_left_in_the_data_folder_an_export_or_a_later_backup(api, tmp_path):
+    a_full_life(api)
+    assert traces_in(api.monitor.data)
+
+    assert api.get("/v1/erasure", owner=OWNER) == erase(api).json() == {"works": 8, "kept": [], "open_cases": 0}
+
+    assert traces(api.call("GET", "/v1/export").body) == []
+    wait_until(lambda: not traces_in(api.monitor.data))
+    assert {work["id"]: work["verdict"] for work in api.get("/v1/works")["works"]} == {
+        "thief": "flagged",
+        "licensee": "clear",
+        "victim": "clear",
+        "passed-on": "clear",
+    }
+    assert api.monitor.work("zqxid-junk") is None
+    melstream("backup", tmp_path / "later.backup", "--data", api.monitor.data)
+    assert traces((tmp_path / "later.backup").read_bytes()) == []
+
+
+def test_erasure_works_on_postgresql(tmp_path, database_url):
+    with Monitor(tmp_path, "--database", database_url) as monitor:
+        api = Api(monitor)
+        a_full_life(api)
+        assert traces(api.call("GET", "/v1/export").body)
+
+        assert "8 works" in melstream("erase", OWNER, "--yes", "--url", api.url).stdout
+
+        assert traces(api.call("GET", "/v1/export").body) == []
+        assert monitor.work("thief")["verdict"] == "flagged"
+        assert api.get("/v1/report", start="2020-01-01")["decisions"]["confirmed"] == 2
+
+
+def test_a_confirmed_copy_stays_held_and_subscribers_follow_its_case_to_a_new_id(api):
+    before = a_full_life(api)
+    position = api.get("/v1/alerts")["position"]
+
+    erase(api)
+
+    after = alert_of(api, api.monitor.work("thief"))
+    assert (after["status"], after["source"]["title"]) == ("confirmed", "")
+    assert after["history"][1]["note"] == "[erased] wrote [erased] first"
+    with api.stream(after=position) as events:
+        heard = [next_alert(events)[1] for _ in range(3)]
+    assert not traces(json.dumps(heard).encode())
+    assert [(each["type"].rpartition(".")[2], each["subject"]) for each in heard[1:]] == [
+        ("opened", after["id"]),
+        ("resolved", before["id"]),
+    ]
+
+
+def test_open_cases_of_others_stop_an_erasure_until_the_caller_agrees_to_close_them(api):
+    seed = fresh_seed()
+    put_theirs(api, "source", seed)
+    api.put("suspect", music.song(seed), owner="Suspect")
+
+    assert erase(api).refusal == (409, "conflict")
+    assert api.monitor.work("zqxid-source")["verdict"] == "clear"
+    assert erase(api, close_open_cases="true").json()["open_cases"] == 1
+
+    wait_until(lambda: api.monitor.work("suspect")["verdict"] == "clear")
+    assert traces(api.call("GET", "/v1/export").body) == []
+
+
+def test_an_erased_owner_can_return_and_revisions_go_on_rising(api):
+    seed = fresh_seed()
+    api.put("victim", music.song(seed), owner="Victim")
+    first = put_theirs(api, "copy", seed)
+    first_alert = alert_of(api, first)
+    erase(api)
+
+    again = put_theirs(api, "copy", seed)
+
+    assert (again["verdict"], again["revision"]) == ("flagged", first["revision"] + 1)
+    assert alert_of(api, again)["revision"] > first_alert["revision"] + 1
+
+
+def test_erasing_needs_the_rights_to_review_and_to_publish(guarded, secrets):
+    statuses = {name: erase(Api(guarded, secrets[name])).status for name in ("review", "publish", "all")}
+    assert statuses == {"review": 403, "publish": 403, "all": 200}
