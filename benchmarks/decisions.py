@@ -4,13 +4,14 @@
 
 ARRANGED holds `catalogue`, `queries/covers`, `queries/resaves` and `songs.csv`, which says what song each file is.
 The catalogue is imported. Its covers and resaves then arrive in a random order, each from an owner of its own.
-Every trial is undone before the next, except the last.
+Families are freed before the last quarter has arrived. Every trial but the last is undone before the next.
 """
 
 import asyncio
 import csv
 import random
 import tempfile
+import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ import click
 from streams.client import Client
 from streams.contract.events import LinkedAlert
 from streams.contract.rules import PublicDomain
+from streams.rules.tunes import goes_with
 from tests.harness.monitors import Monitor, melstream
 
 FAMILIES_TRIED = 20
@@ -73,49 +75,56 @@ class Team:
             found += page
         return found
 
-    async def license_covers(self) -> None:
-        """Each cover's one alert against the catalogue's file of its song is decided `licensed`."""
-        song_of = self.stream.song_of
-        cases = [
-            each
-            for each in await self.queue(text="queries/covers/ catalogue/")
-            if song_of[each.upload.id] == song_of[each.source.id]
-        ]
-        position = (await self.client.alerts(limit=1)).position
-        chosen = [each.id for each in cases]
-        steps = [
-            await self.client.decide_many(chosen[at : at + PAGE], "licensed", position)
-            for at in range(0, len(chosen), PAGE)
-        ]
-        covers = {each.upload.id for each in cases}
-        held = _holders([each for each in await self.queue() if each.upload.id in covers], song_of)
-        report("Covers decided `licensed` against their original", len(covers))
-        report("Of those, clear", len(covers) - held.total())
-        report("Of those, still held", dict(held))
-        for step in steps:
-            await self.client.undo_decisions(step.id)
-
-    async def free_families(self) -> None:
+    async def free_families(self, late_covers: list[str]) -> None:
         """One rule for each of the largest families, first on the tune that it shares and then on its works whole."""
         families = self.monitor.get("/v1/families", limit=FAMILIES_TRIED).json()["families"]
-        for shared_tune, name in ((True, "its tune"), (False, "its works whole")):
-            emptied = foreseen = 0
-            held: Counter[str] = Counter()
+        report("Families tried; their works", f"{len(families)}; {sum(family['size'] for family in families)}")
+        for shared_tune, name in ((True, "the tune"), (False, "the works whole")):
+            outcomes: Counter[str] = Counter()
             for family in families:
-                terms = PublicDomain(tuple(family["ids"]), shared_tune=shared_tune)
-                effect, before = await self.client.preview_rule(terms), await self._open_count()
-                rule = await self.client.make_rule(terms)
-                left = [
-                    each for work in family["ids"] for each in await self.queue(work=work) if each.upload.id == work
-                ]
-                held += _holders(left, self.stream.song_of)
-                emptied += not left
-                foreseen += effect.cases_settled - effect.cases_opened == before - await self._open_count()
-                await self.client.end_rule(rule.id)
-            uploads = sum(work.startswith("queries/") for family in families for work in family["ids"])
-            report(f"Families that one rule on {name} empties", f"{emptied} of {len(families)}")
-            report(f"Of their {uploads} uploads, still held", dict(held))
-            report("Previews that gave the exact count", f"{foreseen} of {len(families)}")
+                outcomes += await self._free(PublicDomain(tuple(family["ids"]), shared_tune=shared_tune), late_covers)
+            for outcome, count in sorted(outcomes.items()):
+                report(f"One rule on {name}: {outcome}", count)
+
+    async def _free(self, terms: PublicDomain, late_covers: list[str]) -> Counter[str]:
+        song_of, works = self.stream.song_of, terms.works
+        songs = {song_of[work] for work in works}
+        future = [file for file in late_covers if song_of[file] in songs and self._check(file) == "flagged"]
+        effect, before = await self.client.preview_rule(terms), await self._open_count()
+        rule = await self.client.make_rule(terms)
+        left = [alert for work in works for alert in await self.queue(upload=work)]
+        outcomes = Counter(f"later covers, flagged without it, now {self._check(file)}" for file in future)
+        outcomes.update(f"uploads still held by {cause}" for cause in _holders(left, song_of))
+        outcomes["families emptied"] = int(not left)
+        outcomes["exact previews"] = int(
+            effect.cases_settled - effect.cases_opened == before - await self._open_count()
+        )
+        await self.client.end_rule(rule.id)
+        return outcomes
+
+    async def license_covers(self) -> None:
+        """Each cover is decided `licensed` against the catalogue's file of its song: that pair, and then its tune."""
+        song_of, queue = self.stream.song_of, await self.queue(text="queries/covers/")
+        cases = {
+            each.upload.id: each
+            for each in queue
+            if each.upload.id.startswith("queries/covers/")
+            and each.source.reference
+            and song_of[each.upload.id] == song_of[each.source.id]
+        }
+        siblings = [it for it in queue if it.upload.id in cases and goes_with(cases[it.upload.id], it, "licensed")]
+        report("Covers decided `licensed` against their original", len(cases))
+        for name, decided in (("that pair", [*cases.values()]), ("the whole tune", [*cases.values(), *siblings])):
+            position = (await self.client.alerts(limit=1)).position
+            # Ids must fit in a request, and one upload's alerts must be decided together.
+            pages = defaultdict(list)
+            for each in decided:
+                pages[zlib.crc32(each.upload.id.encode()) % 4].append(each.id)
+            steps = [await self.client.decide_many(page, "licensed", position) for page in pages.values()]
+            held = _holders([each for each in await self.queue() if each.upload.id in cases], song_of)
+            report(f"Deciding {name}: clear; still held by", f"{len(cases) - len(held)}; {dict(Counter(held))}")
+            for step in steps:
+                await self.client.undo_decisions(step.id)
 
     async def empty_queue(self) -> None:
         """Each decision dismisses the first open alert, with the rest of its tune, until none is left."""
@@ -133,19 +142,24 @@ class Team:
         report("Decisions that emptied the queue", decisions.total())
         report("Pairs that took more than one", sum(count > 1 for count in decisions.values()))
 
+    def _check(self, file: str) -> str:
+        return self.monitor.request("POST", "/v1/check", (self.stream.folder / file).read_bytes()).json()["standing"][
+            "verdict"
+        ]
+
     async def _open_count(self) -> int:
         await self.rest()
         return (await self.client.alerts(limit=1)).status_counts["open"]
 
 
-def _holders(alerts: list[LinkedAlert], song_of: dict[str, str]) -> Counter[str]:
-    """How many uploads these alerts hold, by the gravest cause."""
+def _holders(alerts: list[LinkedAlert], song_of: dict[str, str]) -> list[str]:
+    """For each upload that these alerts hold, the gravest cause."""
     causes = defaultdict(set)
     for each in alerts:
         is_same_song = song_of[each.upload.id] == song_of[each.source.id]
         cause = "a version of the song" if is_same_song else "another song"
         causes[each.upload.id].add("somebody's file" if each.match.kind == "same_sequence" else cause)
-    return Counter(max(each) for each in causes.values())
+    return [max(each) for each in causes.values()]
 
 
 def import_catalogue(stream: Stream, scratch: Path) -> None:
@@ -157,12 +171,15 @@ def import_catalogue(stream: Stream, scratch: Path) -> None:
 
 async def replay(stream: Stream, monitor: Monitor) -> None:
     uploads = stream.files("queries/")
+    random.Random(0).shuffle(uploads)
+    early, late = uploads[: len(uploads) * 3 // 4], uploads[len(uploads) * 3 // 4 :]
     report("References; uploads", f"{len(stream.files('catalogue/'))}; {len(uploads)}")
     async with Client(monitor.url) as client:
         team = Team(stream, monitor, client)
-        await team.publish(random.Random(0).sample(uploads, len(uploads)))
+        await team.publish(early)
+        await team.free_families([file for file in late if file.startswith("queries/covers/")])
+        await team.publish(late)
         await team.license_covers()
-        await team.free_families()
         await team.empty_queue()
 
 

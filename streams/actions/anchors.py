@@ -12,7 +12,7 @@ from streams.record import alerts, likenesses, music, versions, works
 from streams.record.transaction import Transaction
 from streams.record.versions import Anchor
 from streams.rules.facts import WHOLE_WORK, Mark, Version
-from streams.rules.notes import NoteKeys, NoteRow, is_among, starts_within
+from streams.rules.notes import NoteKeys, NoteRow, harmony_keys, is_among, onset_ticks, starts_within
 from streams.rules.owners import plain_owner
 from streams.rules.priority import claims_of
 
@@ -67,7 +67,7 @@ def _marks(tx: Transaction, terms: PublicDomain) -> dict[int, Anchor]:
     marked, start, end = _current(tx, *terms.works), terms.start_beats, terms.end_beats
     if start is None and end is None:
         if terms.shared_tune:
-            return {number: _marking(notes) for number, notes in _shared_notes(tx, marked).items()}
+            return _tune_marks(tx, marked)
         return {version.number: Anchor(Mark(WHOLE_WORK)) for version in marked}
     if start is None or end is None or len(marked) > 1 or terms.shared_tune:
         raise Invalid("a stretch needs both start_beats and end_beats, and belongs to one work")
@@ -79,13 +79,13 @@ def _marks(tx: Transaction, terms: PublicDomain) -> dict[int, Anchor]:
     return {number: Anchor(Mark((start, end), repeats.astype("<u4").tobytes()))}
 
 
-def _shared_notes(tx: Transaction, family: list[Version]) -> dict[int, NoteKeys]:
+def _tune_marks(tx: Transaction, family: list[Version]) -> dict[int, Anchor]:
     """What the works have in common with the first, and what its versions have in common with each other.
 
-    So a song that only quotes the tune keeps the rest. Of one sequence saved twice, only the lead line is the tune.
+    So a song that only quotes the tune keeps the rest. Of a file saved twice, the lead line and the harmony count.
     """
     rows, first = _rows(tx, family), family[0].number
-    leads = {number: np.sort(row.keys[: row.line_starts[1]]) for number, row in rows.items()}
+    leads = {number: _lead_and_harmony(row) for number, row in rows.items()}
     links = {
         (upload, each.source.number): each
         for upload, found in likenesses.load(tx, rows).items()
@@ -103,7 +103,12 @@ def _shared_notes(tx: Transaction, family: list[Version]) -> dict[int, NoteKeys]
                 shared.setdefault(number, []).append(notes[is_among(notes, leads[number])] if is_resave else notes)
     if not shared:
         raise Conflict("the first of these works shares no tune with the others")
-    return {number: np.unique(np.concatenate(notes)) for number, notes in shared.items()}
+    return {number: _marking(rows[number], np.unique(np.concatenate(notes))) for number, notes in shared.items()}
+
+
+def _lead_and_harmony(row: NoteRow) -> NoteKeys:
+    lead = row.keys[: row.line_starts[1]]
+    return np.union1d(lead, harmony_keys(onset_ticks(row.keys)))
 
 
 def _connected(start: int, pairs: list[tuple[int, int]]) -> set[int]:
@@ -113,8 +118,13 @@ def _connected(start: int, pairs: list[tuple[int, int]]) -> set[int]:
     return reached
 
 
-def _marking(sorted_notes: NoteKeys) -> Anchor:
-    return Anchor(Mark(None, sorted_notes.astype("<u4").tobytes()))
+def _marking(row: NoteRow, sorted_notes: NoteKeys) -> Anchor:
+    lead = row.melody.lines[0]
+    is_marked = is_among(row.keys[: len(lead)], sorted_notes)
+    runs = np.flatnonzero(np.diff(is_marked, prepend=False, append=False)).reshape(-1, 2)
+    bounds_beats = np.append(lead.onsets_beats, lead.onsets_beats[-1] + lead.durations_beats[-1])
+    tune_beats = tuple((start, end) for start, end in bounds_beats[runs].tolist())
+    return Anchor(Mark(None, sorted_notes.astype("<u4").tobytes(), tune_beats=tune_beats))
 
 
 def _rows(tx: Transaction, wanted: list[Version]) -> dict[int, NoteRow]:

@@ -44,7 +44,8 @@ class Exemptions:
             if (usable := self._usable(each)) is not None:
                 self._claims += claims_of(each.evidence.shared[usable], as_rights(each.source_ages[usable]))
             if each.source.marks and each.partners is not None:
-                self._free_notes.append(each.evidence.shared[each.source.frees(each.partners)])
+                free = each.source.frees(each.partners, for_a_version=each.match.kind == "version")
+                self._free_notes.append(each.evidence.shared[free])
             if usable is not None or each.source.is_wholly_free:
                 self._may_use_file |= self._is_copied_file(each)
 

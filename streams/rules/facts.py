@@ -28,6 +28,8 @@ class Mark(msgspec.Struct, frozen=True, array_like=True):
     packed_notes: bytes = b""
     notes_only: bool = False
     """The stretch only shows where the notes lie, and frees nothing else that sounds in it."""
+    tune_beats: tuple[Range, ...] = ()
+    """Where a free tune leads. A version of the song may match any part there, since leads are often misheard."""
 
     def frees(self, notes: NoteKeys) -> Mask:
         named = is_among(notes, np.frombuffer(self.packed_notes, "<u4"))
@@ -88,10 +90,12 @@ class Version:
     def ages(self, notes: NoteKeys) -> Ages:
         return ages_under((*self.claims, *self.granted), notes, self.priority)
 
-    def frees(self, notes: NoteKeys) -> Mask:
+    def frees(self, notes: NoteKeys, for_a_version: bool = False) -> Mask:
         free = np.zeros(len(notes), np.bool_)
         for mark in self.marks:
             free |= mark.frees(notes)
+            if for_a_version and mark.tune_beats:
+                free |= starts_within(notes, mark.tune_beats)
         return free
 
 

@@ -51,12 +51,14 @@ def leaders(cases: Sequence[Likeness]) -> dict[int, Likeness]:
 def goes_with(alert: Alert, other: Alert, action: str) -> bool:
     """Whether a reviewer's step on an alert reaches another alert of the same upload.
 
-    A right to the tune is no right to somebody's file of it, so dismissing a likeness never dismisses a stolen file.
+    A dismissal reaches no graver alert: a right to the tune is no right to somebody's file of it, and that a few bars
+    are harmless says nothing of a whole song.
     """
     if other.id == alert.id or (other.tune, other.status) != (alert.tune, alert.status):
         return False
-    is_graver = other.match.kind == "same_sequence" != alert.match.kind
-    return not is_graver or action in ("confirmed", "reopened")
+    is_copied_file = other.match.kind == "same_sequence" != alert.match.kind
+    is_far_wider = other.match.query_coverage > 2 * alert.match.query_coverage
+    return action in ("confirmed", "reopened") or not (is_copied_file or is_far_wider)
 
 
 def explains(other: Likeness, likeness: Likeness) -> bool:

@@ -17,7 +17,7 @@ def team(api):
 
 
 def quoting(tune):
-    return music.midi(music.lifted(tune, music.melody(fresh_seed(), 200), count=40))
+    return music.midi(music.lifted(tune, music.melody(fresh_seed(), 200), count=36))
 
 
 def test_one_decision_settles_a_tune_and_leaves_a_medleys_other_source(team, api):
@@ -48,6 +48,14 @@ def test_dismissing_a_tune_leaves_a_stolen_file_of_it_flagged(team, api):
     api.decide(team.alerts()["stolen", "song"], "licensed", whole_tune=True)
 
     assert team.verdicts("stolen") == ["flagged"]
+
+
+def test_dismissing_an_echo_leaves_the_whole_song_flagged(team, api):
+    team.publish("song"), team.publish("echo", quoting(team.tune)), team.publish("cover", 2)
+
+    api.decide(team.alerts()["cover", "echo"], "coincidence", whole_tune=True)
+
+    assert team.verdicts("cover") == ["flagged"]
 
 
 def test_covers_that_are_each_licensed_from_the_original_all_end_clear(team, api):

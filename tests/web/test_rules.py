@@ -95,6 +95,18 @@ def test_one_mark_on_a_case_frees_every_version_of_the_tune_but_no_stolen_arrang
     assert team.verdicts("first", "second", "arranged", "future") == ["flagged"] * 4
 
 
+def test_a_free_family_frees_later_versions_in_any_part_but_not_a_passage_lifted_from_its_arrangement(team):
+    second_part = music.transposed(music.melody(fresh_seed(), 120), -12)
+    arranged = write_midi([Track(team.tune), Track(second_part, channel=1)])
+    team.publish("hymn", arranged), team.publish("again", arranged)
+
+    team.make("public_domain", works=[team.name("hymn"), team.name("again")], shared_tune=True)
+
+    lifts = [music.lifted(part, music.melody(fresh_seed(), 300), count=36) for part in (team.tune, second_part)]
+    assert sorted(team.publish(f"lift{at}", music.midi(each)) for at, each in enumerate(lifts)) == ["clear", "flagged"]
+    assert [team.publish("upper", 2), team.publish("lower", music.midi(second_part))] == ["clear", "clear"]
+
+
 def test_a_mark_on_the_latest_version_frees_the_earlier_ones_as_previewed(team):
     team.publish("first"), team.publish("second", 2), team.publish("hymnal", 3)
 

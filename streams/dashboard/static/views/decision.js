@@ -14,10 +14,13 @@ import { useReviewer } from "../parts/reviewer.js";
 import { Notice } from "../parts/states.js";
 import { GroupOffer } from "../rules/case-rules.js";
 
-/** Whether the monitor carries a step on `alert` over to `other`. Dismissing a tune never dismisses a copied file. */
+const isGraver = (other, match) =>
+  (other.kind === "same_sequence" && match.kind !== other.kind) || other.query_coverage > 2 * match.query_coverage;
+
+/** Whether a step on `alert` reaches `other`, as `goes_with` in streams/rules/tunes.py has it. */
 export const goesWith = (alert, other, dismisses = true) =>
   other.id !== alert.id && other.tune === alert.tune && other.status === alert.status &&
-  (!dismisses || other.match.kind !== "same_sequence" || alert.match.kind === "same_sequence");
+  !(dismisses && isGraver(other.match, alert.match));
 
 const Author = ({ entry }) => html`<bdi>${entry.reviewer || "The monitor"}</bdi>`;
 
