@@ -6,11 +6,10 @@ Each batch is one commit, with the jobs that check it against earlier uploads. A
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from melstream.errors import RefusedFile
-from melstream.search import Model
 from streams.actions.enacting import enact
 from streams.actions.lifecycle import Arrival, Lifecycle
 from streams.cache.centroids import Centroids
@@ -18,12 +17,12 @@ from streams.contract.errors import Invalid
 from streams.contract.records import Metadata, check_id
 from streams.contract.rules import PublicDomain, Rule
 from streams.importing.listing import Reference
+from streams.importing.readers import Extractor, extracting
 from streams.record import versions, works
 from streams.record.database import Database
 from streams.record.music import Music
 from streams.record.originals import Originals
 from streams.record.transaction import Transaction
-from streams.replica.features import featurize
 
 BATCH = 256
 BATCH_BYTES = 32 * 1024 * 1024
@@ -40,10 +39,10 @@ class Outcome:
 @dataclass(frozen=True, slots=True)
 class ReadFile:
     reference: Reference
-    data: bytes = b""
+    data: bytes | None = None
+    """None if the file cannot be opened, or was stored already."""
     sha256: str = ""
     music: Music | None = None
-    """None if the file is refused, or was stored already."""
     refusal: str = ""
 
 
@@ -65,11 +64,13 @@ class Importer:
         generation, model = await self.centroids.current()
         listed_ids = {reference.id for reference in references}
 
-        async def read(start: int) -> list[ReadFile]:
+        async def read(start: int, extract: Extractor) -> list[ReadFile]:
             batch = references[start : start + BATCH]
             stored = await self.database.read(works.load, [each.id for each in batch if _id_problem(each) is None])
             held = {work.id: work.standing.sha256 for work in stored.values() if work.version and work.standing}
-            return await asyncio.to_thread(_read_files, batch, held, generation, model)
+            files = await asyncio.to_thread(_read_files, batch, held)
+            results = iter(await extract([file.data for file in files if file.data is not None]))
+            return [file if file.data is None else _extracted(file, next(results)) for file in files]
 
         async def write(files: list[ReadFile]) -> list[Outcome]:
             if self.dry_run:
@@ -78,11 +79,12 @@ class Importer:
             await self.originals.move_all()
             return outcomes
 
-        done, files = 0, await read(0)
-        while files:
-            done += len(files)
-            outcomes, files = await asyncio.gather(write(files), read(done))
-            yield outcomes
+        with extracting(len(references), generation, model) as extract:
+            done, files = 0, await read(0, extract)
+            while files:
+                done += len(files)
+                outcomes, files = await asyncio.gather(write(files), read(done, extract))
+                yield outcomes
 
     def _register(self, tx: Transaction, files: list[ReadFile], listed_ids: set[str]) -> list[Outcome]:
         ids = [file.reference.id for file in files if not file.refusal]
@@ -115,7 +117,7 @@ class Importer:
         if current and current.sha256 == file.sha256:
             is_updated = current.info.reference and lifecycle.correct(work, metadata)
             return Outcome(reference, "updated" if is_updated else "unchanged")
-        if file.music is None or work.is_pending:
+        if file.data is None or file.music is None or work.is_pending:
             return Outcome(reference, "refused", "an upload with this id is in progress; import it again")
         if is_used and not self.may_replace:
             taken = "another file has this id" if current else "a work with this id was withdrawn"
@@ -130,27 +132,29 @@ class Importer:
         return Outcome(reference, "imported")
 
 
-def _read_files(batch: Sequence[Reference], held: dict[str, str], generation: int, model: Model) -> list[ReadFile]:
+def _read_files(batch: Sequence[Reference], held: dict[str, str]) -> list[ReadFile]:
     """As many of these as fit in one batch."""
     files, size = [], 0
     for reference in batch:
-        files.append(_read_file(reference, held.get(reference.id), generation, model))
-        if (size := size + len(files[-1].data)) > BATCH_BYTES:
+        files.append(_read_file(reference, held.get(reference.id)))
+        if (size := size + len(files[-1].data or b"")) > BATCH_BYTES:
             break
     return files
 
 
-def _read_file(reference: Reference, held_sha256: str | None, generation: int, model: Model) -> ReadFile:
+def _read_file(reference: Reference, held_sha256: str | None) -> ReadFile:
     if problem := _id_problem(reference):
         return ReadFile(reference, refusal=problem)
     try:
         data = reference.file.read()
-        if (sha256 := hashlib.sha256(data).hexdigest()) == held_sha256:
-            return ReadFile(reference, sha256=sha256)
-        features = featurize(data, generation, model)
-        return ReadFile(reference, data, sha256, features.music, refusal=features.unread)
     except RefusedFile as refusal:
         return ReadFile(reference, refusal=str(refusal))
+    sha256 = hashlib.sha256(data).hexdigest()
+    return ReadFile(reference, None if sha256 == held_sha256 else data, sha256)
+
+
+def _extracted(file: ReadFile, result: Music | str) -> ReadFile:
+    return replace(file, refusal=result) if isinstance(result, str) else replace(file, music=result)
 
 
 def _id_problem(reference: Reference) -> str | None:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from functools import cache
 
 import structlog
 
@@ -40,6 +41,7 @@ def configure_logging(level: str = "info") -> None:
     )
 
 
+@cache
 def _own_logger() -> logging.Logger:
     logger = logging.getLogger("melstream")
     logger.setLevel(logging.DEBUG)

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from streams.importing import importer
+from melstream.melody import read_melody
+from streams.importing import importer, readers
 from streams.importing.importer import Importer
 from streams.importing.listing import list_references
 from streams.monitor.joining import joined
@@ -78,6 +79,17 @@ async def test_a_later_reference_flags_every_earlier_upload_of_its_tune(scene, f
     for number in range(uploads):
         assert await scene.flagged_against(f"early-{number}") == ["歌/two.kar"]
     assert (await scene.monitor.standing("early-0")).revision == 2
+
+
+async def test_an_import_on_several_cores_gives_what_one_core_does(scene, folder, monkeypatch):
+    monkeypatch.setattr(readers, "FEWEST_FILES_FOR_PROCESSES", 1)
+    monkeypatch.setattr(readers, "FILES_A_TASK", 1)
+    outcomes = await import_folder(scene.settings, folder)
+
+    assert [work_id for work_id, result in outcomes.items() if result != "imported"] == ["broken.mid"]
+    for work_id in ("one.mid", "歌/two.kar"):
+        stored = await scene.monitor.melody(work_id)
+        assert stored.to_bytes() == read_melody((folder / work_id).read_bytes()).to_bytes()
 
 
 async def test_an_interrupted_import_resumes(settings, folder, monkeypatch):
