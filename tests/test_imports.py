@@ -55,6 +55,22 @@ def test_only_the_commands_that_train_a_model_can_reach_pytorch():
     assert "torch" not in reached_from(monitor)
 
 
+def test_the_monitor_reaches_none_of_the_methods_that_are_only_evaluated():
+    evaluated = {f"melstream.methods.{name}" for name in ("dtw_clusters", "fuzzy", "museformer", "validity")}
+
+    assert evaluated <= reached_from(["streams.cli.evaluate"])
+    assert not evaluated & reached_from(["streams.cli.serve", "streams.cli.scan"])
+
+
+def test_the_rules_reach_no_database_queue_or_server():
+    reached = reached_from(module for module in IMPORTS if is_within(module, "streams.rules"))
+
+    assert {name for name in reached if name.count(".") == 1 and is_within(name, "streams")} == {
+        "streams.rules",
+        "streams.contract",
+    }
+
+
 def test_no_two_packages_import_each_other():
     def package_of(module):
         return ".".join(module.split(".")[:2])
