@@ -11,7 +11,7 @@ from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Table, delete, func, select, tuple_
+from sqlalchemy import Table, delete, func, select
 
 from streams.record import schema
 from streams.record.database import Database
@@ -57,9 +57,5 @@ def begin(tx: Transaction, task: Unfinished) -> None:
 
 def pages(tx: Transaction, table: Table) -> Iterator[Sequence[Any]]:
     """Every row of a table, a few at a time."""
-    key = list(table.primary_key)
-    first = select(table).order_by(*key).limit(FILES_A_PAGE if "data" in table.columns else ROWS_A_PAGE)
-    rows = tx.rows(first)
-    while rows:
-        yield rows
-        rows = tx.rows(first.where(tuple_(*key) > tuple(rows[-1]._mapping[column] for column in key)))
+    size = FILES_A_PAGE if "data" in table.columns else ROWS_A_PAGE
+    return tx.connection.execute(select(table).execution_options(yield_per=size)).partitions()

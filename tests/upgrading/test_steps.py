@@ -4,6 +4,9 @@ import asyncio
 import fcntl
 import json
 import shutil
+import signal
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -17,14 +20,11 @@ from streams.record import versions, works
 from streams.runtime.connections import connect_redis
 from streams.runtime.private_redis import PrivateRedisError
 from streams.runtime.settings import Settings
-from streams.upgrading import format_1, queues, upgrade
+from streams.upgrading import format_1
 from tests.harness.monitors import melstream
+from tests.harness.pages import ROOT
 from tests.upgrading.conftest import FORMAT_1, fill, unpack
 from tests.upgrading.test_contents import assert_same_verdicts_and_cases
-
-
-class Killed(Exception):
-    pass
 
 
 async def open_record(settings, query=versions.count_current, *arguments):
@@ -37,28 +37,20 @@ async def files_held(settings, work_ids):
         return list(map(bool, await parts.originals.read(await parts.database.read(versions.of_works, work_ids))))
 
 
-def kill_at(monkeypatch, module, step):
-    def kill(*arguments):
-        raise Killed
-
-    monkeypatch.setattr(module, step, kill)
+def kill_at(settings, module, step):
+    options = ["--data", settings.data, *(["--redis", settings.redis] if settings.redis else [])]
+    command = [sys.executable, "-m", "tests.upgrading.killed", module, step, "upgrade", *options]
+    assert subprocess.run(command, cwd=ROOT).returncode == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("is_private", [True, False], ids=["private Redis", "given Redis"])
-async def test_an_upgrade_that_stops_at_each_step_in_turn_ends_whole(settings, old_folder, request, is_private):
+async def test_an_upgrade_that_is_killed_at_each_step_in_turn_ends_whole(settings, old_folder, request, is_private):
     if not is_private:
         shutil.rmtree(settings.data / "redis")
         fill(server := request.getfixturevalue("redis_server"), FORMAT_1 / "backup.zip")
         settings = replace(settings, redis=server.url)
-    for module, step in [
-        (queues, "copy_inbox"),
-        (upgrade, "_mark"),
-        (upgrade, "take_over_old_files"),
-        (upgrade, "remove_old_files"),
-    ]:
-        with pytest.MonkeyPatch.context() as monkeypatch, pytest.raises(Killed):
-            kill_at(monkeypatch, module, step)
-            await open_record(settings)
+    for step in ("queues copy_inbox", "upgrade _mark", "upgrade take_over_old_files", "upgrade remove_old_files"):
+        kill_at(settings, *step.split())
         assert (settings.data / "originals.sqlite3").exists()
     await open_record(settings, assert_same_verdicts_and_cases, old_folder)
     assert not {"redis", "originals.sqlite3", "upgrading"} & {path.name for path in settings.data.iterdir()}
@@ -69,9 +61,7 @@ async def test_half_a_transaction_at_the_end_of_the_old_log_is_dropped(settings,
     with log.open("ab") as file:
         file.write(b"*1\r\n$5\r\nMULTI\r\n*2\r\n$3\r\nDEL\r\n$16\r\nmelstream:alerts\r\n*2\r\n$3\r\nDE")
     # Left to itself, Redis applies that half on its second start.
-    with pytest.MonkeyPatch.context() as monkeypatch, pytest.raises(Killed):
-        kill_at(monkeypatch, queues, "copy_inbox")
-        await open_record(settings)
+    kill_at(settings, "queues", "copy_inbox")
     await open_record(settings, assert_same_verdicts_and_cases, old_folder)
 
 
