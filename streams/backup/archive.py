@@ -22,6 +22,7 @@ from streams.record import schema
 from streams.upgrading.format_1 import ORIGINALS_FILE
 
 FORMAT_VERSION = 2
+"""Rises with the record's format, since the rows are saved under their columns' names."""
 MANIFEST = "manifest.json"
 FILES = "files.msgpack"
 TOKENS = "tokens.json"

@@ -55,8 +55,8 @@ def calibrated(dossier: Dossier, outcomes: Mapping[int, Exemption | None]) -> li
 
     def calibrate(likeness: Likeness) -> Likeness:
         evidence, number = likeness.evidence, likeness.source.number
-        # Format 1 cleared a copy of another's very file if its tune was free, so that outcome is not kept.
-        if evidence is None or number not in outcomes or (evidence.identical and outcomes[number] == "public_domain"):
+        # Format 1 cleared a copy of another's very file if its tune was free or licensed. That is not kept.
+        if evidence is None or number not in outcomes or (evidence.identical and outcomes[number]):
             return likeness
         probe = replace(evidence, bar_bits=-math.inf, identical=False)
         weighing = exemptions.weigh(dataclasses.replace(likeness, evidence=probe))
