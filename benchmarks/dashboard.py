@@ -1,6 +1,6 @@
 """Times each view of the dashboard in Chromium, on a monitor that holds many alerts.
 
-    python -m benchmarks.dashboard --alerts 100000
+    python -m benchmarks.dashboard --alerts 100000 [--postgres]
 
 Prints a Markdown table of medians. A time runs until the view's content has been painted: from a click within the
 dashboard, and from opening its address in a tab, with the files in the browser's cache.
@@ -10,9 +10,9 @@ import statistics
 from collections.abc import Iterator
 
 import click
-from benchmarks.alert_store import monitor_with_alerts
 from playwright.sync_api import Page
 
+from benchmarks.alert_store import ON_POSTGRES, monitor_with_alerts
 from tests import music
 from tests.dashboard.browsing import chromium
 from tests.harness.monitors import Monitor
@@ -77,8 +77,9 @@ def open_milliseconds(page: Page, selector: str) -> float:
 
 @click.command()
 @click.option("--alerts", "count", type=click.IntRange(min=10_000), default=100_000, show_default=True)
-def main(count: int) -> None:
-    with monitor_with_alerts(count) as monitor, chromium() as browser:
+@ON_POSTGRES
+def main(postgres: bool, count: int) -> None:
+    with monitor_with_alerts(count, postgres) as monitor, chromium() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.add_init_script(WATCHER)
         click.echo("| View | From a click, ms | From its address, ms |\n|---|---|---|")

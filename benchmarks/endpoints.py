@@ -1,6 +1,6 @@
 """Times every endpoint, and the commands that call them, on a small and a large input.
 
-    python -m benchmarks.endpoints --alerts 100000
+    python -m benchmarks.endpoints --alerts 100000 [--postgres]
 
 Prints a Markdown table. A small work is a tune of 300 notes. Each request is
 timed from its first byte to the last byte of the reply, over a new loopback connection.
@@ -19,8 +19,8 @@ from typing import Any
 
 import click
 import psutil
-from benchmarks.alert_store import monitor_with_alerts
 
+from benchmarks.alert_store import ON_POSTGRES, monitor_with_alerts
 from tests import music
 from tests.harness.monitors import Monitor, melstream
 
@@ -52,6 +52,11 @@ def cases(monitor: Monitor, folder: Path, large_notes: int) -> Iterator[Case]:
         yield get(path)
     total = monitor.get("/v1/alerts").json()["total"]
     yield get("/v1/works", text="copy")
+    yield get("/v1/works", verdict="flagged")
+    for path in ("/v1/rules", "/v1/licences", "/v1/report", "/v1/audit"):
+        yield get(path)
+    yield get("/v1/erasure", owner="Label 7")
+    yield get("/v1/alerts", grouped="true", sort="kind", kind="same_sequence")
     yield get("/v1/alerts", limit=1000)
     yield get("/v1/alerts", sort="score", offset=max(0, total - 50))
     yield get("/v1/alerts", grouped="true", status="open")
@@ -111,6 +116,8 @@ def _cases_of_a_work(
     for path in ("/v1/check/compare", "/v1/check/evidence"):
         yield f"POST {path}", size, call("POST", path, copy, source=source)
     yield "Read, decide and reopen a case", size, decide_and_reopen
+    draft = json.dumps({"terms": {"kind": "public_domain", "works": [source]}})
+    yield "POST /v1/rules/preview", size, call("POST", "/v1/rules/preview", draft)
     yield "PUT and DELETE /v1/licences", size, set_and_unset("/v1/licences", first=upload, second=source)
     yield "PUT and DELETE /v1/public-domain", size, set_and_unset("/v1/public-domain", work=source)
     yield "PUT /v1/works/{id}?wait", size, lambda: publish(wait=300)
@@ -141,8 +148,9 @@ def measure(action: Action, server: psutil.Process) -> tuple[float, float]:
 @click.command()
 @click.option("--alerts", "count", type=click.IntRange(min=1000), default=100_000, show_default=True)
 @click.option("--large-notes", type=click.IntRange(min=1000), default=200_000, show_default=True)
-def main(count: int, large_notes: int) -> None:
-    with monitor_with_alerts(count) as monitor, tempfile.TemporaryDirectory() as folder:
+@ON_POSTGRES
+def main(postgres: bool, count: int, large_notes: int) -> None:
+    with monitor_with_alerts(count, postgres) as monitor, tempfile.TemporaryDirectory() as folder:
         click.echo("| Request | Input | Median, ms | Monitor's CPU, ms |\n|---|---|---|---|")
         for request, label, action in cases(monitor, Path(folder), large_notes):
             seconds, cpu_seconds = measure(action, psutil.Process(monitor.pid))

@@ -2,7 +2,7 @@
 
     python -m benchmarks.restart FOLDER --times 10
 
-The folder is imported that many times under different ids. Redis syncs every write, and stays up between starts.
+The folder is imported that many times under different ids. The record is in SQLite.
 """
 
 import resource
@@ -16,9 +16,10 @@ import click
 import psutil
 
 from melstream.folders import find_midi_files
+from streams.record.engines import FILE_NAME
+from streams.replica.snapshots import SAVED
 from tests.harness.monitors import Monitor, melstream
 from tests.harness.processes import wait_until
-from tests.harness.servers import Redis
 
 
 def children_cpu_seconds() -> float:
@@ -47,9 +48,9 @@ def time_start(what: str, monitor: Monitor) -> None:
 @click.option("--times", default=1, help="How many times to import the folder.")
 def main(folder: Path, times: int) -> None:
     works = len(find_midi_files(folder)) * times
-    with tempfile.TemporaryDirectory() as scratch, Redis(Path(scratch, "redis")) as redis:
-        empty, monitor = Monitor(Path(scratch, "empty")), Monitor(scratch, "--redis", redis.url)
-        store = ("--data", monitor.data, "--redis", redis.url)
+    with tempfile.TemporaryDirectory() as scratch:
+        empty, monitor = Monitor(Path(scratch, "empty")), Monitor(scratch)
+        store = ("--data", monitor.data)
         try:
             # The first start may have to compile.
             empty.start().stop()
@@ -58,13 +59,13 @@ def main(folder: Path, times: int) -> None:
 
             with timed_commands(f"import of {works:,} works", works):
                 for number in range(times):
-                    melstream("import", folder, "--prefix", f"{number}/", *store)
-            click.echo(f"Redis holds {redis.client().info('memory')['used_memory'] / works:,.0f} bytes a work")
-            with timed_commands("refit, with its load from Redis", works):
+                    melstream("import", folder, "--prefix", f"{number}/", "--allow-duplicates", *store)
+            click.echo(f"The record holds {(monitor.data / FILE_NAME).stat().st_size / works:,.0f} bytes a work")
+            with timed_commands("refit, with its load from the record", works):
                 melstream("refit", *store)
 
             time_start("serve, with no snapshot", monitor)
-            wait_until(lambda: any(monitor.data.glob("snapshots/*-*")), "the snapshot")
+            wait_until(lambda: (monitor.data / "snapshots" / SAVED).exists(), "the snapshot")
             monitor.kill()
             time_start("serve after kill -9, from its snapshot", monitor)
         finally:
