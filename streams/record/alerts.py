@@ -21,14 +21,15 @@ _ALERT = Decoder(Alert)
 _BODIES = select(alert_bodies.c.body).join(alerts, alerts.c.id == alert_bodies.c.id)
 _OF_UPLOADS = _BODIES.where(among(alerts.c.upload_id))
 _KIND_RANK = case({kind: rank for rank, kind in enumerate(get_args(Kind))}, value=alerts.c.kind)
-_ORDERS: dict[str, Any] = {
-    "newest": -alerts.c.opened,
+_SORT_KEYS: dict[str, Any] = {
+    "newest": alerts.c.opened,
     "oldest": alerts.c.opened,
-    "score": -alerts.c.score,
-    "updated": -alerts.c.updated,
+    "score": alerts.c.score,
+    "updated": alerts.c.updated,
     # No score comes near a billion bits.
-    "kind": _KIND_RANK * 1e9 - alerts.c.score,
+    "kind": alerts.c.score - _KIND_RANK * 1e9,
 }
+"""The highest comes first, except for `oldest`."""
 _WITHIN_AN_UPLOAD = (alerts.c.earliest.desc(), alerts.c.score.desc(), alerts.c.id)
 
 
@@ -82,11 +83,12 @@ def page(tx: Transaction, query: AlertQuery) -> AlertPage:
     for status, decision, count in tx.rows(tallied.group_by(alerts.c.status, alerts.c.decision)):
         counts[status] += count
         total_alerts += count * (status in (query.statuses or [status]) and query.decision in (None, decision))
-    selected, order, total = _selection(query), _ORDERS[query.sort], total_alerts
+    selected, key, total = _selection(query), _SORT_KEYS[query.sort], total_alerts
     if query.grouped:
         # An upload stands where its first alert does.
         uploads = select(alerts.c.upload_id, func.count().over()).where(selected).group_by(alerts.c.upload_id)
-        rows = tx.rows(uploads.order_by(func.min(order), alerts.c.upload_id).offset(query.offset).limit(query.limit))
+        order = func.min(key) if query.sort == "oldest" else func.max(key).desc()
+        rows = tx.rows(uploads.order_by(order, alerts.c.upload_id).offset(query.offset).limit(query.limit))
         places = {upload_id: place for place, (upload_id, _) in enumerate(rows)}
         members = select(alerts.c.id, alerts.c.upload_id).where(selected, alerts.c.upload_id.in_(places))
         found = tx.rows(members.order_by(*_WITHIN_AN_UPLOAD))
@@ -126,7 +128,9 @@ def links_around(tx: Transaction, work_ids: Iterable[str], limit: int) -> list[A
 
 
 def _sorted_ids(query: AlertQuery) -> Any:
-    return select(alerts.c.id).where(_selection(query)).order_by(_ORDERS[query.sort], *_WITHIN_AN_UPLOAD)
+    key = _SORT_KEYS[query.sort]
+    order = key if query.sort == "oldest" else key.desc()
+    return select(alerts.c.id).where(_selection(query)).order_by(order, *_WITHIN_AN_UPLOAD)
 
 
 def _selection(query: AlertQuery) -> ColumnElement[bool]:

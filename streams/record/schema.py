@@ -145,7 +145,7 @@ alerts = _table(
     {"id": Text},
     "upload_id",
     "source_id",
-    "status opened",
+    "status decision",
     "opened",
     "upload_owner_key confirmed",
     optional=("decision", "confirmed"),
