@@ -4,20 +4,23 @@ No match is scored again, so a rebuild changes no verdict and opens no case. One
 """
 
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 
 import structlog
 
 from melstream.errors import RefusedFile
-from melstream.melody import EXTRACTOR_VERSION
+from melstream.melody import EXTRACTOR_VERSION, Melody
 from melstream.search import Model
 from streams.monitor.parts import Parts
 from streams.record import faults, generations, jobs, likenesses, music, versions
 from streams.record.jobs import Job
 from streams.record.music import Music
 from streams.record.transaction import Transaction
-from streams.replica.features import featurize
-from streams.replica.melodies import NO_ORIGINAL
+from streams.replica.features import Features, featurize
+from streams.replica.melodies import NO_ORIGINAL, decode
+from streams.rules.anchoring import reanchored_claims
 from streams.rules.facts import Version
+from streams.rules.notes import NoteRow
 from streams.runtime.background import in_background
 from streams.runtime.outages import describe
 
@@ -60,7 +63,12 @@ def _read_all(batch: Sequence[Version], files: list[bytes | None], generation: i
 
 def _store(tx: Transaction, read: dict[int, Music], edition: int) -> None:
     """Music that was erased or cut down meanwhile must not come back."""
-    whole = [number for number, version in versions.load(tx, read).items() if version.keeps_its_file]
+    whole = {number: version for number, version in versions.load(tx, read).items() if version.keeps_its_file}
+    # Else an author's next version would be later than its copies in every part that is heard for the first time.
+    for number, before in decode(tx, (number for number, version in whole.items() if version.claims)).items():
+        if isinstance(before, Features):
+            rows = NoteRow(before.melody), NoteRow(Melody.from_bytes(read[number].melody))
+            versions.store(tx, [replace(whole[number], claims=reanchored_claims(whole[number], *rows))])
     music.store(tx, {number: read[number] for number in whole}, edition)
 
 

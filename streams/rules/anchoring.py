@@ -5,8 +5,9 @@ from msgspec.structs import replace
 
 from melstream.matching.describing import ALL_PARTS
 from melstream.matching.results import Match, Span
-from streams.rules.facts import Likeness
-from streams.rules.notes import NoteKeys, NoteRow, is_among, starts_within
+from streams.rules.facts import Likeness, Version
+from streams.rules.notes import NoteKeys, NoteRow, harmony_keys, is_among, onset_ticks, starts_within
+from streams.rules.priority import Claim, ages_under, claims_of
 
 
 def reanchored(likeness: Likeness, query: NoteRow, source: NoteRow | None) -> Match:
@@ -24,6 +25,20 @@ def reanchored(likeness: Likeness, query: NoteRow, source: NoteRow | None) -> Ma
         for each in likeness.match.passages
     )
     return replace(likeness.match, passages=tuple(passages))
+
+
+def reanchored_claims(version: Version, before: NoteRow, after: NoteRow) -> tuple[Claim, ...]:
+    """The version's claims, extended to the notes that only the new melody has.
+
+    Such a note is as old as the youngest note that was heard in its beat or, if none was, in the last beat before it.
+    """
+    heard = np.unique(before.keys)
+    beats, firsts = np.unique(harmony_keys(onset_ticks(heard)), return_index=True)
+    beat_ages = np.maximum.reduceat(ages_under(version.claims, heard, version.priority), firsts)
+    unheard = np.setdiff1d(np.union1d(after.keys, harmony_keys(onset_ticks(after.keys))), heard)
+    ages = beat_ages[np.maximum(beats.searchsorted(unheard, "right") - 1, 0)]
+    is_kept = ages < ages_under(version.claims, unheard, version.priority)
+    return (*version.claims, *claims_of(unheard[is_kept], ages[is_kept]))
 
 
 def _anchored(span: Span, row: NoteRow, matched: NoteKeys) -> Span:

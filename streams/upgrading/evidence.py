@@ -55,8 +55,10 @@ def calibrated(dossier: Dossier, outcomes: Mapping[int, Exemption | None]) -> li
 
     def calibrate(likeness: Likeness) -> Likeness:
         evidence, number = likeness.evidence, likeness.source.number
+        if evidence is None or number not in outcomes:
+            return likeness
         # Format 1 cleared a copy of another's very file if its tune was free or licensed. That is not kept.
-        if evidence is None or number not in outcomes or (evidence.identical and outcomes[number]):
+        if evidence.identical and outcomes[number] and likeness.source.priority < upload.priority:
             return likeness
         probe = replace(evidence, bar_bits=-math.inf, identical=False)
         weighing = exemptions.weigh(dataclasses.replace(likeness, evidence=probe))

@@ -64,7 +64,10 @@ def _listed(standing: Standing, cases: list[Alert], ranking: Ranking) -> list[Li
 
     An ended one accuses only if its alert is still active. Else it only attests what its publisher once had.
     """
-    gone = [each for each in cases if each.status != "dismissed" and not ranking.held(each.source)]
+    held_to_the_end = (
+        each for each in cases if each.active or each.resolution in ("source_withdrawn", "source_replaced")
+    )
+    gone = [each for each in held_to_the_end if not ranking.held(each.source)]
     stale = {each.source.id for each in gone if each.active}
     listed = [
         Listed(ranking.current[each.work].number, convert(each, Match, from_attributes=True), each.exemption)

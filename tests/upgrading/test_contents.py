@@ -6,7 +6,7 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from melstream.melody import EXTRACTOR_VERSION
+from melstream.melody import EXTRACTOR_VERSION, Melody
 from streams.actions.settling import settle
 from streams.backup.restoring import restore
 from streams.contract.records import AlertQuery
@@ -14,6 +14,7 @@ from streams.contract.rules import RuleQuery
 from streams.monitor.joining import joined
 from streams.monitor.rebuilding import rebuild
 from streams.record import alerts, entries, events, faults, music, rulebook, tallies, tickets, versions, works
+from streams.rules.notes import NoteRow
 from streams.runtime.tokens import TokenFile, digest_of
 from streams.web.webhooks import Progress, Target
 from tests.service.scenes import flagged, staged, until
@@ -93,7 +94,7 @@ async def test_everything_opens_whole_and_settling_every_upload_changes_nothing(
     async with joined(settings) as parts:
         await parts.database.write(settle, answers["standings"])
         held = await parts.database.read(check)
-        assert len(held) == 33
+        assert len(held) == 35
         assert all(await parts.originals.read(held))
     assert TokenFile(settings.tokens_path).find(digest_of(answers["token"])).name == "rita"
     assert not {"redis", "originals.sqlite3", "upgrading"} & {path.name for path in settings.data.iterdir()}
@@ -128,15 +129,33 @@ async def test_the_monitor_finishes_what_was_under_way_rebuilds_and_corrects_wro
                     assert lines[span.line].onsets_beats[span.first_note] == pytest.approx(span.start_beats)
 
 
+async def test_a_kept_priority_covers_the_parts_that_only_the_new_extractor_hears(settings, old_folder):
+    def notes_and_kept(tx, work_id):
+        version = versions.named_at(tx, work_id, None)
+        notes = NoteRow(Melody.from_bytes(music.load(tx, [version.number])[version.number].melody)).keys
+        return len(notes), int((version.ages(notes) < version.priority).sum())
+
+    async with joined(settings) as parts:
+        heard_before, _ = await parts.database.read(notes_and_kept, "band")
+        revised = await parts.database.read(notes_and_kept, "revised")
+        assert [problem async for _, problem in rebuild(parts) if problem] == []
+        heard, kept = await parts.database.read(notes_and_kept, "band")
+        assert kept == heard > heard_before
+        assert await parts.database.read(notes_and_kept, "revised") == revised
+
+
 async def test_old_priorities_marks_licences_and_decisions_go_on_working(settings, old_folder):
     async with joined(settings) as parts:
         assert [problem async for _, problem in rebuild(parts) if problem] == []
-        [draft] = await parts.database.read(versions.of_works, ["copy of the draft"])
-        [copy] = await parts.originals.read([draft])
+        held = await parts.database.read(versions.of_works, ["copy of the draft", "copy of the band"])
+        files = dict(zip((each.info.id for each in held), await parts.originals.read(held), strict=True))
     async with staged(settings) as scene:
         monitor = scene.monitor
-        again = await scene.put("copy of the draft", copy + b"\0", owner="bob")
-        assert flagged(again) == ["revised"]
+        assert flagged(await scene.put("copy of the draft", files["copy of the draft"] + b"\0", owner="bob")) == [
+            "revised"
+        ]
+        assert flagged(await scene.put("band", files["copy of the band"] + b"\0\0", owner="ann")) == []
+        assert await scene.flagged_against("copy of the band") == ["band"]
 
         await monitor.license("licensor", "licensee", licensed=False)
         assert await scene.flagged_against("licensee") == ["licensor"]

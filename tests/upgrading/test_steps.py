@@ -72,7 +72,7 @@ async def test_a_folder_that_the_old_release_still_serves_is_left_alone(settings
             await open_record(settings)
     with pytest.raises(Conflict, match="already holds works"):
         await restore(settings, FORMAT_1 / "backup.zip")
-    assert await open_record(settings) == 33
+    assert await open_record(settings) == 35
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
@@ -94,7 +94,7 @@ async def test_processes_on_one_folder_upgrade_their_redis_once_the_old_ones_hav
                 await open_record(settings)
             await old_process.unsubscribe()
             await old_process.get_message(timeout=None)
-        assert await asyncio.gather(open_record(settings), open_record(settings)) == [33, 33]
+        assert await asyncio.gather(open_record(settings), open_record(settings)) == [35, 35]
         assert set(await redis.keys()) == {b"melstream:meta", b"melstream:deployment", b"melstream:centroids"}
         assert await redis.hget(format_1.META, "format") == b"2"
 

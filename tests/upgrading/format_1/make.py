@@ -93,6 +93,10 @@ async def settled_histories(scene):
     await put("copy of the draft", song(11, 2), owner="bob")
     await put("revised", music.midi(music.joined(tune(12), tune(11))), owner="ann")
 
+    await put("band", music.band(tune(16)), owner="ann")
+    await put("copy of the band", music.band(tune(16)), owner="bob")
+    await put("band", music.band(tune(16)) + b"\0", owner="ann")
+
     await put("withdrawn", song(13), owner="ann")
     await decide(scene, await put("released", song(13, 2), owner="bob"), "confirmed")
     await monitor.withdraw("withdrawn")
