@@ -20,7 +20,7 @@ from melstream.melody import Melody
 from melstream.melody.network import shipped_network
 from melstream.search import Catalogue, Model
 from melstream.search.line_evidence import LineEvidence, match_lines
-from melstream.search.ranking import joint_bits
+from melstream.search.ranking import harmony_bits, joint_bits
 
 MISSES_PER_FALSE_ALERT = 4.0
 """The weights trade one wrongly flagged upload in a hundred against this many missed versions in a hundred."""
@@ -28,6 +28,7 @@ MISSES_PER_FALSE_ALERT = 4.0
 _SAME_SONG_BITS = 55.0
 """Above this from lines alone, a pair labelled as unrelated is mostly one song under two titles."""
 _FEWEST_EXAMPLES = 50
+_FEWEST_IN_TAIL = 10
 _SOFTNESS_BITS = 2.5
 _DECIDED_BITS = 100.0
 _TAIL_SHARES = np.geomspace(0.3, 0.02, 12)
@@ -36,7 +37,7 @@ _BOUNDS = {
     "least_salience": (0.02, 0.3),
     "salience_bits": (0.5, 1.5),
     "trust_exponent": (0.0, 0.06),
-    "bass_share": (0.5, 1.0),
+    "bass_share": (0.6, 1.0),
     "concurrent_share": (0.3, 1.0),
     "harmony_scale": (2.0, 7.0),
     "harmony_bits": (10.0, 40.0),
@@ -50,6 +51,7 @@ class Search(NamedTuple):
     line_bits: NDArray[np.float64]
     is_source: NDArray[np.bool_]
     has_source: bool
+    arranged: bool
     harmonised: NDArray[np.int64]
     """The candidates that have a column of `features`."""
     features: NDArray[np.float32]
@@ -81,7 +83,7 @@ def invented_searches(works: Mapping[str, Melody], cases: Sequence[tuple[Melody,
 def _search(
     catalogue: Catalogue, melody: Melody, is_source: NDArray[np.bool_], among: NDArray[np.bool_] | None = None
 ) -> Search:
-    _, _, matchings, harmonies, _ = catalogue.findings(melody, among=among)
+    query, _, matchings, harmonies, _ = catalogue.findings(melody, among=among)
     aligned = matchings.slots.tolist()
     slots = aligned + sorted(harmonies.keys() - aligned)
     return Search(
@@ -89,6 +91,7 @@ def _search(
         np.pad(matchings.scores, (0, len(slots) - len(aligned)), constant_values=-np.inf),
         is_source[slots],
         bool(is_source.any()),
+        query.harmony is not None,
         np.array([slots.index(slot) for slot in harmonies], np.int64),
         np.array([agreed.features for _, agreed in harmonies.values()], np.float32).reshape(-1, FEATURE_COUNT).T,
     )
@@ -134,16 +137,22 @@ def fit_weights(path: Path, found: Sequence[Search], works: int) -> str:
 
 
 def fit_curve(path: Path, found: Sequence[Search], works: int) -> str:
-    """A straight line through the logarithm of the share of searches whose best unrelated work reaches each score."""
-    weights = evidence_weights()
-    best = np.array([_best_bits(search, _log_odds(search), weights)[1] for search in found])
-    best = best[best < _SAME_SONG_BITS]
-    if np.count_nonzero(np.isfinite(best)) * _TAIL_SHARES[-1] < 10:
-        return f"{path.name}: curve kept, because only {len(best)} searches found an unrelated work"
-    halvings = np.log2(works / -np.log1p(-_TAIL_SHARES))
-    slope, intercept = np.polyfit(halvings, np.quantile(best, 1 - _TAIL_SHARES), 1).round(2).tolist()
-    curve = weights._replace(bits_per_halving=slope, certain_bits=intercept)
-    return _write(path, curve, "bits_per_halving", "certain_bits")
+    """A straight line through the logarithm of the share of searches whose best unrelated work reaches each score.
+
+    Lone tunes give the whole curve, and arrangements their own slope.
+    """
+    weights, changes = evidence_weights(), dict[str, float]()
+    for arranged, names in ((False, ("bits_per_halving", "certain_bits")), (True, ("arranged_bits_per_halving",))):
+        chosen = (search for search in found if search.arranged == arranged)
+        best = np.array([_best_bits(search, _log_odds(search), weights)[1] for search in chosen])
+        best = best[best < _SAME_SONG_BITS]
+        if np.count_nonzero(np.isfinite(best)) * _TAIL_SHARES[-1] >= _FEWEST_IN_TAIL:
+            halvings = np.log2(works / -np.log1p(-_TAIL_SHARES))
+            line = np.polyfit(halvings, np.quantile(best, 1 - _TAIL_SHARES), 1).round(2).tolist()
+            changes |= dict(zip(names, line, strict=False))
+    if not changes:
+        return f"{path.name}: curve kept, because too few searches found an unrelated work"
+    return _write(path, weights._replace(**changes), *changes)
 
 
 def _log_odds(search: Search) -> NDArray[np.float64]:
@@ -156,7 +165,7 @@ def _best_bits(search: Search, log_odds: NDArray[np.float64], weights: Weights) 
     """The score of the best source, and of the best other work."""
     line_bits, aligned = search.line_bits.copy(), match_lines(search.lines, weights).scores
     line_bits[: len(aligned)] = aligned
-    bits = joint_bits(line_bits, weights.harmony_bits + weights.harmony_scale * log_odds)
+    bits = joint_bits(line_bits, harmony_bits(log_odds, weights))
     return bits[search.is_source].max(initial=-np.inf), bits[~search.is_source].max(initial=-np.inf)
 
 

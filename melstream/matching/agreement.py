@@ -11,7 +11,7 @@ from melstream.matching.frames import CHROMA_UNITS, STRIDE, Frames, restatements
 from melstream.matching.lines import FlatLines
 from melstream.matching.warping import CHANCE_LIKENESS
 
-# Sums over the aligned frames or notes enter as signed square roots, which keeps long works within the fitted range.
+# Those before the means enter as signed square roots, which keeps long works within the fitted range.
 (
     WARPING_SCORE,
     LENGTH,
@@ -29,9 +29,15 @@ from melstream.matching.warping import CHANCE_LIKENESS
     LEADS_FOLLOWED,
     BEST_LINES_FOLLOWED,
     ALL_LINES_FOLLOWED,
+    BETTER_LEAD_MEAN,
+    WORSE_LEAD_MEAN,
+    LINES_MEAN,
     SIGNATURE_LIKENESS,
-) = range(17)
-FEATURE_COUNT = SIGNATURE_LIKENESS + 1
+    SAME_KEY,
+    TEMPO_DOUBLINGS,
+    TYPICALITY,
+) = range(23)
+FEATURE_COUNT = TYPICALITY + 1
 
 _LINE_BITS = 4.0
 
@@ -59,9 +65,12 @@ def agreement_of(
     pairs: NDArray[np.int64],
     semitones: int,
     score: float,
-    signature_likeness: float,
+    wholes: tuple[float, float, float],
 ) -> Agreement:
-    """`restated` says how far each frame of the query restates an earlier one: in detail, and in its chords alone."""
+    """`restated` says how far each frame of the query restates an earlier one: in detail, and in its chords alone.
+
+    `wholes` are the likeness of the two signatures, the ratio of the tempos, and how typical the signatures are.
+    """
     (lines, frames), (source_lines, source_frames), count = query, source, len(pairs)
     ours, theirs = np.empty((count, 12), np.float32), np.empty((count, 12), np.float32)
     likeness, common = np.zeros(count, np.float32), np.zeros(12 * STRIDE, np.float32)
@@ -96,8 +105,10 @@ def agreement_of(
         spread += our_squares * their_squares
     features[INNOVATION_SPREADS] = features[INNOVATION] / np.sqrt(spread)
 
-    forward = follow(lines, frames, source_frames, pairs, novelty, -semitones)
-    backward = follow(source_lines, source_frames, frames, np.ascontiguousarray(pairs[:, ::-1]), novelty, semitones)
+    forward, means = follow(lines, frames, source_frames, pairs, novelty, -semitones)
+    backward, source_means = follow(
+        source_lines, source_frames, frames, np.ascontiguousarray(pairs[:, ::-1]), novelty, semitones
+    )
     best_shift, most = SHIFTS // 2, 0.0
     for shift in range(SHIFTS):
         lead, best, total = _followed(forward[:, shift], lines.saliences)
@@ -111,9 +122,19 @@ def agreement_of(
     features[WARPING_SCORE], features[LENGTH] = score, count
     features[MEAN_LIKENESS], features[SHARED_ONSETS] = likeness.mean(), shared.mean()
     features[QUERY_SHARE], features[SOURCE_SHARE] = count / len(frames.chroma), count / len(source_frames.chroma)
-    for feature in range(FEATURE_COUNT):
+    for feature in range(BETTER_LEAD_MEAN):
         features[feature] = np.copysign(np.sqrt(abs(features[feature])), features[feature])
-    features[SIGNATURE_LIKENESS] = signature_likeness
+    our_means, their_means = means[:, best_shift], source_means[:, SHIFTS - 1 - best_shift]
+    features[BETTER_LEAD_MEAN], features[WORSE_LEAD_MEAN] = (
+        max(our_means[0], their_means[0]),
+        min(our_means[0], their_means[0]),
+    )
+    features[LINES_MEAN] = _weighed_mean(our_means, lines.saliences) + _weighed_mean(
+        their_means, source_lines.saliences
+    )
+    features[SIGNATURE_LIKENESS], features[SAME_KEY] = wholes[0], semitones % 12 == 0
+    features[TEMPO_DOUBLINGS] = min(abs(np.log2(wholes[1])), 0.3)
+    features[TYPICALITY] = wholes[2]
     return Agreement(features, likeness, novelty, shared)
 
 
@@ -125,3 +146,11 @@ def _followed(bits: NDArray[np.float32], saliences: NDArray[np.float32]) -> tupl
         weighed = bits[line] * (saliences[line] + 0.05) ** 0.25
         best, total = max(best, weighed), total + max(weighed - _LINE_BITS, 0.0)
     return bits[0], best, total
+
+
+@kernel
+def _weighed_mean(values: NDArray[np.float32], saliences: NDArray[np.float32]) -> float:
+    total = weights = 0.0
+    for line in range(len(values)):
+        total, weights = total + values[line] * saliences[line], weights + saliences[line]
+    return total / weights

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from melstream.matching.bipartite import Edge, Side
 from melstream.matching.results import Kind, Match, Passage, Span
-from melstream.matching.tempo import tempo_ratio
+from melstream.matching.tempo import length_ratio
 from melstream.melody import Melody
 from melstream.melody.model import covered_share
 
@@ -51,7 +52,8 @@ def _members(passages: Sequence[Passage]) -> str:
     return f"In {', '.join(names)}: " if names else ""
 
 
-def _span(melody: Melody, side: Side, harmony: bool) -> Span:
+def _span(melody: Melody, side: Side, harmony: bool) -> tuple[Span, NDArray[np.float32]]:
+    """Where the side lies, and when each of its notes starts, in seconds."""
     line, timeline, first, last = melody.lines[side.line], melody.timeline, side.notes.item(0), side.notes.item(-1)
     if harmony:
         start, onset = side.range_beats
@@ -59,9 +61,9 @@ def _span(melody: Melody, side: Side, harmony: bool) -> Span:
     else:
         start, onset = line.onsets_beats.item(first), line.onsets_beats.item(last)
         end = onset + line.durations_beats.item(last)
-    beats = np.array([start, onset, end])
-    bars, seconds = timeline.written_bar_at(beats).tolist(), timeline.seconds_at(beats).tolist()
-    return Span(
+    beats = np.concatenate(([start, onset, end], side.onsets_beats))
+    bars, seconds = timeline.written_bar_at(beats[:2]).tolist(), timeline.seconds_at(beats)
+    span = Span(
         line=side.line,
         part=ALL_PARTS if harmony else line.part,
         first_note=first,
@@ -70,26 +72,25 @@ def _span(melody: Melody, side: Side, harmony: bool) -> Span:
         end_bar=bars[1],
         start_beats=start,
         end_beats=end,
-        start_seconds=round(seconds[0], 3),
-        end_seconds=round(seconds[2], 3),
+        start_seconds=round(seconds.item(0), 3),
+        end_seconds=round(seconds.item(2), 3),
         member=timeline.member_at(start),
     )
+    return span, seconds[3:].astype(np.float32)
 
 
 def _passage(edge: Edge, query_melody: Melody, source_melody: Melody) -> Passage:
-    query, source = _span(query_melody, edge.query, edge.harmony), _span(source_melody, edge.source, edge.harmony)
+    query, query_seconds = _span(query_melody, edge.query, edge.harmony)
+    source, source_seconds = _span(source_melody, edge.source, edge.harmony)
     notes = len(edge.note_bits) if edge.harmony else query.last_note - query.first_note + 1
     # Notes that were added or dropped count against the likeness.
     longer = notes if edge.harmony else max(notes, source.last_note - source.first_note + 1)
-    ratio = tempo_ratio(
-        edge.source.onsets_beats, source_melody.timeline.tempos, edge.query.onsets_beats, query_melody.timeline.tempos
-    )
     return Passage(
         query=query,
         source=source,
         notes=notes,
         transposition_semitones=edge.semitones,
-        tempo_ratio=round(ratio, 3),
+        tempo_ratio=round(length_ratio(source_seconds, query_seconds), 3),
         pitch_similarity=round(int(np.count_nonzero(edge.same_pitch)) / longer, 3),
         rhythm_similarity=round(int(np.count_nonzero(edge.same_rhythm)) / longer, 3),
         evidence_bits=round(edge.weight_bits, 1),

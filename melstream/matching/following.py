@@ -12,6 +12,8 @@ SHIFTS = SLOTS_PER_FRAME + 1
 """Frames are only aligned to within half their length, so each shift of up to that many slots is tried."""
 
 _NOTES_KEPT = 0.6
+_PRIOR_NOTES, _PRIOR_BITS = 15.0, -0.4
+"""A line with few notes in the frames has a mean near this."""
 _REACH_SLOTS = SLOTS_PER_FRAME
 _MARGIN_SLOTS = 2 * SLOTS_PER_FRAME
 _CHANCE_STEPS = 64
@@ -28,8 +30,8 @@ def follow(
     pairs: NDArray[np.int64],
     novelty: NDArray[np.float32],
     semitones: int,
-) -> NDArray[np.float32]:
-    """With shape (lines, SHIFTS): the bits of each line's best stretch.
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """With shape (lines, SHIFTS): the bits of each line's best stretch, and its mean bits a note over all the frames.
 
     `pairs` and `novelty` have a row for each aligned frame, ours first; `semitones` leads from our key to the other's.
     A note that is struck in the other work too earns more the rarer its pitch class is there at that moment.
@@ -40,20 +42,24 @@ def follow(
     for pair in range(len(pairs)):
         pair_of[pairs[pair, 0]] = pair
     best, running = np.zeros((len(lines.saliences), SHIFTS), np.float32), np.empty(SHIFTS, np.float32)
+    means = np.zeros_like(best)
     for line in range(len(best)):
-        running[:] = 0
+        running[:], notes = 0, _PRIOR_NOTES
         for note in range(lines.line_starts[line], lines.line_starts[line + 1]):
             place = (lines.onsets_beats[note] - frames.origin_beats) * (SLOTS_PER_FRAME / frames.frame_beats) + 0.5
             if 0 <= place < len(pair_of) * SLOTS_PER_FRAME and pair_of[int(place) // SLOTS_PER_FRAME] >= 0:
                 pair = pair_of[int(place) // SLOTS_PER_FRAME]
                 slot = pairs[pair, 1] * SLOTS_PER_FRAME + int(place) % SLOTS_PER_FRAME - SHIFTS // 2 - first_slot
                 pitch_class = (wide(lines.pitches[note]) + semitones) % 12
+                notes += novelty[pair]
                 for shift in range(SHIFTS):
-                    running[shift] = max(
-                        running[shift] + novelty[pair] * bits[pitch_class, slot + shift], np.float32(0)
-                    )
+                    gain = novelty[pair] * bits[pitch_class, slot + shift]
+                    running[shift] = max(running[shift] + gain, np.float32(0))
                     best[line, shift] = max(best[line, shift], running[shift])
-    return best
+                    means[line, shift] += gain
+        for shift in range(SHIFTS):
+            means[line, shift] = (means[line, shift] + _PRIOR_NOTES * _PRIOR_BITS) / notes
+    return best, means
 
 
 @kernel

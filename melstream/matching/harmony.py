@@ -23,6 +23,7 @@ _ALIKE_CHORDS, _ALIKE_ONSETS = 0.3, 0.25
 class Pace(NamedTuple):
     """The query's frames at one length, ready to align."""
 
+    stretch: float
     frames: Frames
     rows: NDArray[np.float32]
     novelty: NDArray[np.float32]
@@ -42,6 +43,7 @@ class HarmonyQuery:
     def __init__(self, harmony: Harmony) -> None:
         self.harmony = harmony
         self._restated = _restated(harmony.frames.chroma), _restated(_unit_frames(harmony.plain))
+        self._stretches = 1.0, 2.0 if harmony.frame_seconds < FRAME_SECONDS else 0.5
         self._paces: dict[float, Pace] = {}
 
     def pace(self, stretch: float) -> Pace:
@@ -49,13 +51,15 @@ class HarmonyQuery:
         if stretch not in self._paces:
             frames = self.harmony.frames if stretch == 1 else self.harmony.reframed(stretch)
             rows, novelty, detail, chords = _prepare(frames.chroma, *self._restated, stretch)
-            self._paces[stretch] = Pace(frames, rows, novelty, (detail, chords))
+            self._paces[stretch] = Pace(stretch, frames, rows, novelty, (detail, chords))
         return self._paces[stretch]
 
     def successions(self) -> NDArray[np.float32]:
         """In the two likeliest keys, and with the two lengths of frame that another version is likeliest to have."""
-        stretches = 1.0, 2.0 if self.harmony.frame_seconds < FRAME_SECONDS else 0.5
-        return np.vstack([successions(self.harmony, self.pace(each).frames, _KEYS_TRIED) for each in stretches])
+        return np.vstack([successions(self.harmony, self.pace(each).frames, _KEYS_TRIED) for each in self._stretches])
+
+    def signature_stretch(self, row: int) -> float:
+        return self._stretches[row // _KEYS_TRIED]
 
     @cached_property
     def signatures(self) -> NDArray[np.int8]:
@@ -66,9 +70,11 @@ class HarmonyQuery:
         return Warp(*warp(pace.rows, pace.novelty, source, semitones), semitones, pace)
 
 
-def agreement(lines: FlatLines, source: tuple[FlatLines, Frames], found: Warp, signature_likeness: float) -> Agreement:
+def agreement(
+    lines: FlatLines, source: tuple[FlatLines, Frames], found: Warp, wholes: tuple[float, float, float]
+) -> Agreement:
     score, pairs, semitones, pace = found
-    return agreement_of((lines, pace.frames), source, pace.restated, pairs, semitones, score, signature_likeness)
+    return agreement_of((lines, pace.frames), source, pace.restated, pairs, semitones, score, wholes)
 
 
 def harmony_edge(

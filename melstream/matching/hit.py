@@ -24,13 +24,11 @@ class Hit:
     kind: Kind = "passage"
     score: float = field(init=False)
     """The weight of the matching, in bits. Weak resemblances are negative."""
+    chance_matches: float = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "score", matching_bits(edge.weight_bits for edge in self.edges))
-
-    @property
-    def chance_matches(self) -> float:
-        return chance_matches(self.score, self.rival_works)
+        object.__setattr__(self, "chance_matches", chance_matches(self.score, self.rival_works))
 
     @property
     def flagged(self) -> bool:

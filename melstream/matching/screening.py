@@ -11,6 +11,7 @@ from melstream.matching.surprise import Levels
 
 _REACH_NOTES = 10
 _CHAIN_SHARE = 0.5
+_SALIENCE_BITS = 2.5
 _ALWAYS_KEPT_BITS = 48.0
 
 
@@ -18,6 +19,8 @@ def screen(query: Query, sources: FlatLines, seeds: Seeds, chain_bits: NDArray[n
     """The best `count` seeds, and any others that are strong; best first."""
     bits = _bits_around(query.lines, query.surprise.levels, query.surprise.novelty, sources, seeds, SEARCH_ODDS)
     bits += _CHAIN_SHARE * chain_bits
+    for lines, notes in ((query.lines, seeds[:, 0]), (sources, seeds[:, 1])):
+        bits += _SALIENCE_BITS * np.log2(lines.saliences[lines.line_starts.searchsorted(notes, "right") - 1] + 0.05)
     return seeds[np.argsort(-bits, kind="stable")[: max(count, np.count_nonzero(bits >= _ALWAYS_KEPT_BITS))]]
 
 

@@ -92,7 +92,7 @@ def _keep_extremes(notes: Records, side: int, kept: NDArray[np.bool_]) -> None:
     """Keep the notes from which arpeggios fall, or rise if `side` is -1, and merge those that repeat.
 
     The first pass takes the turning points, and learns how far from them the other notes lie. The second also takes
-    a note that lies at no such distance and starts an arpeggio of its own.
+    every note that lies at no such distance.
     """
     distances = np.zeros(128, np.int64)
     for learnt in (False, True):
@@ -105,11 +105,7 @@ def _keep_extremes(notes: Records, side: int, kept: NDArray[np.bool_]) -> None:
             )
             distance = main - pitch if main != -128 else -1
             strays = learnt and (distance < 0 or distances[distance] < usual)
-            kept[index] = (
-                pitch != main
-                and pitch > after + 2
-                and (before <= pitch or (strays and distances[pitch - after] >= usual))
-            )
+            kept[index] = pitch != main and (strays or before <= pitch > after + 2)
             if kept[index]:
                 main = pitch
             elif distance > 0 and not learnt:

@@ -99,7 +99,7 @@ class Catalogue:
         if melody.timeline.members:
             search = partial(self.search, before=before, among=among, top=top, seniority=seniority)
             return search_members(melody, partial(search, shortlisted=shortlisted), top)
-        hits = rank(self.findings(melody, clusters, before, among), len(self), top)
+        hits = rank(self.findings(melody, clusters, before, among), len(self), len(self._works["chroma"]), top)
         if not shortlisted:
             return hits
         pinned = {hit.number for hit in hits if hit.flagged and self._works["pinned"][self._works.slot_of(hit.number)]}
@@ -131,7 +131,12 @@ class Catalogue:
         alone._store(0, source)
         works, prepared = alone._works, prepare_query(query, self.model.commonplace)
         seeds = pair_seeds(prepared, works.lines, self.model)
-        hits = rank(find(prepared, works, seeds, Neighbours(*[np.zeros(1, np.int64)] * 3), None), len(self), 1)
+        hits = rank(
+            find(prepared, works, seeds, Neighbours(*[np.zeros(1, np.int64)] * 3), None),
+            len(self),
+            len(self._works["chroma"]),
+            1,
+        )
         return hits[0] if hits else Hit(0, (), rivals(len(self), np.zeros(0)))
 
     def cluster_sizes(self) -> NDArray[np.int64]:

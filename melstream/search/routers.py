@@ -22,8 +22,9 @@ LIST_COUNT = 1 << 22
 
 _LISTS_FOR_ONE_WORK = 1 << 16
 _TUNED_NOTES = 2_000_000
-_CLUSTERS_PER_PROBE = 6
-_MOST_NEIGHBOURS = 10_000
+_OUTLINE_SHARE, _SIGNATURE_SHARE = 1 / 3, 1 / 6
+"""The shares of the clusters of whole works that a query reads."""
+_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 64, 10_000
 _NOBODY = np.zeros(0, np.int64)
 
 
@@ -39,10 +40,11 @@ _SHORT_NOTES = 160
 _SHORT_EFFORT = Effort(150_000, 4000, 300)
 """A short melody has few passages, so a variant of it may share just one. Each is followed further."""
 _LONG_EFFORT = Effort(70_000, 800, 80)
-_ARRANGEMENT_EFFORT = Effort(20_000, 250, 25)
-"""A version of an arrangement is also found by its signature."""
+_ARRANGEMENT_EFFORT = Effort(30_000, 400, 30)
+"""A version of an arrangement is also found by its signature, or by any one of its several tunes."""
 _LONG_EFFORT_NOTES = 500
 _LEAST_ATTENTION = 0.1
+_ONE_TUNE_SALIENCE = 1.25
 
 
 def _effort(query: Query, catalogue_notes: int) -> Effort:
@@ -53,7 +55,7 @@ def _effort(query: Query, catalogue_notes: int) -> Effort:
         if lines.line_starts[1] <= _SHORT_NOTES and len(lines.pitches) <= 3 * _SHORT_NOTES
         else _LONG_EFFORT
     )
-    effort = _ARRANGEMENT_EFFORT if query.harmony else alone
+    effort = _ARRANGEMENT_EFFORT if query.harmony and lines.saliences.sum() > _ONE_TUNE_SALIENCE else alone
     tune_notes = float(np.diff(lines.line_starts) @ (lines.saliences + _LEAST_ATTENTION).clip(max=1))
     members, screened, aligned = (int(amount * max(tune_notes / _LONG_EFFORT_NOTES, 1.0)) for amount in effort)
     return Effort(int(members * max(catalogue_notes / _TUNED_NOTES, 1.0) ** 0.45), screened, aligned)
@@ -132,17 +134,27 @@ class PassageRouter:
     def neighbours(self, query: Query, scope: Scope) -> Neighbours:
         centroids, outline, signature = self._model.whole_centroids, _NOBODY, _NOBODY
         if query.outline.any():
-            outline = self._members(self._outline_lists + _probed(query.outline[None], centroids.outlines))
+            outline = self._nearest(query.outline[None], centroids.outlines, self._outline_lists, _OUTLINE_SHARE)
         if query.harmony:
-            signature = self._members(self._signature_lists + _probed(query.harmony.signatures, centroids.signatures))
+            signature = self._nearest(
+                query.harmony.signatures, centroids.signatures, self._signature_lists, _SIGNATURE_SHARE
+            )
         same = self._members(self._fingerprint_list(np.array([fingerprint(query.lines)])))
         return Neighbours(*map(scope.admitted, (outline, signature, same)))
 
     def cluster_sizes(self) -> NDArray[np.int64]:
         return self._lists.arrays.heads[: len(self._model.pitch_codebook), SIZE].astype(np.int64)
 
-    def _members(self, keys: NDArray[np.int64]) -> NDArray[np.int64]:
-        notes = self._lists.members(keys, _MOST_NEIGHBOURS)
+    def _nearest(
+        self, variants: NDArray[np.int8], centroids: NDArray[np.int8], first_list: int, share: float
+    ) -> NDArray[np.int64]:
+        """The members of the nearest share of the clusters, and of more if those are nearly empty."""
+        keys = first_list + least_losses(variants, centroids).argsort()
+        slots = self._members(keys[: int(share * len(keys))])
+        return slots if len(slots) >= _FEWEST_NEIGHBOURS else self._members(keys, _FEWEST_NEIGHBOURS)
+
+    def _members(self, keys: NDArray[np.int64], most: int = _MOST_NEIGHBOURS) -> NDArray[np.int64]:
+        notes = self._lists.members(keys, most)
         return self._works["first_notes"].searchsorted(notes)
 
     def _fingerprint_list(self, fingerprints: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -185,11 +197,6 @@ def _seeds(query: Query, keys: NDArray[np.int32], lists: MemberLists, sources: F
     effort = _effort(query, len(sources.pitches))
     seeds, chain_bits = vote(query, keys, lists.arrays, sources.pitches, eligible, effort.members, effort.screened)
     return screen(query, sources, seeds, chain_bits, effort.aligned)
-
-
-def _probed(variants: NDArray[np.int8], centroids: NDArray[np.int8]) -> NDArray[np.int64]:
-    """The query's clusters, nearest first."""
-    return least_losses(variants, centroids).argsort()[: len(centroids) // _CLUSTERS_PER_PROBE]
 
 
 class SongRouter:

@@ -46,16 +46,20 @@ def vote(
     seed_count: int,
 ) -> tuple[Seeds, NDArray[np.float64]]:
     """About `seed_count` seeds and their chains' bits, from about `members` members of the lists that `keys` name."""
-    notes = np.flatnonzero(keys[:, PITCH] != UNLISTED)
+    lines = query.lines
+    attention = (
+        np.sqrt(lines.saliences + _LEAST_SALIENCE).clip(max=1).repeat(lines.line_starts[1:] - lines.line_starts[:-1])
+    )
+    # A figure or a repeat in a line of accompaniment could never be evidence enough.
+    notes = np.flatnonzero((keys[:, PITCH] != UNLISTED) & ((attention > 0.55) | (query.surprise.novelty > 0.2)))
     if not len(notes):
         return np.zeros((0, 3), np.int64), np.zeros(0)
-    keys = keys[notes]
-    heads = lists.heads[keys].astype(np.int64)
+    keys = keys.take(notes, axis=0)
+    heads = lists.heads.take(keys, axis=0).astype(np.int64)
     sizes = heads[..., SIZE] * (keys != UNLISTED)
     rarity_bits = np.log2((eligible.first_notes[-1] + 10_000) / (sizes + 1))
     units = (rarity_bits * (_UNITS_PER_BIT / 2) * (1 + query.surprise.novelty[notes, None])).astype(np.int64)
-    saliences = query.lines.saliences[query.lines.line_starts.searchsorted(notes, "right") - 1]
-    reads = _reads(sizes, np.sqrt(saliences + _LEAST_SALIENCE).clip(max=1)[:, None], members)
+    reads = _reads(sizes, attention[notes, None], members)
     blocks = max(round(len(notes) / _BLOCK_PASSAGES), 1)
     quota = max(seed_count // blocks, _FEWEST_SEEDS_PER_BLOCK)
     block_reads = int(np.add.reduceat(reads.sum(axis=1), np.arange(blocks) * len(notes) // blocks).max())

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel, wide
+from melstream.matching.diagonals import diagonal_seeds
 from melstream.matching.lines import SAME_GAP_STEPS, FlatLines
 from melstream.matching.outline import FAR_BITS, likeness_bits, outline_losses
 from melstream.matching.query import Query, Seeds
@@ -18,9 +19,16 @@ _LEAST_SHARE_IN_TIME = 0.9
 
 
 def outline_seeds(query: Query, works: Works, slots: NDArray[np.int64]) -> Seeds:
-    """Seeds spread along those of these tunes that are most like the query, each in the key that fits it best."""
-    losses = outline_losses(query.outline, works["outlines"][slots])
-    nearest = np.argsort(losses, kind="stable")[: min(np.count_nonzero(losses < 0.7 * FAR_BITS), _NEAREST_OUTLINES)]
+    """Seeds spread along those of these tunes that are most like the query, each in the key that fits it best.
+
+    If few are like it, the effort that is left goes to trying the next nearest at every offset.
+    """
+    outlines = works["outlines"][slots]
+    losses = outline_losses(query.outline, outlines)
+    order = np.argsort(losses, kind="stable")
+    nearest = order[: min(np.count_nonzero(losses < 0.7 * FAR_BITS), _NEAREST_OUTLINES)]
+    others = order[: max(_ALIGNED_TUNES - len(nearest), 0)]
+    diagonals = diagonal_seeds(query, works.lines, works["first_lines"][slots[others[outlines[others].any(axis=1)]]])
     slots, losses = slots[nearest], losses[nearest]
     pitches, sources = query.lines.pitches[: query.lines.line_starts[1]], works.lines
     lines = works["first_lines"][slots]
@@ -29,7 +37,7 @@ def outline_seeds(query: Query, works: Works, slots: NDArray[np.int64]) -> Seeds
     bits = likeness_bits(pitches, sources, lines.repeat(tries), shifts.ravel(), losses.repeat(tries))
     bits = bits.reshape(shifts.shape)
     best = np.argsort(-bits.max(axis=1), kind="stable")[:_ALIGNED_TUNES]
-    return _anchors(pitches, sources, lines[best], shifts[best, bits[best].argmax(axis=1)])
+    return np.vstack([diagonals, _anchors(pitches, sources, lines[best], shifts[best, bits[best].argmax(axis=1)])])
 
 
 @kernel

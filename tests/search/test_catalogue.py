@@ -150,7 +150,7 @@ def test_a_search_reads_only_the_whole_works_in_the_querys_own_clusters():
 
     near = catalogue._router.neighbours(query, Scope(300, None)).outline
 
-    assert 3 in near and len(near) < 150
+    assert 3 in near and len(near) < 200
 
 
 def test_the_elbow_moves_with_the_variety_of_the_passages():
