@@ -60,7 +60,7 @@ def import_folder(
 ) -> None:
     """Load a folder or a pack of MIDI, MusicXML and ABC files as reference works.
 
-    References raise no alerts among themselves, and rank before every upload: the monitor checks earlier uploads
+    References raise no alerts until audited, and rank before every upload: the monitor checks earlier uploads
     against them in the background. A work's id is its path within the folder. Run it again to resume.
     """
     from streams.importing.listing import list_references
