@@ -2,7 +2,6 @@
 
 import io
 import json
-import tarfile
 import zipfile
 from contextlib import suppress
 
@@ -38,19 +37,12 @@ def erase(api, **query):
 
 
 def traces(data):
-    """The surroundings of each mark in a file, and in the members of an archive. Chance makes a bare `zqx` too."""
-    members = []
-    if zipfile.is_zipfile(io.BytesIO(data)):
+    """The surroundings of the owner's names in a file, or in the members of a zip."""
+    if data.startswith(b"PK\3\4"):
         archive = zipfile.ZipFile(io.BytesIO(data))
-        members = map(archive.read, archive.namelist())
-    with suppress(tarfile.ReadError):
-        archive = tarfile.open(fileobj=io.BytesIO(data))  # noqa: SIM115
-        members = [archive.extractfile(each).read() for each in archive if each.isfile()] or members
-    lower = data.lower()
-    places = (lower.find(MARK + word) for word in (b"owner", b"title", b"id-", b"track"))
-    return [data[max(at - 80, 0) : at + 80] for at in places if at >= 0] + [
-        it for each in members for it in traces(each)
-    ]
+        return [place for name in archive.namelist() for place in traces(archive.read(name))]
+    places = (data.lower().find(MARK + word) for word in (b"owner", b"title", b"id-", b"track"))
+    return [data[max(at - 80, 0) : at + 80] for at in places if at >= 0]
 
 
 def traces_in(folder):
@@ -89,6 +81,7 @@ def a_full_life(api):
 def test_no_trace_is_left_in_the_data_folder_an_export_or_a_later_backup(api, tmp_path):
     a_full_life(api)
     assert traces_in(api.monitor.data)
+    melstream("backup", tmp_path / "earlier.backup", "--data", api.monitor.data)
 
     assert api.get("/v1/erasure", owner=OWNER) == erase(api).json() == {"works": 8, "kept": [], "open_cases": 0}
 
@@ -102,6 +95,7 @@ def test_no_trace_is_left_in_the_data_folder_an_export_or_a_later_backup(api, tm
     }
     assert api.monitor.work("zqxid-junk") is None
     melstream("backup", tmp_path / "later.backup", "--data", api.monitor.data)
+    assert traces((tmp_path / "earlier.backup").read_bytes())
     assert traces((tmp_path / "later.backup").read_bytes()) == []
 
 
