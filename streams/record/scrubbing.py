@@ -20,15 +20,16 @@ from streams.contract.uploads import INBOX_PARTITION, Position
 from streams.record import alerts, faults, inbox, rulebook, schema, tickets, versions, works
 from streams.record.transaction import Transaction, among
 from streams.rules.facts import Ruling, Version
-from streams.rules.pseudonyms import Pseudonyms, without_names
+from streams.rules.pseudonyms import SHORTEST_TELLING_NAME, Pseudonyms, without_names
 
 ROWS_AT_ONCE = 500
 
 
 def mentioning(tx: Transaction, key: Column[Any], spellings: Iterable[str], *filters: Any) -> list[Any]:
-    """The keys of the rows whose JSON has one of these texts in it."""
+    """The keys of the rows whose JSON has one of these names in it. A short one must be a whole string."""
     body, is_sqlite = key.table.c.body, tx.connection.dialect.name == "sqlite"
-    needles = (literal(encode(text)[1:-1], LargeBinary) for text in spellings)
+    texts = (encode(name) if len(name) < SHORTEST_TELLING_NAME else encode(name)[1:-1] for name in spellings)
+    needles = (literal(text, LargeBinary) for text in texts)
     places = (func.instr(body, each) if is_sqlite else func.pg_catalog.position(body, each) for each in needles)
     return tx.column(select(key).where(*filters, or_(*(place > 0 for place in places))))
 
@@ -128,8 +129,10 @@ def _new_id(names: Pseudonyms, upload_id: str, source_id: str) -> str:
 def _scrubbed_event(names: Pseudonyms, topic: str, body: bytes) -> bytes | None:
     if topic == "alerts":
         event = decode(body, type=CloudEvent[LinkedAlert])
-        return encode(replace(event, data=names.alert(event.data)))
+        return body if (alert := names.alert(event.data)) == event.data else encode(replace(event, data=alert))
     verdict = decode(body, type=CloudEvent[Standing])
     if verdict.subject in names.ids or names.is_theirs(verdict.subject, verdict.data.owner):
         return None
-    return encode(replace(verdict, data=names.standing(verdict.data)))
+    return (
+        body if (standing := names.standing(verdict.data)) == verdict.data else encode(replace(verdict, data=standing))
+    )

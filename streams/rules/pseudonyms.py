@@ -18,6 +18,8 @@ from streams.rules.owners import plain_owner
 
 ERASED = "[erased]"
 ERASED_REASON = "One of the two works has been erased."
+SHORTEST_TELLING_NAME = 4
+"""A shorter name, such as `a` or `42`, is too common a word to be looked for in the notes on other cases."""
 
 Named = TypeVar("Named", WorkInfo, Standing, SourceMatch, Seen)
 Matched = TypeVar("Matched", Match, SourceMatch)
@@ -88,6 +90,8 @@ class Pseudonyms:
         fields: dict[str, Any] = asdict(rule.terms)
         named = [*fields.get("works", ()), *(fields.get(name, "") for name in ("work", "to_work", "copy"))]
         words = [word for work_id in named if work_id in self.ids for word in (work_id, *titles.get(work_id, ()))]
+        owners = [*fields.get("owners", ()), *(fields.get(name, "") for name in ("owner", "to_owner"))]
+        words += (owner for owner in owners if self.owner(owner) != owner)
         for name, value in fields.items():
             if name in ("work", "to_work", "copy", "works", "owner", "to_owner", "owners"):
                 rename = self.owner if "owner" in name else self.id
@@ -100,14 +104,14 @@ class Pseudonyms:
             fields["statement"] = ERASED
         return replace(rule, terms=replace(rule.terms, **fields), note=self.text(rule.note, words))
 
-    def text(self, text: str, words: Collection[str] = ()) -> str:
-        """A reviewer's or an uploader's own words, without the owner's name or any of these."""
-        if not text:
+    def text(self, text: str, words: Collection[str]) -> str:
+        """A note without the owner's name or these other words of theirs. There are none if it concerns others."""
+        names = (each for each in self.spellings if words or len(each) >= SHORTEST_TELLING_NAME)
+        if not (text and (longest_first := sorted(filter(None, {*names, *words}), key=len, reverse=True))):
             return text
-        longest_first = sorted(filter(None, {*self.spellings, *words}), key=len, reverse=True)
         # Letters of scripts that put no spaces between words may touch a name.
-        pattern = rf"(?<![a-z0-9])(?:{'|'.join(map(re.escape, longest_first))})(?![a-z0-9])"
-        return re.sub(pattern, ERASED, text, flags=re.IGNORECASE)
+        pattern = rf"(?<![a-zA-Z0-9])(?:{'|'.join(map(re.escape, longest_first))})(?![a-zA-Z0-9])"
+        return re.sub(pattern, ERASED, text, flags=re.IGNORECASE if words else re.NOFLAG)
 
 
 def without_names(match: Matched, side: str) -> Matched:

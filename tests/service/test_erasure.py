@@ -112,3 +112,16 @@ async def test_a_hold_and_a_block_keep_their_works_until_they_end(scene):
         await scene.monitor.end_rule(rule.id, "R")
     assert (await scene.monitor.erase_owner(OWNER)).works == 2
     assert await tables_that_name_the_owner(scene) == []
+
+
+async def test_a_short_name_is_left_alone_in_the_notes_on_other_cases(scene):
+    for seed, owner in enumerate(("a", "b")):
+        await scene.put(f"source-{seed}", music.song(seed), owner=owner)
+        await scene.put(f"copy-{seed}", music.song(seed, semitones=2), owner="c")
+    for alert in (await scene.alerts()).values():
+        await scene.monitor.decide(alert.id, "confirmed", revision=None, reviewer="R", note="a copy")
+
+    await scene.monitor.erase_owner("a")
+
+    notes = {upload: alert.history[1].note for (upload, _), alert in (await scene.alerts()).items()}
+    assert notes == {"copy-0": "[erased] copy", "copy-1": "a copy"}

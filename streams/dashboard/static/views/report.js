@@ -15,7 +15,7 @@ const UNITS = [["days", 172_800, 86_400], ["h", 7200, 3600], ["min", 120, 60], [
 function duration(seconds) {
   if (seconds === null) return "–";
   const [unit, , length] = UNITS.find(([, least]) => seconds >= least) ?? UNITS.at(-1);
-  return `${brief(Math.round((10 * seconds) / length) / 10)} ${unit}`;
+  return `${brief(Math.round((10 * seconds) / length) / 10)}\u00a0${unit}`;
 }
 
 /** Midnight in the reader's own time zone, this many days after a day. Nothing if the text is no day. */
