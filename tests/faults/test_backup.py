@@ -8,7 +8,6 @@ import pytest
 from tests import music
 from tests.harness.deployments import Cluster, OneMachine
 from tests.harness.monitors import Monitor, melstream
-from tests.harness.processes import wait_until
 
 TUNES = {"original": music.song("kept"), "copy": music.song("kept", semitones=3), "bad": b"not music"}
 
@@ -18,6 +17,14 @@ def refusal(*arguments):
     assert done.returncode == 1
     (line,) = done.stderr.splitlines()
     return line
+
+
+def outcomes(standings):
+    """Each work's verdict and alerts. Revisions are left out, because they jump after a restore."""
+    return {
+        work_id: (each["verdict"], [match["alert"] for match in each["matches"] if match["flagged"]])
+        for work_id, each in standings.items()
+    }
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +62,11 @@ def test_a_backup_made_while_uploads_flow_loses_none_and_can_be_served(tmp_path,
         story = tell(first)
         with story.flowing():
             melstream("backup", tmp_path / "backup.zip", "--data", first.web.data)
+        judged = {work_id: first.work(work_id) for work_id in story.flow}
     melstream("restore", tmp_path / "backup.zip", "--data", tmp_path / "second" / "data")
     with OneMachine(tmp_path / "second") as second:
         assert all(map(second.web.work, story.sources))
-        with tell(second).flowing():
-            pass
+        assert outcomes(second.judge(story.flow)) == outcomes(judged)
 
 
 def test_on_kafka_a_lost_record_is_restored_and_catches_up_from_the_topic(tmp_path, kafka, topic_prefix, tell):
@@ -67,7 +74,7 @@ def test_on_kafka_a_lost_record_is_restored_and_catches_up_from_the_topic(tmp_pa
         story, file = tell(cluster), tmp_path / "backup.zip"
         store = ["--data", cluster.web.data, "--redis", cluster.redis.url]
         melstream("backup", file, *store)
-        cluster.judge(story.flow)
+        lost = cluster.judge(story.flow)
         assert "Stop all its processes" in refusal("restore", file, *store, *cluster.server_options)
         for process in (cluster.web, *cluster.workers):
             process.kill()
@@ -81,8 +88,11 @@ def test_on_kafka_a_lost_record_is_restored_and_catches_up_from_the_topic(tmp_pa
         cluster.platform.forget(story.flow)
         cluster.revive()
         cluster.wait_ready()
-        wait_until(lambda: all(map(cluster.web.work, story.flow)), "the later uploads to be read again")
-        story.check()
+        heard = cluster.run(cluster.platform.verdicts(story.flow))
+        stored = {work_id: cluster.work(work_id) for work_id in story.flow}
+        assert outcomes(heard) == outcomes(stored) == outcomes(lost)
+        assert all(heard[work_id]["revision"] > lost[work_id]["revision"] for work_id in story.flow)
+        assert [cluster.work(work_id)["revision"] for work_id in story.sources] == [1] * len(story.sources)
 
 
 def test_restore_leaves_a_store_that_holds_works_alone(tmp_path, saved):
