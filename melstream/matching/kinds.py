@@ -18,7 +18,9 @@ def kind_of(hit: Hit, query: FlatLines, source: FlatLines, shared_onsets: NDArra
     """`shared_onsets` has each aligned frame's share of notes in common, if both works have harmony."""
     query_share = covered_share(query.onsets_beats, (edge.query.range_beats for edge in hit.edges))
     source_share = covered_share(source.onsets_beats, (edge.source.range_beats for edge in hit.edges))
-    if shared_onsets is not None:
+    if hit.identical and len(query.saliences) == len(source.saliences) == 1 and shared_onsets is None:
+        same = True
+    elif shared_onsets is not None:
         same = shared_onsets.mean() >= _SAME_ONSETS_SHARE
     else:
         kept = np.concatenate([edge.same_pitch & edge.same_rhythm for edge in hit.edges])

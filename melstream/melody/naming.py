@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
 from melstream.melody.voices import Voice
 from melstream.midi import Score
 
@@ -16,7 +14,7 @@ def line_names(score: Score, voices: Sequence[Voice]) -> list[str]:
     names, uses = [], Counter[str]()
     for voice in voices:
         numbers = voice.notes["part"]
-        parts = np.bincount(numbers).nonzero()[0].tolist()
+        parts = sorted(set(numbers.tolist())) if (numbers != numbers[0]).any() else [numbers.item(0)]
         name = " and ".join(score.parts[number].label for number in parts[:_MOST_PARTS_NAMED])
         if len(parts) > _MOST_PARTS_NAMED:
             name += f" and {len(parts) - _MOST_PARTS_NAMED} more"

@@ -222,7 +222,8 @@ class SongRouter:
         return diagonal_seeds(query, self._works.lines, self._works.lines_in(self.slots(query, scope)))
 
     def neighbours(self, query: Query, scope: Scope) -> Neighbours:
-        return Neighbours(*[self.slots(query, scope)] * 3)
+        slots = self.slots(query, scope)
+        return Neighbours(slots, slots[self._works["frame_grids"][slots, 2] > 0], slots)
 
     def cluster_sizes(self) -> NDArray[np.int64]:
         return np.array([len(members) for members in self._members], np.int64)

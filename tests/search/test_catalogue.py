@@ -200,7 +200,7 @@ def _line(notes, salience):
 
 notes = st.tuples(st.sampled_from([0, 60, 60, 62, 64, 127]), st.sampled_from([1e-3, 0.5, 1, 1, 1e5]))
 lines = st.builds(_line, st.lists(notes, min_size=1, max_size=60), st.sampled_from([0, 0.5, 1]))
-melodies = st.builds(lambda lines: Melody(tuple(lines), Timeline()), st.lists(lines, min_size=1, max_size=3))
+melodies = st.builds(lambda lines: Melody.of_lines(lines, Timeline()), st.lists(lines, min_size=1, max_size=3))
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
