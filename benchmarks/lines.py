@@ -12,9 +12,9 @@ from pathlib import Path
 
 import click
 import numpy as np
-from benchmarks.fit_lines import MELODY, read_parts
 from numpy.typing import NDArray
 
+from melstream.fitting.lines import MELODY, song_parts
 from melstream.folders import find_midi_files
 from melstream.formats import read_score
 from melstream.melody import Melody, read_melody
@@ -57,7 +57,8 @@ def accuracy(pop909: Path) -> None:
     """Compare the lines with each song's melody track: as published, and with its tracks merged into one."""
     rows: dict[str, list[tuple[float, ...]]] = {"three tracks": [], "merged": [], "merged, skyline": []}
     for path in find_midi_files(pop909):
-        parts = read_parts(path)
+        if not (parts := song_parts(read_score(path.read_bytes()))):
+            continue
         tune = group_chords(parts[MELODY]).skyline["pitch"]
         fields = np.concatenate(parts)[["pitch", "start", "end", "velocity"]].tolist()
         merged = write_midi(
