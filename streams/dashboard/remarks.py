@@ -6,16 +6,18 @@ from typing import Literal
 import msgspec
 
 from melstream.matching.results import Match, Span
+from melstream.melody.model import covered_share
 from melstream.methods.hook import RangeBeats, beats_in_hook, find_hook, lies_in_hook
 from streams.dashboard.arrangement import parts_playing
 from streams.dashboard.exhibit import Exhibit, notes_of
 
 _MOSTLY = 0.75
+_NOTABLE_SHARE = 0.1
 _SLACK_BEATS = 1e-3
 
 
 class Remark(msgspec.Struct, frozen=True):
-    topic: Literal["hook", "silence", "free"]
+    topic: Literal["hook", "silence", "free", "share"]
     text: str
 
 
@@ -34,8 +36,25 @@ def remarks_on(query: Exhibit, source: Exhibit, match: Match) -> list[Remark]:
     return [
         *(Remark("silence", text) for text in silences),
         *([Remark("free", f"Public domain, and left out of the score: {free}.")] if free else []),
+        *(Remark("share", text) for text in _share_of_lines(query, source, match)),
         *([Remark("hook", hook)] if hook else []),
     ]
+
+
+def _share_of_lines(query: Exhibit, source: Exhibit, match: Match) -> Iterator[str]:
+    """Harmony often agrees throughout where the tunes do not, and the shares alone would hide that."""
+    lines = [passage for passage in match.passages if passage.basis == "line"]
+    if len(lines) == len(match.passages):
+        return
+    if not lines:
+        yield "Only the harmony matches, and no single line."
+        return
+    a, b = (
+        covered_share(exhibit.melody.ensemble.onsets_beats, [(span.start_beats, span.end_beats) for span in spans])
+        for exhibit, spans in [(query, [it.query for it in lines]), (source, [it.source for it in lines])]
+    )
+    if max(match.query_coverage - a, match.source_coverage - b) > _NOTABLE_SHARE:
+        yield f"Matching lines cover {a:.0%} of A and {b:.0%} of B. The rest of each share is harmony alone."
 
 
 def _bars(exhibit: Exhibit) -> str:

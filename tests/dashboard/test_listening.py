@@ -98,6 +98,15 @@ def test_the_match_is_seen_and_heard_among_named_parts_which_can_be_soloed_and_m
     assert [note["pitch"] for note in listen(page, "Play A", "heard.length >= 3")][:3] == [n.pitch for n in tune[:3]]
 
 
+def test_a_copy_of_a_whole_arrangement_opens_on_its_tune(visit, platform):
+    tune = platform.tune(120)
+    case = platform.flag(source=band(tune), upload=band(transposed(tune, 2)))
+
+    page = visit(f"cases/{case.id}")
+
+    expect(page.locator(".passages .selected")).to_contain_text("Lead vocal")
+
+
 def test_a_matched_part_that_is_silent_in_its_file_is_said_to_be(visit, platform):
     tune = platform.tune(64)
     file = mido.MidiFile(file=io.BytesIO(write_midi([Track(tune, name="Guide"), Track(platform.tune(64), channel=1)])))
@@ -145,6 +154,7 @@ def test_a_match_of_harmony_is_shown_played_and_saved_as_all_the_parts(visit, pl
     expect(page.get_by_role("region", name="in one key, octave and tempo").locator("path.over")).to_be_visible()
     expect(lanes(page, "B").filter(has_text="Matched")).to_have_count(4)
     assert {note["channel"] for note in listen(page, "Play both", "heard.length >= 24")} == {2, 3}
+    expect(region(page, "Findings")).to_contain_text(re.compile("Only the harmony matches|is harmony alone"))
     assert "folded into one octave" in downloaded(page, page.get_by_role("link", name="Evidence"))
     with page.expect_download() as download:
         page.get_by_role("link", name="Save the passage of B as MIDI").click()

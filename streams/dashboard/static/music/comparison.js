@@ -9,7 +9,7 @@ import { Card } from "../parts/controls.js";
 import { Name, Side } from "../parts/labels.js";
 import { Arrangements } from "./arrangement.js";
 import { around, wholeView, within, zoomed } from "./geometry.js";
-import { withAllParts } from "./harmony.js";
+import { isHarmony, withAllParts } from "./harmony.js";
 import { useMixer } from "./mixer.js";
 import { Overlay } from "./overlay.js";
 import { Scroller, ZoomButtons } from "./panning.js";
@@ -22,13 +22,16 @@ import { Transport } from "./transport.js";
 const SIDES = ["a", "b"];
 const bySide = (make) => Object.fromEntries(SIDES.map((side) => [side, make(side)]));
 
-/** The passage that the address names, or else the strongest. */
+/** A reviewer wants to hear the tune before an accompaniment, and any line before the harmony, unless it is slight. */
+function interestOf(passage) {
+  const isTune = passage.query.line === 0 && passage.source.line === 0;
+  return passage.evidence_bits * (isHarmony(passage) ? 1 : isTune ? 9 : 3);
+}
+
+/** The passage that the address names, or else the most telling. */
 export function selectedPassage({ passages }, params) {
   if (passages[params.passage - 1]) return params.passage - 1;
-  return passages.reduce(
-    (best, passage, index) => (passage.evidence_bits > passages[best].evidence_bits ? index : best),
-    0,
-  );
+  return passages.reduce((best, passage, index) => (interestOf(passage) > interestOf(passages[best]) ? index : best), 0);
 }
 
 function Linked({ rolls, arrangements, works, passages, selected, toA, closeUp, player, onSelect }) {

@@ -13,7 +13,7 @@ import { Findings } from "../music/findings.js";
 import { Card } from "../parts/controls.js";
 import { Download } from "../parts/download.js";
 import { Icon, IconButton } from "../parts/icons.js";
-import { Name, Status, Verdict, WorkLink, wordsFor } from "../parts/labels.js";
+import { Chip, KINDS, Name, Status, Verdict, WorkLink, wordsFor } from "../parts/labels.js";
 import { Precedence } from "../parts/precedence.js";
 import { Empty, Loaded, report } from "../parts/states.js";
 import { CaseRules } from "../rules/case-rules.js";
@@ -33,6 +33,7 @@ function Head({ alert, works, trail, hasMusic }) {
       <div class="row">
         <a class="button quiet back" href=${trail.back}><${Icon} name="left" />Queue</a>
         <${Status} alert=${alert} />
+        <span class="wide-only"><${Chip}>${KINDS[alert.match.kind]}<//></span>
         <span class="push" />
         ${(trail.can(-1) || trail.can(1)) && html`
           <span class="row muted small">
