@@ -11,6 +11,7 @@ from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER, report_skipped
 if TYPE_CHECKING:
     from melstream.matching.results import Match, Span
     from melstream.melody import Melody
+    from melstream.midi import Score
     from melstream.scan import Method, Report
     from melstream.search import Routing
 
@@ -73,7 +74,7 @@ def compare(query: Path, source: Path, as_json: bool, html: Path | None) -> None
 
     from melstream.search import Catalogue, Model, is_too_short
 
-    melody, source_melody = _read(query), _read(source)
+    (melody, score), (source_melody, source_score) = _read(query), _read(source)
     match = Catalogue(Model.initial()).compare(melody, source_melody).describe(melody, source_melody)
     verdict = "too_short" if is_too_short(melody) else "flagged" if match.flagged else "clear"
     if html is not None:
@@ -81,8 +82,8 @@ def compare(query: Path, source: Path, as_json: bool, html: Path | None) -> None
         from streams.dashboard.exhibit import Exhibit
 
         exhibits = (
-            Exhibit(melody, click.format_filename(query.name)),
-            Exhibit(source_melody, click.format_filename(source.name)),
+            Exhibit(melody, click.format_filename(query.name), score),
+            Exhibit(source_melody, click.format_filename(source.name), source_score),
         )
         try:
             html.write_text(render_evidence(*exhibits, match), encoding="utf-8")
@@ -96,18 +97,21 @@ def compare(query: Path, source: Path, as_json: bool, html: Path | None) -> None
         click.echo(f"{click.format_filename(query)}: {verdict}\n{_match_text(source, match, with_passages=True)}")
 
 
-def _read(path: Path) -> "Melody":
+def _read(path: Path) -> "tuple[Melody, Score]":
     from melstream.errors import RefusedFile
-    from melstream.files import read_file
+    from melstream.files import read_data
+    from melstream.formats import read_score
+    from melstream.melody import melody_of
     from melstream.midi.timeline import unread_reason
 
     try:
-        melody = read_file(path)
+        score = read_score(read_data(path))
+        melody = melody_of(score)
     except RefusedFile as refusal:
         raise click.ClickException(f"{click.format_filename(path)}: {refusal}") from refusal
     if unread := unread_reason(melody.timeline.members):
         raise click.ClickException(f"{click.format_filename(path)}: {unread}")
-    return melody
+    return melody, score
 
 
 def _report_json(query: str, report: "Report") -> str:

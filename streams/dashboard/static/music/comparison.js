@@ -19,19 +19,22 @@ import { Roll, marksOf } from "./roll.js";
 import { mapping } from "./timing.js";
 import { Transport } from "./transport.js";
 
+const SLIGHT_BITS = 30;
 const SIDES = ["a", "b"];
 const bySide = (make) => Object.fromEntries(SIDES.map((side) => [side, make(side)]));
 
-/** A reviewer wants to hear the tune before an accompaniment, and any line before the harmony, unless it is slight. */
-function interestOf(passage) {
-  const isTune = passage.query.line === 0 && passage.source.line === 0;
-  return passage.evidence_bits * (isHarmony(passage) ? 1 : isTune ? 9 : 3);
-}
+// A reviewer wants to hear the tune before an accompaniment, and any line before the harmony, unless it is slight.
+const PREFERENCES = [
+  (passage) => !isHarmony(passage) && passage.query.line + passage.source.line === 0 && passage.evidence_bits > SLIGHT_BITS,
+  (passage) => !isHarmony(passage) && passage.evidence_bits > SLIGHT_BITS,
+];
 
-/** The passage that the address names, or else the most telling. */
+/** The passage that the address names, or else the strongest of those preferred. */
 export function selectedPassage({ passages }, params) {
   if (passages[params.passage - 1]) return params.passage - 1;
-  return passages.reduce((best, passage, index) => (interestOf(passage) > interestOf(passages[best]) ? index : best), 0);
+  const preferred = passages.filter(PREFERENCES.find((wanted) => passages.some(wanted)) ?? Boolean);
+  const [strongest] = preferred.sort((one, other) => other.evidence_bits - one.evidence_bits);
+  return Math.max(passages.indexOf(strongest), 0);
 }
 
 function Linked({ rolls, arrangements, works, passages, selected, toA, closeUp, player, onSelect }) {
