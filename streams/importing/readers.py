@@ -32,7 +32,8 @@ def extracting(file_count: int, generation: int, model: Model) -> Iterator[Extra
     if file_count < FEWEST_FILES_FOR_PROCESSES or processes == 1:
         yield partial(asyncio.to_thread, _extract, generation, model)
         return
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start, (generation, model.to_bytes()))
+    start = partial(_start, generation, model.to_bytes())
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), start)
 
     async def extract(files: Sequence[bytes]) -> list[Music | str]:
         starts = range(0, len(files), FILES_A_TASK)

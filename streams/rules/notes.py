@@ -29,7 +29,8 @@ Mask = NDArray[np.bool_]
 
 
 def to_ticks(beats: ArrayLike) -> NDArray[np.uint32]:
-    return np.minimum(np.rint(np.multiply(beats, TICKS_PER_BEAT)), _LAST_TICK).astype(np.uint32)
+    """In double precision whatever is given, so that one onset always rounds to one tick."""
+    return np.clip(np.rint(np.multiply(beats, TICKS_PER_BEAT, dtype=np.float64)), 0, _LAST_TICK).astype(np.uint32)
 
 
 def onset_ticks(keys: NoteKeys) -> NDArray[np.uint32]:
