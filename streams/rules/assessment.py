@@ -74,7 +74,8 @@ def assess(dossier: Dossier) -> Assessment:
             tune, weighing = alert_id(upload.info.id, leader.source.info.id), weighings[each.source.number]
             cases[each.source.info.id] = Case(status, cover and cover.decision, leader is each, tune, each, weighing)
 
-    dispute = _dispute(dossier, cases)
+    causes = {each.source.info.id: it for each in latest if (it := _cause(each, weighings[each.source.number]))}
+    dispute = _dispute(dossier, cases, set(causes.values()))
     statuses = {case.status for case in cases.values()}
     review: Review | None = "waiting" if "open" in statuses else "upheld" if "confirmed" in statuses else None
     if dispute is not None:
@@ -84,7 +85,7 @@ def assess(dossier: Dossier) -> Assessment:
         review,
         _findings(dossier, latest, weighings, cases),
         cases,
-        {each.source.info.id: cause for each in latest if (cause := _cause(each, weighings[each.source.number]))},
+        causes,
         dispute,
         dossier.awaits_search,
         upload.unread,
@@ -121,8 +122,14 @@ def _cause(likeness: Likeness, weighing: Weighing) -> Resolution | None:
     return weighing.exemption
 
 
-def _dispute(dossier: Dossier, cases: dict[str, Case]) -> str | None:
-    """The statement of a dispute that stands. Deciding the upload's last open case after it answers it."""
+def _dispute(dossier: Dossier, cases: dict[str, Case], causes: set[Resolution]) -> str | None:
+    """The statement of a dispute that stands.
+
+    Deciding the upload's last open case after it answers it, and so do rules that settle every case.
+    """
+    is_held = any(case.status != "dismissed" for case in cases.values())
+    if causes and not is_held and causes.isdisjoint(("source_withdrawn", "source_replaced")):
+        return None
     work_id = dossier.upload.info.id
     rulings = [each for each in dossier.rulings.values() if each.upload.work == work_id and each.decision]
     has_open_case = any(case.status == "open" for case in cases.values())

@@ -109,7 +109,7 @@ def test_a_dispute_shows_its_statement_on_the_case_and_is_found_in_the_queue(vis
     expect(rows(queue)).to_have_count(2)
     queue.get_by_role("checkbox", name="Disputed").check()
     expect(rows(queue)).to_have_count(1)
-    expect(rows(queue)).to_contain_text("Disputed")
+    expect(queue.get_by_role("list", name="Uploads")).to_contain_text("Disputed")
 
 
 def test_a_confirmed_copy_is_kept_down_and_its_evidence_held(visit, platform, monitor):

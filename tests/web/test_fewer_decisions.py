@@ -1,10 +1,12 @@
 """One decision for an upload's tune, many cases in one step, and the filters that choose them."""
 
+import asyncio
 from datetime import UTC, datetime
 
 import pytest
 
 from melstream.tunes import joined
+from streams.client import Client
 from tests import music
 from tests.harness.monitors import melstream
 from tests.web.api import fresh_seed
@@ -125,6 +127,19 @@ def test_a_step_that_names_no_cases_is_refused(api):
     assert api.decide_many("coincidence").refusal == (400, "invalid")
     assert api.decide_many("coincidence", filter={"knid": "passage"}).refusal == (400, "invalid")
     assert api.decide_many("coincidence", alerts=["nothing"]).json()["refusals"].keys() == {"nothing"}
+
+
+def test_the_client_decides_a_tune_and_lists_the_licences(team, api):
+    team.publish("song"), team.publish("cover", 2), team.publish("third", 4)
+
+    async def license_third():
+        async with Client(api.url) as client:
+            page = await client.alerts(upload=team.name("third"))
+            await client.decide(page.alerts[0], "licensed", whole_tune=True)
+            return await client.licences(text=team.tag)
+
+    assert asyncio.run(license_third()).total_cases == 2
+    assert team.verdicts("cover", "third") == ["flagged", "clear"]
 
 
 def test_the_command_line_decides_by_a_filter_and_undoes_it(team, api):

@@ -6,6 +6,7 @@ import pytest
 
 from melstream.tunes import Track, joined, write_midi
 from tests import music
+from tests.harness.commands import run
 from tests.harness.monitors import melstream
 from tests.harness.processes import wait_until
 from tests.web.api import Api, fresh_seed
@@ -166,6 +167,18 @@ def test_a_disputed_upload_stays_held_until_the_dispute_is_answered(team, api):
     assert team.alerts(disputed="true") == {}
 
 
+def test_a_dispute_is_answered_by_a_rule_in_the_uploaders_favour_but_not_by_the_sources_withdrawal(team):
+    team.publish("thief"), team.publish("author", 2)
+    team.make("dispute", work=team.name("author"), statement="They took it from me.")
+
+    rule = team.make("authorship", work=team.name("author"), copy=team.name("thief"))
+
+    assert team.verdicts("author") == ["clear"]
+    team.end(rule)
+    team.withdraw("thief")
+    assert team.standing("author")["review"] == "disputed"
+
+
 @pytest.mark.parametrize(("is_blocked", "verdict"), [(True, "flagged"), (False, "clear")])
 def test_a_takedown_stays_down_only_if_a_reviewer_says_so(team, api, is_blocked, verdict):
     team.publish("song"), team.publish("copy", 2)
@@ -219,6 +232,26 @@ def test_only_a_reviewer_makes_rules_and_the_token_names_them(guarded, secrets):
     for right in ("publish", "subscribe"):
         assert Api(guarded, secrets[right]).call("POST", "/v1/rules", draft).status == 403
     assert Api(guarded, secrets["review"]).call("POST", "/v1/rules", draft).json()["author"] == "review team"
+
+
+def test_the_command_line_makes_the_other_kinds_of_rule(team, api):
+    team.publish("song"), team.publish("copy", 2)
+    song, copy = team.name("song"), team.name("copy")
+    alert = api.decide(team.alerts()["copy", "song"], "confirmed").json()
+    commands = [
+        ["block", copy],
+        ["hold", alert["id"]],
+        ["dispute", copy, "It is mine."],
+        ["authorship", copy, song],
+        ["public-domain", song, "--start-beats", "0", "--end-beats", "8"],
+        ["owner-group", song, copy, "--name", "Both"],
+    ]
+
+    for command in commands:
+        assert run("rules", *command, "--url", api.url).exit_code == 0
+
+    made = [rule["terms"]["kind"] for rule in api.get("/v1/rules", text=team.tag)["rules"]]
+    assert made[::-1] == [command[0].replace("-", "_") for command in commands]
 
 
 def test_the_command_line_previews_makes_lists_and_undoes_a_rule(team, api):

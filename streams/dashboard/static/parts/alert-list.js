@@ -17,7 +17,6 @@ const Row = ({ alert, fresh, leads }) => html`
       <span class="titled">
         <span class="clip"><${Name} work=${alert.source} /></span>
         ${leads && html`<${Chip}>Earliest<//>`}
-        ${alert.dispute && html`<${Chip} tone="warn">Disputed<//>`}
       </span>
       <span class="clip muted small">${KIND_NAMES[alert.match.kind]} · <${Owner} work=${alert.source} /></span>
     </span>
@@ -66,6 +65,7 @@ export function AlertList({ alerts, selection }) {
                 <${Name} work=${members[0].upload} />
               </a>
               <span class="clip muted small"><${Owner} work=${members[0].upload} /></span>
+              ${members[0].dispute && html`<${Chip} tone="warn">Disputed<//>`}
             </div>
             <div>
               ${members.map((alert) => html`
