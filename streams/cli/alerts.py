@@ -122,7 +122,8 @@ def decide(remote: Remote, decision: Any, alert_ids: tuple[str, ...], note: str,
     filters = {name: value for name, value in filters.items() if value}
     if bool(alert_ids) == bool(filters):
         raise click.UsageError("Give either the ids of alerts or a filter. For the whole queue, give --status open.")
-    page = remote(lambda client: client.alerts(limit=1, **{"status": "open"} | filters))
+    counted: dict[str, Any] = {"status": "open", **filters}
+    page = remote(lambda client: client.alerts(limit=1, **counted))
     if filters and page.total and not yes:
         click.confirm(f"Alerts that pass the filters: {page.total}. Decide them all as {decision}?", abort=True)
     step = remote(lambda client: client.decide_many(list(alert_ids) or filters, decision, page.position, note))

@@ -74,7 +74,7 @@ def assess(dossier: Dossier) -> Assessment:
             tune, weighing = alert_id(upload.info.id, leader.source.info.id), weighings[each.source.number]
             cases[each.source.info.id] = Case(status, cover and cover.decision, leader is each, tune, each, weighing)
 
-    causes = {each.source.info.id: it for each in latest if (it := _cause(each, weighings[each.source.number]))}
+    causes = {each.source.info.id: why for each in latest if (why := _cause(each, weighings[each.source.number]))}
     dispute = _dispute(dossier, cases, set(causes.values()))
     statuses = {case.status for case in cases.values()}
     review: Review | None = "waiting" if "open" in statuses else "upheld" if "confirmed" in statuses else None

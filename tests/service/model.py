@@ -80,8 +80,10 @@ class Model:
         marked_files = {each.file for each in self._searchable(upload.tune) if each.marked}
         for source_id, source in self._sources(upload).items():
             decision = self._decision(upload, source)
-            is_free = bool(marked_files) and (source.file != upload.file or upload.file in marked_files)
-            is_excused = is_free or decision in DISMISSALS or source in usable or age <= source.age
+            # A right to the tune is no right to somebody else's file of it.
+            is_stolen = source.file == upload.file and upload.file not in marked_files | {each.file for each in usable}
+            has_right = upload.age <= source.age if is_stolen else bool(marked_files) or age <= source.age
+            is_excused = has_right or decision in DISMISSALS or source in usable
             if not is_excused and (decision == "confirmed" or not source.ended):
                 found[source_id] = "confirmed" if decision == "confirmed" else "open"
         return found

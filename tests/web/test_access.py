@@ -18,7 +18,7 @@ ALLOWED = {
     "publish": READ_A_VERDICT | {"publish_work", "withdraw_work"},
     "subscribe": READ_A_VERDICT
     | {"list_alerts", "export_csv", "export_json", "follow_alerts", "get_alert", "list_webhooks"}
-    | {"list_families", "get_case_families"},
+    | {"list_families", "get_case_families", "get_case_works", "list_rules", "get_rule", "list_licences"},
 }
 
 
