@@ -55,6 +55,8 @@ def notes_of(melody: Melody, span: Span) -> Line:
 def all_parts(melody: Melody) -> Line:
     """Every audible pitched note in order of onset, to draw and play as if it were one line."""
     notes = melody.ensemble
+    if not len(notes.pitches):
+        return melody.lines[0]  # A bare tune is stored once.
     order = notes.onsets_beats.argsort(kind="stable")
     durations_beats = (notes.lengths[order] / 16).astype(np.float32)
     velocities = np.full(len(order), 80, np.uint8)
