@@ -30,7 +30,7 @@ _centroids: tuple[int, Model]
 def extracting(file_count: int, generation: int, model: Model) -> Iterator[Extractor]:
     processes = min(os.cpu_count() or 1, MOST_PROCESSES)
     if file_count < FEWEST_FILES_FOR_PROCESSES or processes == 1:
-        yield partial(asyncio.to_thread, _extract, generation, model)
+        yield lambda files: asyncio.to_thread(_extract, generation, model, files)
         return
     start = partial(_start, generation, model.to_bytes())
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), start)

@@ -13,7 +13,7 @@ from streams.rules.evidence import Evidence
 from streams.rules.facts import Dossier, Likeness
 from streams.rules.notes import Mask, is_among, starts_within
 from streams.rules.owners import Rights
-from streams.rules.priority import ages_under, arrival_time, as_rights, claims_of, typical_age
+from streams.rules.priority import BEFORE_ALL, ages_under, arrival_time, as_rights, claims_of, typical_age
 from streams.rules.rulings import Cover
 
 DECISIONS_THAT_GRANT_RIGHTS = ("licensed", "same_artist")
@@ -38,7 +38,8 @@ class Exemptions:
         self._covers = covers
         self._claims = [*dossier.upload.claims, *dossier.upload.granted]
         self._free_notes = []
-        self._may_use_file = self._upload.is_wholly_free
+        # Since when the publisher may use this very file. Only a file that is older still is somebody else's.
+        self._file_since = BEFORE_ALL if self._upload.is_wholly_free else self._upload.priority + 1
         for each in strong:
             assert each.evidence is not None
             if (usable := self._usable(each)) is not None:
@@ -46,8 +47,10 @@ class Exemptions:
             if each.source.marks and each.partners is not None:
                 free = each.source.frees(each.partners, for_a_version=each.match.kind == "version")
                 self._free_notes.append(each.evidence.shared[free])
-            if usable is not None or each.source.is_wholly_free:
-                self._may_use_file |= self._is_copied_file(each)
+            if self._is_same_file(each) and each.source.is_wholly_free:
+                self._file_since = BEFORE_ALL
+            elif self._is_same_file(each) and usable is not None and self.is_later_than(each):
+                self._file_since = min(self._file_since, as_rights(np.array([each.source.priority])).item())
 
     def is_later_than(self, likeness: Likeness) -> bool:
         """Whether the source had the music first, whatever rights the upload has."""
@@ -72,7 +75,7 @@ class Exemptions:
             return Weighing("dismissed", whole, precedence)
 
         free, older = self._free(likeness), ours <= theirs
-        if self._is_copied_file(likeness) and not self._may_use_file:
+        if self._is_same_file(likeness) and likeness.source.priority < self._file_since:
             # A free or licensed tune gives no right to somebody else's file of it.
             free, older = np.zeros_like(free), own <= theirs
         elif whole.kind != "same_sequence":
@@ -103,7 +106,7 @@ class Exemptions:
         cover = self._covers.get(likeness.source.number)
         return cover.shared if cover and cover.decision in DECISIONS_THAT_GRANT_RIGHTS else None
 
-    def _is_copied_file(self, likeness: Likeness) -> bool:
+    def _is_same_file(self, likeness: Likeness) -> bool:
         """Two people can type the same bare tune, but not the same arrangement."""
         assert likeness.evidence is not None
         is_resave = likeness.match.kind == "same_sequence" and likeness.evidence.is_arranged

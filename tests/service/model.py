@@ -76,14 +76,17 @@ class Model:
         """The status of each case that holds the upload, by its source's id."""
         upload, found = self.current(work_id), {}
         usable = [each for each in upload.elders if self._may_use(upload, each)]
-        age = min([upload.age, *(BEFORE_ALL if each.age[0] == 0 else each.age for each in usable)])
+        age = min([upload.age, *(_as_right(each.age) for each in usable)])
         marked_files = {each.file for each in self._searchable(upload.tune) if each.marked}
+        usable_files = [_as_right(each.priority) for each in usable if each.file == upload.file]
         for source_id, source in self._sources(upload).items():
             decision = self._decision(upload, source)
             # A right to the tune is no right to somebody else's file of it.
-            is_stolen = source.file == upload.file and upload.file not in marked_files | {each.file for each in usable}
-            has_right = upload.age <= source.age if is_stolen else bool(marked_files) or age <= source.age
-            is_excused = has_right or decision in DISMISSALS or source in usable
+            is_their_file = source.file == upload.file and upload.file not in marked_files
+            is_their_file &= source.priority <= upload.priority and all(source.priority < it for it in usable_files)
+            may_use_tune = upload.age <= source.age if is_their_file else bool(marked_files) or age <= source.age
+            is_excused = may_use_tune or decision in DISMISSALS or source in usable
+
             if not is_excused and (decision == "confirmed" or not source.ended):
                 found[source_id] = "confirmed" if decision == "confirmed" else "open"
         return found
@@ -124,6 +127,11 @@ class Model:
         owners = {upload.owner}.union(*(group for group in self.groups if upload.owner in group)) - {""}
         has_licence = frozenset((upload.id, source.id)) in self.licences
         return source.owner in owners or has_licence or self._decision(upload, source) in ("licensed", "same_artist")
+
+
+def _as_right(age):
+    """All references rank alike for those who may use one."""
+    return BEFORE_ALL if age[0] == 0 else age
 
 
 def _same_publisher(earlier, later):

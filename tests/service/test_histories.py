@@ -151,6 +151,9 @@ async def test_a_mark_frees_the_tune_and_the_marked_file_but_not_somebody_elses_
 
     assert (await scene.put("b", arrangement, owner="B")).verdict == "clear"
     assert flagged(await scene.put("c", arrangement, owner="C")) == ["b"]
+    assert flagged(await scene.put("c-again", arrangement, owner="C")) == ["b"]
+    await scene.put("version-1", arrangement, owner="1")
+    assert await scene.flagged_against("b") == []
     for owner in "DE":
         assert (await scene.put(owner, SONG, owner=owner)).verdict == "clear"
 
