@@ -1,26 +1,92 @@
-"""How every hot loop is compiled."""
+"""How every hot loop is compiled, and when its compiled code is out of date.
 
+numba looks only at the file that a kernel is written in, although the kernels and constants that it uses from other
+files are compiled into it. So here the cache is keyed on the contents of all that the file imports from this package.
+"""
+
+import hashlib
+import inspect
+import re
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(r"^ *(?:from|import) melstream([\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
+_DATA_PATTERNS = ("*.json", "*.npy", "*.npz")
 
 
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk, and without the GIL so that a worker's other threads keep running."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function, _OPTIONS)
 
 
 def borrowing_kernel(function: Function) -> Function:
     """A kernel that allocates no array, and so need not count references, which is slow in loops that make calls."""
-    options: dict[str, Any] = {**_OPTIONS, "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
+    return _compiled(function, _OPTIONS | {"_nrt": False})
 
 
 wide = cast(Callable[[Any], int], np.int64)
 """In a kernel, a plain 64-bit integer: differences cannot wrap, and a literal compiles no extra callee."""
+
+
+def _compiled(function: Function, options: dict[str, Any]) -> Function:
+    compiled = numba.njit(**options)(function)
+    compiled._cache = _SourceKeyedCache(function)
+    return cast(Function, compiled)
+
+
+class _SourceKeyedCache(FunctionCache):
+    """The key is in the files' names, so that two releases which share a cache never read each other's code."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._key = _source_key(Path(inspect.getfile(function)))
+        self._cache_file = IndexDataCacheFile(self.cache_path, f"{self._impl.filename_base}.{self._key}", self._key)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        super().save_overload(sig, data)
+        name = self._impl.filename_base.rpartition("-")[0]
+        for file in Path(self.cache_path).glob(f"{name}-*.nb[ic]"):
+            if self._key not in file.name:
+                with suppress(OSError):
+                    file.unlink()
+
+
+@cache
+def _source_key(file: Path) -> str:
+    """A digest of this module, of the package's modules that it imports directly or not, and of the package's data."""
+    reached, waiting = set(), [file]
+    while waiting:
+        if (module := waiting.pop()) not in reached:
+            reached.add(module)
+            waiting += _imported_by(module)
+    return hashlib.sha256(b"".join(sorted(map(_digest, [*reached, *_data_files()])))).hexdigest()[:16]
+
+
+@cache
+def _imported_by(module: Path) -> list[Path]:
+    places = []
+    for dotted, names in _IMPORT.findall(module.read_text(encoding="utf-8")):
+        place = _PACKAGE.joinpath(*dotted.split("."))
+        places += [place, *(place / name for name in re.findall(r"\w+", names))]
+    return [file for place in places for file in (place.with_suffix(".py"), place / "__init__.py") if file.is_file()]
+
+
+@cache
+def _data_files() -> list[Path]:
+    return [file for pattern in _DATA_PATTERNS for file in _PACKAGE.rglob(pattern)]
+
+
+@cache
+def _digest(file: Path) -> bytes:
+    return hashlib.sha256(file.read_bytes()).digest()

@@ -67,15 +67,7 @@ need_melstream() {
         "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$root${1:+[$1]}"
         cp "$root/pyproject.toml" "$stamp"
     fi
-    drop_stale_kernels
 } >&2
-
-# numba's cache misses a change to a kernel that is called from another file, as a `git pull` may bring.
-drop_stale_kernels() (
-    cd "$root/melstream"
-    newest=$(find . -name '*.py' -exec ls -t {} + | sed -n 1p)
-    find . -name '*.nb[ic]' ! -newer "$newest" -delete
-)
 
 # conda-forge comes first: it needs no root, and Debian's package also starts a Redis that nobody asked for.
 need_redis() {

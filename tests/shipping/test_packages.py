@@ -58,8 +58,6 @@ def installed(request, checkout, home, tmp_path_factory):
     for module in packages.rglob("*.py"):
         # Root ignores permissions, but nobody can write into a folder whose name a file has taken.
         (module.parent / "__pycache__").touch()
-        # With the same times, the second install finds the code that the first compiled.
-        os.utime(module, (1e9, 1e9))
     return environment / "bin" / "melstream"
 
 
