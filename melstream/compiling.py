@@ -15,7 +15,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,6 +39,23 @@ def borrowing_kernel(function: Function) -> Function:
 
 wide = cast(Callable[[Any], int], np.int64)
 """In a kernel, a plain 64-bit integer: differences cannot wrap, and a literal compiles no extra callee."""
+unsigned = cast(Callable[[Any], int], np.uint64)
+"""In a kernel, an index that is known not to be negative, which saves the check for one that counts from the end."""
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        start = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(start, [arguments[1]]), ir.IntType(8).as_pointer())
+        options = [ir.IntType(32)(value) for value in (0, 3, 1)]  # for reading, into every cache, as data
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in (address, *options)])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, *options])
+
+    return numba.void(array, numba.int64), generate
+
+
+prefetch = cast(Callable[[Any, int], None], intrinsic(_prefetch))
+"""In a kernel, starts to fetch an entry of a contiguous array from memory, without waiting. Any index is harmless."""
 
 
 def _compiled(function: Function, options: dict[str, Any]) -> Function:

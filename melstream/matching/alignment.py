@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
+from melstream.compiling import borrowing_kernel, kernel, unsigned, wide
 from melstream.matching.lines import SAME_GAP_STEPS, STEPS_PER_DOUBLING, FlatLines
+from melstream.matching.lookups import runs_holding
 from melstream.matching.odds import PITCH_CLASSES, RHYTHM_CLASSES, SEARCH_ODDS, Odds
 from melstream.matching.query import Query, Seeds
 from melstream.matching.surprise import Surprise
@@ -43,9 +44,9 @@ class Alignments(NamedTuple):
 
 def align(query: Query, sources: FlatLines, seeds: Seeds) -> Alignments:
     """One alignment for each seed that no earlier alignment passes through, ordered by source line."""
-    query_lines = query.lines.line_starts.searchsorted(seeds[:, 0], "right") - 1
-    source_lines = sources.line_starts.searchsorted(seeds[:, 1], "right") - 1
-    placed = np.column_stack([seeds, query_lines, source_lines])[source_lines.argsort(kind="stable")]
+    query_lines = runs_holding(query.lines.line_starts, seeds[:, 0].copy())
+    source_lines = runs_holding(sources.line_starts, seeds[:, 1].copy())
+    placed = np.column_stack([seeds, query_lines, source_lines]).take(source_lines.argsort(kind="stable"), axis=0)
     table = np.empty(len(seeds), ALIGNMENT)
     count, used, pairs = _align(query.lines, query.surprise, sources, placed, SEARCH_ODDS, table)
     return Alignments(table[:count], pairs[0, :used], pairs[1, :used])
@@ -54,7 +55,7 @@ def align(query: Query, sources: FlatLines, seeds: Seeds) -> Alignments:
 @kernel
 def joined_gap(first: int, second: int) -> int:
     """The gap that lasts as long as both."""
-    return max(first, second) + _SUM_STEPS[abs(first - second)]
+    return max(first, second) + _SUM_STEPS[unsigned(abs(first - second))]
 
 
 @kernel
@@ -104,7 +105,7 @@ def _align(
     return count, used, pairs
 
 
-@kernel
+@borrowing_kernel
 def _is_covered(table: NDArray[np.void], pairs: NDArray[np.int64], note: int, source_note: int, semitones: int) -> bool:
     for row in table:
         if row.semitones == semitones and pairs[0, row.first] <= note <= pairs[0, row.stop - 1]:
@@ -116,7 +117,7 @@ def _is_covered(table: NDArray[np.void], pairs: NDArray[np.int64], note: int, so
     return False
 
 
-@kernel
+@borrowing_kernel
 def _tempo(
     gaps: NDArray[np.uint8], source_gaps: NDArray[np.uint8], note: int, source_note: int, bounds: tuple[int, ...]
 ) -> int:
@@ -137,7 +138,7 @@ def _tempo(
     return tempo
 
 
-@kernel
+@borrowing_kernel
 def _extend(
     query: FlatLines,
     surprise: Surprise,
@@ -171,41 +172,43 @@ def _extend(
         novelty = surprise.novelty[note]
         skip_weight = max(novelty, np.float32(0.5))
         keep, skip, skip_two = novelty * odds[2][0, 0], skip_weight * odds[2][0, 1], skip_weight * odds[2][0, 2]
-        back1, back2 = _MARGIN + centre - centres[row - 1], _MARGIN + centre - centres[row - 2] + 1
-        back3 = _MARGIN + centre - centres[row - 3] + 2
+        back1 = scores[(row - 1) & 3, _MARGIN + centre - centres[row - 1] - 2 :]
+        back2 = scores[(row - 2) & 3, _MARGIN + centre - centres[row - 2] + 1 :]
+        back3 = scores[(row - 3) & 3, _MARGIN + centre - centres[row - 3] + 2 :]
         top = _NOTHING
         source_one = source_two = 0
         first_column = row + centre - _HALF_BAND
-        for cell in range(-2, _BAND):
+        for column in range(max(first_column - 2, 1), min(first_column, columns)):
+            gap = wide(source_gaps[unsigned(anchor_source + direction * column + ahead)])
+            source_one, source_two = gap, joined_gap(gap, source_one)
+        for cell in range(_BAND):
             column = first_column + cell
             score = _NOTHING
             if 0 < column < columns:
                 source_note = anchor_source + direction * column
-                gap = wide(source_gaps[source_note + ahead])
+                gap = wide(source_gaps[unsigned(source_note + ahead)])
                 source_three = joined_gap(gap, source_two)
                 source_one, source_two = gap, joined_gap(gap, source_one)
-                if cell < 0:
-                    continue
                 move = 0
                 for option, (before, steps, cost) in enumerate(
                     (
-                        (scores[(row - 1) & 3, back1 + cell], one - source_one, keep),
-                        (scores[(row - 2) & 3, back2 + cell], two - source_one, skip),
-                        (scores[(row - 3) & 3, back3 + cell], three - source_one, skip_two),
-                        (scores[(row - 1) & 3, back1 + cell - 1], one - source_two, skip),
-                        (scores[(row - 1) & 3, back1 + cell - 2], one - source_three, skip_two),
+                        (back1[cell + 2], one - source_one, keep),
+                        (back2[cell], two - source_one, skip),
+                        (back3[cell], three - source_one, skip_two),
+                        (back1[cell + 1], one - source_two, skip),
+                        (back1[cell], one - source_three, skip_two),
                     )
                 ):
-                    total = before + cost + novelty * rhythm_bits[0, rhythm_level, RHYTHM_CLASSES[abs(steps - tempo)]]
+                    rhythm_class = RHYTHM_CLASSES[unsigned(abs(steps - tempo))]
+                    total = before + cost + novelty * rhythm_bits[0, rhythm_level, rhythm_class]
                     move = option if total > score else move
                     score = max(score, total)
-                pitch_class = PITCH_CLASSES[abs(pitch - wide(source_pitches[source_note]))]
+                pitch_class = PITCH_CLASSES[unsigned(abs(pitch - wide(source_pitches[unsigned(source_note)])))]
                 score += novelty * pitch_bits[0, pitch_level, pitch_class]
                 moves[row, cell] = move
                 lead = cell if score > top else lead
                 top = max(top, score)
-            if cell >= 0:
-                scores[row & 3, _MARGIN + cell] = score
+            scores[row & 3, _MARGIN + cell] = score
         if top > best:
             best, best_row, best_drift = top, row, centre + lead - _HALF_BAND
         if max(top, last_top) < best - _GIVE_UP_BITS:
@@ -214,7 +217,7 @@ def _extend(
     return best_row, best_drift
 
 
-@kernel
+@borrowing_kernel
 def _trace(
     anchor: tuple[int, ...],
     end: tuple[int, int],

@@ -56,10 +56,10 @@ def weigh(query: Query, sources: FlatLines, source_levels: Levels, alignments: A
 @kernel
 def _classify(
     query: FlatLines, sources: FlatLines, alignments: Alignments
-) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     """How far each pair differs in pitch, and in the time since the pair before. The tempo may drift."""
     table, notes, source_notes = alignments
-    pitch_classes, rhythm_classes = np.empty(len(notes), np.int8), np.empty(len(notes), np.int8)
+    pitch_classes, rhythm_classes = np.empty(len(notes), np.uint8), np.empty(len(notes), np.uint8)
     for row in table:
         tempo = float(row.tempo)
         for pair in range(row.first, row.stop):
@@ -84,8 +84,8 @@ def _step_bits(
     novelty: NDArray[np.float32],
     source_levels: Levels,
     alignments: Alignments,
-    pitch_classes: NDArray[np.int8],
-    rhythm_classes: NDArray[np.int8],
+    pitch_classes: NDArray[np.uint8],
+    rhythm_classes: NDArray[np.uint8],
     odds: Odds,
 ) -> NDArray[np.float32]:
     """What it is worth, in each manner, to reach each pair from the one before."""
@@ -119,7 +119,7 @@ def _trim(
     novelty: NDArray[np.float32],
     sources: FlatLines,
     alignments: Alignments,
-    pitch_classes: NDArray[np.int8],
+    pitch_classes: NDArray[np.uint8],
     step_bits: NDArray[np.float32],
     weights: NDArray[np.void],
     bits: NDArray[np.float32],

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
+from melstream.compiling import kernel, unsigned, wide
 from melstream.matching.frames import Frames
 from melstream.matching.lines import FlatLines
 from melstream.matching.roll import SLOTS_PER_FRAME
@@ -20,6 +20,9 @@ _CHANCE_STEPS = 64
 _FOUND_BITS = np.log2(_NOTES_KEPT * _CHANCE_STEPS / np.arange(0.5, _CHANCE_STEPS + 1) + 1 - _NOTES_KEPT).astype("f4")
 _LOST_BITS = np.float32(np.log2(1 - _NOTES_KEPT))
 _BIT_COUNTS = np.array([mask.bit_count() for mask in range(1 << 12)], np.uint8)
+_COUNTER_BITS = 5
+_COUNTERS = (np.arange(1 << 12)[:, None] >> np.arange(12) & 1) @ (1 << _COUNTER_BITS * np.arange(12))
+"""For each mask of pitch classes, a 1 in the counter of each, where twelve counters share one integer."""
 
 
 @kernel
@@ -51,11 +54,12 @@ def follow(
                 pair = pair_of[int(place) // SLOTS_PER_FRAME]
                 slot = pairs[pair, 1] * SLOTS_PER_FRAME + int(place) % SLOTS_PER_FRAME - SHIFTS // 2 - first_slot
                 pitch_class = (wide(lines.pitches[note]) + semitones) % 12
-                notes += novelty[pair]
+                weight = novelty[pair]
+                notes += weight
                 for shift in range(SHIFTS):
-                    gain = novelty[pair] * bits[pitch_class, slot + shift]
-                    running[shift] = max(running[shift] + gain, np.float32(0))
-                    best[line, shift] = max(best[line, shift], running[shift])
+                    gain = weight * bits[unsigned(pitch_class), unsigned(slot + shift)]
+                    level = running[shift] = max(running[shift] + gain, np.float32(0))
+                    best[line, shift] = max(best[line, shift], level)
                     means[line, shift] += gain
         for shift in range(SHIFTS):
             means[line, shift] = (means[line, shift] + _PRIOR_NOTES * _PRIOR_BITS) / notes
@@ -74,19 +78,21 @@ def _bits_by_slot(onsets: NDArray[np.uint16], first: int, stop: int) -> NDArray[
     for pitch_class in range(1, 12):
         for slot in range(stop - first):
             bits[pitch_class, slot] = bits[0, slot]
+    # The slots within reach, as the window slides: how many strike each pitch class, and how many strike any.
+    counters = attacks = 0
+    for near in range(2 * _REACH_SLOTS):
+        counters, attacks = counters + _COUNTERS[masks[near]], attacks + (masks[near] != 0)
     for slot in range(stop - first):
-        mask = middle[slot]
-        if mask:
-            around, attacks = masks[slot : slot + 2 * _REACH_SLOTS + 1], 0
-            for near in range(2 * _REACH_SLOTS + 1):
-                attacks += around[near] != 0
-            for pitch_class in range(12):
-                if mask >> pitch_class & 1:
-                    struck = 0
-                    for near in range(2 * _REACH_SLOTS + 1):
-                        struck += around[near] >> pitch_class & 1
-                    chance = max((struck - 0.75) / (attacks + 0.5), _BIT_COUNTS[mask] / 7)
-                    bits[pitch_class, slot] = _FOUND_BITS[int(min(chance, 1.0) * _CHANCE_STEPS)]
+        entering, leaving, left = masks[slot + 2 * _REACH_SLOTS], masks[slot], wide(middle[slot])
+        counters, attacks = counters + _COUNTERS[entering], attacks + (entering != 0)
+        least_chance = _BIT_COUNTS[left] / 7
+        while left:
+            pitch_class = _BIT_COUNTS[unsigned((left & -left) - 1)]
+            struck = counters >> _COUNTER_BITS * pitch_class & (1 << _COUNTER_BITS) - 1
+            chance = max((struck - 0.75) / (attacks + 0.5), least_chance)
+            bits[pitch_class, slot] = _FOUND_BITS[unsigned(int(min(chance, 1.0) * _CHANCE_STEPS))]
+            left &= left - 1
+        counters, attacks = counters - _COUNTERS[leaving], attacks - (leaving != 0)
     return bits
 
 

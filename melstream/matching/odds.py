@@ -11,9 +11,9 @@ from melstream.matching.lines import SAME_GAP_STEPS
 from melstream.matching.surprise import LEVELS_PER_BIT, SURPRISE_LEVELS
 
 SAME, NEAR, APART, FAR, OCTAVE = range(5)
-PITCH_CLASSES = np.array([SAME, NEAR, NEAR, APART, APART, *[FAR] * 7, OCTAVE, *[FAR] * 499], np.int8)
+PITCH_CLASSES = np.array([SAME, NEAR, NEAR, APART, APART, *[FAR] * 7, OCTAVE, *[FAR] * 499], np.uint8)
 """By the semitones between a note and its transposed source."""
-RHYTHM_CLASSES = np.array([*[SAME] * (SAME_GAP_STEPS + 1), NEAR, *[APART] * 10, *[FAR] * 1010], np.int8)
+RHYTHM_CLASSES = np.array([*[SAME] * (SAME_GAP_STEPS + 1), NEAR, *[APART] * 10, *[FAR] * 1010], np.uint8)
 """By the steps between a gap and its source's, at one tempo."""
 
 _LEAST_MATCH_BITS = 0.1

@@ -52,23 +52,32 @@ def likeness_bits(
     semitones: NDArray[np.int64],
     losses: NDArray[np.float32],
 ) -> NDArray[np.float64]:
-    """The log odds that each line is the same tune, from its outline and from the pitches it uses, transposed."""
+    """The log odds that each line is the same tune, from its outline and from the pitches it uses, transposed.
+
+    `semitones` and the result have a row for each line, and a column for each transposition that is tried.
+    """
     roots, counts = np.zeros(256), np.zeros(256)
     for pitch in pitches:
         roots[pitch] += 1 / len(pitches)
     for pitch in range(256):
         roots[pitch] = np.sqrt(roots[pitch])
-    bits = np.full(len(lines), -np.inf)
+    bits, used = np.full(semitones.shape, -np.inf), np.empty(257, np.uint8)
     for index in range(len(lines)):
         if losses[index] < FAR_BITS:
-            source_pitches = sources.pitches[sources.line_starts[lines[index]] : sources.line_starts[lines[index] + 1]]
-            for pitch in source_pitches:
+            start, stop, distinct = sources.line_starts[lines[index]], sources.line_starts[lines[index] + 1], 0
+            for note in range(start, stop):
+                pitch = used[distinct] = sources.pitches[note]
+                distinct += counts[pitch] == 0
                 counts[pitch] += 1
-            overlap = 0.0
-            for pitch in source_pitches:
-                overlap += roots[(wide(pitch) + semitones[index]) & 255] * np.sqrt(counts[pitch] / len(source_pitches))
-                counts[pitch] = 0
-            bits[index] = _SAME_OUTLINE_BITS - losses[index] - _PITCH_BITS * 2 * (1 - overlap)
+            for place in range(distinct):
+                counts[used[place]] = np.sqrt(counts[used[place]] / (stop - start))
+            for column in range(semitones.shape[1]):
+                overlap = 0.0
+                for place in range(distinct):
+                    overlap += roots[(wide(used[place]) + semitones[index, column]) & 255] * counts[used[place]]
+                bits[index, column] = _SAME_OUTLINE_BITS - losses[index] - _PITCH_BITS * 2 * (1 - overlap)
+            for place in range(distinct):
+                counts[used[place]] = 0
     return bits
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
+from melstream.compiling import kernel, prefetch, unsigned, wide
 from melstream.matching.lines import FlatLines
+from melstream.matching.lookups import least_first, runs_holding
 from melstream.matching.odds import PITCH_CLASSES, RHYTHM_CLASSES, SEARCH_ODDS, Odds
 from melstream.matching.query import Query, Seeds
 from melstream.matching.surprise import Levels
@@ -13,15 +14,16 @@ _REACH_NOTES = 10
 _CHAIN_SHARE = 0.5
 _SALIENCE_BITS = 2.5
 _ALWAYS_KEPT_BITS = 48.0
+_SEEDS_FETCHED_AHEAD = 8
 
 
 def screen(query: Query, sources: FlatLines, seeds: Seeds, chain_bits: NDArray[np.float64], count: int) -> Seeds:
     """The best `count` seeds, and any others that are strong; best first."""
     bits = _bits_around(query.lines, query.surprise.levels, query.surprise.novelty, sources, seeds, SEARCH_ODDS)
     bits += _CHAIN_SHARE * chain_bits
-    for lines, notes in ((query.lines, seeds[:, 0]), (sources, seeds[:, 1])):
-        bits += _SALIENCE_BITS * np.log2(lines.saliences[lines.line_starts.searchsorted(notes, "right") - 1] + 0.05)
-    return seeds[np.argsort(-bits, kind="stable")[: max(count, np.count_nonzero(bits >= _ALWAYS_KEPT_BITS))]]
+    for lines, notes in zip((query.lines, sources), seeds.T[:2].copy(), strict=True):
+        bits += _SALIENCE_BITS * np.log2(lines.saliences[runs_holding(lines.line_starts, notes)] + 0.05)
+    return seeds.take(least_first(-bits, max(count, int(np.count_nonzero(bits >= _ALWAYS_KEPT_BITS)))), axis=0)
 
 
 @kernel
@@ -31,15 +33,20 @@ def _bits_around(
     """The best stretch near each seed. It may stray into the next line, which only costs a wasted alignment."""
     bits = np.empty(len(seeds), np.float32)
     for seed in range(len(seeds)):
+        coming = seeds[min(seed + _SEEDS_FETCHED_AHEAD, len(seeds) - 1), 1]
+        for end in (coming - _REACH_NOTES - 1, coming + _REACH_NOTES):
+            prefetch(sources.pitches, end)
+            prefetch(sources.gaps, end)
         anchor, offset, semitones = seeds[seed, 0], seeds[seed, 1] - seeds[seed, 0], seeds[seed, 2]
         first = max(anchor - _REACH_NOTES, 1, 1 - offset)
         running = best = np.float32(0)
         last_steps = wide(query.gaps[first - 1]) - wide(sources.gaps[first - 1 + offset])
-        for note in range(first, min(anchor + _REACH_NOTES + 1, len(novelty), len(sources.pitches) - offset)):
-            apart = wide(query.pitches[note]) - wide(sources.pitches[note + offset]) - semitones
-            steps = wide(query.gaps[note]) - wide(sources.gaps[note + offset])
-            gain = odds.pitch_bits[0, levels.pitch[note], PITCH_CLASSES[abs(apart)]]
-            gain += odds.rhythm_bits[0, levels.rhythm[note], RHYTHM_CLASSES[abs(steps - last_steps)]]
+        for place in range(first, min(anchor + _REACH_NOTES + 1, len(novelty), len(sources.pitches) - offset)):
+            note, source_note = unsigned(place), unsigned(place + offset)
+            apart = wide(query.pitches[note]) - wide(sources.pitches[source_note]) - semitones
+            steps = wide(query.gaps[note]) - wide(sources.gaps[source_note])
+            gain = odds.pitch_bits[0, levels.pitch[note], PITCH_CLASSES[unsigned(abs(apart))]]
+            gain += odds.rhythm_bits[0, levels.rhythm[note], RHYTHM_CLASSES[unsigned(abs(steps - last_steps))]]
             running = max(running + novelty[note] * gain, np.float32(0))
             best, last_steps = max(best, running), steps
         bits[seed] = best

@@ -6,10 +6,11 @@ import numpy as np
 
 from melstream.matching.agreement import Agreement
 from melstream.matching.harmony import Warp
+from melstream.matching.lookups import least_first
 from melstream.matching.query import Query, Seeds
 from melstream.matching.weights import evidence_weights
 from melstream.search.harmony_evidence import compare_harmonies
-from melstream.search.line_evidence import Matchings, line_evidence, match_lines
+from melstream.search.line_evidence import Matchings, line_evidence, match_lines, updated
 from melstream.search.model import Model
 from melstream.search.routers import Neighbours, pair_seeds
 from melstream.search.wholes import identical_slots, outline_seeds
@@ -34,16 +35,24 @@ def find(query: Query, works: Works, passage_seeds: Seeds, neighbours: Neighbour
         seeds.append(np.array([(0, works.first_note(slot), 0) for slot in identical]))
     if query.outline.any():
         seeds.append(outline_seeds(query, works, neighbours.outline))
-    matchings = match_lines(line_evidence(query, works, np.concatenate(seeds)), evidence_weights())
-    best = np.argsort(-matchings.scores, kind="stable")[:_SEEDED_AGAIN]
+    first_seeds = np.concatenate(seeds)
+    matchings = match_lines(line_evidence(query, works, first_seeds), evidence_weights())
+    best = least_first(-matchings.scores, _SEEDED_AGAIN)
     if model and (
         slots := [matchings.slots.item(work) for work in best if _OPEN_BITS[0] < matchings.scores[work] < _OPEN_BITS[1]]
     ):
-        again = [
-            pair_seeds(query, works.lines_of(slot), model) + np.array([0, works.first_note(slot), 0]) for slot in slots
-        ]
-        matchings = match_lines(line_evidence(query, works, np.concatenate(again + seeds)), evidence_weights())
+        again = np.concatenate([_seeds_again(query, works, slot, first_seeds, model) for slot in slots])
+        found = updated(matchings.found, line_evidence(query, works, again), slots)
+        matchings = match_lines(found, evidence_weights())
     harmonies = (
         compare_harmonies(query.lines, query.harmony, works, matchings, neighbours.signature) if query.harmony else {}
     )
     return Findings(query, works, matchings, harmonies, identical)
+
+
+def _seeds_again(query: Query, works: Works, slot: int, first_seeds: Seeds, model: Model) -> Seeds:
+    """Those of the work on its own, and then those that it had among all the others."""
+    first, stop = works.first_note(slot), works.first_note(slot + 1)
+    alone = pair_seeds(query, works.lines_of(slot), model)
+    alone[:, 1] += first
+    return np.concatenate([alone, first_seeds[(first <= first_seeds[:, 1]) & (first_seeds[:, 1] < stop)]])

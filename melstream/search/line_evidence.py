@@ -1,6 +1,6 @@
 """Aligns a query's lines with the works that were seeded, and matches each work's passages."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,6 +74,25 @@ def line_evidence(query: Query, works: Works, seeds: Seeds) -> LineEvidence:
     return LineEvidence((query.lines, sources), alignments, evidence, slots, tune_bits)
 
 
+def updated(found: LineEvidence, fresh: LineEvidence, slots: list[int]) -> LineEvidence:
+    """The evidence in which `fresh` takes the place of all that was found in the works of these slots."""
+    [kept], pairs = (found.slots[:, None] != slots).all(axis=1).nonzero(), len(found.evidence.bits)
+
+    def joined(old: tuple[NDArray[Any], ...], new: tuple[NDArray[Any], ...]) -> list[NDArray[Any]]:
+        table = np.concatenate([old[0].take(kept), new[0]], dtype=new[0].dtype, casting="no")
+        for bound in ("first", "stop"):
+            table[bound][len(kept) :] += pairs
+        return [table, *map(np.concatenate, zip(old[1:], new[1:], strict=True))]
+
+    return LineEvidence(
+        found.lines,
+        Alignments(*joined(found.alignments, fresh.alignments)),
+        Evidence(*joined(found.evidence, fresh.evidence)),
+        np.concatenate([found.slots[kept], fresh.slots]),
+        np.concatenate([found.tune_bits[kept], fresh.tune_bits]),
+    )
+
+
 def match_lines(found: LineEvidence, weights: Weights) -> Matchings:
     passages = Passages(found.evidence.table.copy(), found.evidence.bits.copy(), np.zeros(len(found.slots), np.bool_))
     _weigh_saliences(found.lines, found.alignments, passages, weights[:4])
@@ -125,10 +144,10 @@ def _tune_bits(
     """What the likeness of two lead lines adds to each alignment of them. It can double the evidence at most."""
     if not query.outline.any():
         return np.zeros(len(slots))
-    lines, semitones = alignments.table["source_line"].copy(), alignments.table["semitones"].copy()
-    losses = outline_losses(query.outline, works["outlines"][slots])
+    lines, semitones = alignments.table["source_line"].copy(), alignments.table["semitones"][:, None].copy()
+    losses = outline_losses(query.outline, works["outlines"].take(slots, axis=0))
     losses[(alignments.table["query_line"] > 0) | (lines != works["first_lines"][slots])] = np.inf
     likeness = likeness_bits(query.lines.pitches[: query.lines.line_starts[1]], works.lines, lines, semitones, losses)
     # Any two scales are alike as wholes.
     figure_free = min(2 * float(query.surprise.novelty[: query.lines.line_starts[1]].mean()), 1.0)
-    return figure_free * np.minimum(np.logaddexp2(0, likeness), np.maximum(evidence.table["bits"], 0))
+    return figure_free * np.minimum(np.logaddexp2(0, likeness[:, 0]), np.maximum(evidence.table["bits"], 0))

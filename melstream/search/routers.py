@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from melstream.matching.diagonals import diagonal_seeds
 from melstream.matching.lines import FlatLines, Symbols, symbols_of
+from melstream.matching.lookups import runs_holding
 from melstream.matching.query import Query, Seeds
 from melstream.matching.screening import screen
 from melstream.methods.notes import Notes
@@ -155,7 +156,7 @@ class PassageRouter:
 
     def _members(self, keys: NDArray[np.int64], most: int = _MOST_NEIGHBOURS) -> NDArray[np.int64]:
         notes = self._lists.members(keys, most)
-        return self._works["first_notes"].searchsorted(notes)
+        return runs_holding(self._works["first_notes"], notes)
 
     def _fingerprint_list(self, fingerprints: NDArray[np.int64]) -> NDArray[np.int64]:
         return self._fingerprint_lists + fingerprints % (LIST_COUNT - self._fingerprint_lists)

@@ -9,21 +9,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
+from melstream.compiling import borrowing_kernel, kernel, prefetch, unsigned, wide
 from melstream.matching.query import Query, Seeds
-from melstream.search.members import SIZE, START, UNLISTED, ListArrays
-from melstream.search.views import PITCH, VIEW_INTERVALS
+from melstream.search.members import ListArrays
+from melstream.search.planning import UNITS_PER_BIT, Plan, plan_reads
+from melstream.search.views import VIEW_INTERVALS
 
 _BLOCK_PASSAGES = 24
 _FEWEST_SEEDS_PER_BLOCK = 8
-_LEAST_SALIENCE = 0.05
 _DRIFT_SHIFT = 3
-_UNITS_PER_BIT = 4
 _MOST_UNITS = 1023
 _FADE_UNITS_PER_NOTE = 3
-_STRONG_UNITS = 44 * _UNITS_PER_BIT
+_STRONG_UNITS = 44 * UNITS_PER_BIT
 _EARLIEST_STRONG, _PINNED_STRONG = 4, 12
 _ANCHOR_NOTES_BACK = 2
+_PASSAGES_FETCHED_AHEAD, _MEMBERS_FETCHED_AHEAD, _MEMBERS_PER_CACHE_LINE = 2, 64, 16
 _SCORE, _NOTE, _SOURCE_NOTE, _CELL = range(4)
 
 
@@ -46,82 +46,78 @@ def vote(
     seed_count: int,
 ) -> tuple[Seeds, NDArray[np.float64]]:
     """About `seed_count` seeds and their chains' bits, from about `members` members of the lists that `keys` name."""
-    lines = query.lines
-    attention = (
-        np.sqrt(lines.saliences + _LEAST_SALIENCE).clip(max=1).repeat(lines.line_starts[1:] - lines.line_starts[:-1])
-    )
-    # A figure or a repeat in a line of accompaniment could never be evidence enough.
-    notes = np.flatnonzero((keys[:, PITCH] != UNLISTED) & ((attention > 0.55) | (query.surprise.novelty > 0.2)))
-    if not len(notes):
+    plan = plan_reads(query.lines, query.surprise.novelty, keys, lists.heads, eligible.first_notes.item(-1), members)
+    if not len(plan.notes):
         return np.zeros((0, 3), np.int64), np.zeros(0)
-    keys = keys.take(notes, axis=0)
-    heads = lists.heads.take(keys, axis=0).astype(np.int64)
-    sizes = heads[..., SIZE] * (keys != UNLISTED)
-    rarity_bits = np.log2((eligible.first_notes[-1] + 10_000) / (sizes + 1))
-    units = (rarity_bits * (_UNITS_PER_BIT / 2) * (1 + query.surprise.novelty[notes, None])).astype(np.int64)
-    reads = _reads(sizes, attention[notes, None], members)
-    blocks = max(round(len(notes) / _BLOCK_PASSAGES), 1)
+    blocks = max(round(len(plan.notes) / _BLOCK_PASSAGES), 1)
     quota = max(seed_count // blocks, _FEWEST_SEEDS_PER_BLOCK)
-    block_reads = int(np.add.reduceat(reads.sum(axis=1), np.arange(blocks) * len(notes) // blocks).max())
+    bounds = np.arange(blocks + 1) * len(plan.notes) // blocks
+    block_reads = int(np.add.reduceat(plan.reads.ravel(), bounds[:-1] * len(VIEW_INTERVALS)).max())
     cells = np.zeros(1 << min(max((3 * block_reads).bit_length(), 10), 20), np.uint32)
-    pairs = _vote(
-        notes,
-        query.lines.pitches,
-        np.stack([heads[..., START], reads, units], axis=-1),
-        lists,
-        eligible,
-        blocks,
-        quota,
-        cells,
-        np.empty((block_reads + 1, 4), np.uint32),
-    )
-    semitones = query.lines.pitches[pairs[:, 0]].astype(np.int64) - source_pitches[pairs[:, 1]]
-    return np.column_stack([pairs[:, :2] - _ANCHOR_NOTES_BACK, semitones]), pairs[:, 2] / _UNITS_PER_BIT
+    votes = np.empty((block_reads + 1, 4), np.uint32)
+    pairs = _vote(plan, bounds, query.lines.pitches, lists, eligible, quota, cells, votes)
+    return _seeds_of(pairs, query.lines.pitches, source_pitches), pairs[:, 2] / UNITS_PER_BIT
 
 
-def _reads(sizes: NDArray[np.int64], attention: NDArray[np.float32], members: int) -> NDArray[np.int64]:
-    """The lists that are shortest for their line's salience are read whole.
-
-    Of a tune's other lists only the start is read, where a much-copied tune's source is.
-    """
-    if sizes.sum() <= members:
-        return sizes
-    costs = sizes / attention
-    rising = np.argsort(costs, axis=None)
-    too_long = costs >= costs.flat[rising[sizes.flat[rising].cumsum().searchsorted(0.9 * members)]]
-    starts = (members // (10 * np.count_nonzero(too_long)) + 16) * (attention > 0.7)
-    return np.where(too_long, np.minimum(sizes, starts), sizes)
+@kernel
+def _seeds_of(pairs: NDArray[np.int64], pitches: NDArray[np.uint8], source_pitches: NDArray[np.uint8]) -> Seeds:
+    seeds = np.empty((len(pairs), 3), np.int64)
+    for row in range(len(pairs)):
+        note, source_note = pairs[row, 0], pairs[row, 1]
+        seeds[row, 0], seeds[row, 1] = note - _ANCHOR_NOTES_BACK, source_note - _ANCHOR_NOTES_BACK
+        seeds[row, 2] = wide(pitches[note]) - wide(source_pitches[source_note])
+    return seeds
 
 
 @kernel
 def _vote(
-    notes: NDArray[np.int64],
+    plan: Plan,
+    bounds: NDArray[np.int64],
     pitches: NDArray[np.uint8],
-    plan: NDArray[np.int64],
     lists: ListArrays,
     eligible: Eligible,
-    blocks: int,
     quota: int,
     cells: NDArray[np.uint32],
     votes: NDArray[np.uint32],
 ) -> NDArray[np.int64]:
-    """For each passage and view, the plan gives its list's start, how much to read, and what a member is worth."""
-    pairs, chosen = np.empty((blocks * (quota + _EARLIEST_STRONG + _PINNED_STRONG), 3), np.int64), wide(0)
-    for block in range(blocks):
-        cast = wide(0)
-        for row in range(block * len(notes) // blocks, (block + 1) * len(notes) // blocks):
-            for view in range(plan.shape[1]):
-                start, count, units = plan[row, view, 0], plan[row, view, 1], plan[row, view, 2]
-                # A lone member of a long list could never make the quota, so it counts only once a chain follows.
-                least_units = units if count <= quota else units + 1
-                passage = (notes[row], wide(pitches[notes[row]]), units, VIEW_INTERVALS[view], least_units)
-                members, member_pitches = lists.notes[start : start + count], lists.pitches[start : start + count]
-                cast = _chain(members, member_pitches, passage, eligible.stop_note, cells, votes, cast)
+    """Rows of (note, source note, score). Block k is the plan's rows from `bounds[k]` up to `bounds[k + 1]`."""
+    pairs, chosen = np.empty((len(bounds) * (quota + _EARLIEST_STRONG + _PINNED_STRONG), 3), np.int64), wide(0)
+    for block in range(len(bounds) - 1):
+        cast = _cast(plan, bounds[block], bounds[block + 1], pitches, lists, eligible.stop_note, quota, cells, votes)
         chosen = _choose(votes, _chain_ends(votes, cast, cells, eligible), quota, eligible, pairs, chosen)
     return pairs[:chosen]
 
 
-@kernel
+@borrowing_kernel
+def _cast(
+    plan: Plan,
+    first_row: int,
+    stop_row: int,
+    pitches: NDArray[np.uint8],
+    lists: ListArrays,
+    stop_note: int,
+    quota: int,
+    cells: NDArray[np.uint32],
+    votes: NDArray[np.uint32],
+) -> int:
+    """Read one block's lists. Returns how many votes were cast."""
+    cast = wide(0)
+    for row in range(first_row, stop_row):
+        note, coming = plan.notes[row], min(row + _PASSAGES_FETCHED_AHEAD, len(plan.notes) - 1)
+        for view in range(len(VIEW_INTERVALS)):
+            for member in range(0, min(plan.reads[coming, view], _MEMBERS_FETCHED_AHEAD), _MEMBERS_PER_CACHE_LINE):
+                prefetch(lists.notes, plan.starts[coming, view] + member)
+                prefetch(lists.pitches, plan.starts[coming, view] + member)
+            start, count, units = plan.starts[row, view], plan.reads[row, view], plan.units[row, view]
+            # A lone member of a long list could never make the quota, so it counts only once a chain follows.
+            least_units = units if count <= quota else units + 1
+            passage = (note, wide(pitches[note]), units, VIEW_INTERVALS[view], least_units)
+            members, member_pitches = lists.notes[start : start + count], lists.pitches[start : start + count]
+            cast = _chain(members, member_pitches, passage, stop_note, cells, votes, cast)
+    return cast
+
+
+@borrowing_kernel
 def _chain(
     members: NDArray[np.uint32],
     member_pitches: NDArray[np.uint8],
@@ -133,11 +129,11 @@ def _chain(
 ) -> int:
     """Add one list's members to their chains. A cell packs a chain's tag (10 bits), last note (12) and score (10)."""
     note, pitch, units, span, least_units = passage
-    units_per_note, mask, stamp = units // span, np.uint64(len(cells) - 1), (note & 4095) << 10
+    units_per_note, mask, stamp = units // span, unsigned(len(cells) - 1), (note & 4095) << 10
     for member in range(len(members)):
         source_note = wide(members[member])
         chain = (((source_note - note) >> _DRIFT_SHIFT << 8) + pitch - member_pitches[member]) * 0x2545F4914F6CDD1D
-        index, tag = np.uint64(chain >> 44) & mask, chain >> 34 & 1023
+        index, tag = unsigned(chain >> 44) & mask, chain >> 34 & 1023
         cell = wide(cells[index])
         since = (note - (cell >> 10)) & 4095
         faded = (cell & 1023) - _FADE_UNITS_PER_NOTE * max(since - span, 0)
@@ -150,7 +146,7 @@ def _chain(
     return cast
 
 
-@kernel
+@borrowing_kernel
 def _chain_ends(votes: NDArray[np.uint32], cast: int, cells: NDArray[np.uint32], eligible: Eligible) -> int:
     """Keep, at the front, only each eligible chain's last vote. Returns how many there are."""
     chains = 0
@@ -200,7 +196,7 @@ def _choose(
     return chosen
 
 
-@kernel
+@borrowing_kernel
 def _slot(first_notes: NDArray[np.int64], note: int) -> int:
     low, high = 0, len(first_notes) - 1
     while high - low > 1:

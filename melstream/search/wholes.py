@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
+from melstream.compiling import kernel, prefetch, wide
 from melstream.matching.diagonals import diagonal_seeds
 from melstream.matching.lines import SAME_GAP_STEPS, FlatLines
+from melstream.matching.lookups import least_first
 from melstream.matching.outline import FAR_BITS, likeness_bits, outline_losses
 from melstream.matching.query import Query, Seeds
 from melstream.search.works import Works, fingerprint
@@ -23,19 +24,17 @@ def outline_seeds(query: Query, works: Works, slots: NDArray[np.int64]) -> Seeds
 
     If few are like it, the effort that is left goes to trying the next nearest at every offset.
     """
-    outlines = works["outlines"][slots]
+    outlines = works["outlines"].take(slots, axis=0)
     losses = outline_losses(query.outline, outlines)
-    order = np.argsort(losses, kind="stable")
-    nearest = order[: min(np.count_nonzero(losses < 0.7 * FAR_BITS), _NEAREST_OUTLINES)]
+    order = least_first(losses, _NEAREST_OUTLINES)
+    nearest = order[: np.count_nonzero(losses < 0.7 * FAR_BITS)]
     others = order[: max(_ALIGNED_TUNES - len(nearest), 0)]
     diagonals = diagonal_seeds(query, works.lines, works["first_lines"][slots[others[outlines[others].any(axis=1)]]])
     slots, losses = slots[nearest], losses[nearest]
     pitches, sources = query.lines.pitches[: query.lines.line_starts[1]], works.lines
     lines = works["first_lines"][slots]
     shifts = np.rint(pitches.mean() - _mean_pitches(sources, lines)).astype(np.int64)[:, None] + _SHIFTS_TRIED
-    tries = len(_SHIFTS_TRIED)
-    bits = likeness_bits(pitches, sources, lines.repeat(tries), shifts.ravel(), losses.repeat(tries))
-    bits = bits.reshape(shifts.shape)
+    bits = likeness_bits(pitches, sources, lines, shifts, losses)
     best = np.argsort(-bits.max(axis=1), kind="stable")[:_ALIGNED_TUNES]
     return np.vstack([diagonals, _anchors(pitches, sources, lines[best], shifts[best, bits[best].argmax(axis=1)])])
 
@@ -43,6 +42,8 @@ def outline_seeds(query: Query, works: Works, slots: NDArray[np.int64]) -> Seeds
 @kernel
 def _mean_pitches(sources: FlatLines, lines: NDArray[np.int64]) -> NDArray[np.float64]:
     means = np.zeros(len(lines))
+    for line in lines:
+        prefetch(sources.pitches, sources.line_starts[line])
     for index, line in enumerate(lines):
         start, stop = sources.line_starts[line], sources.line_starts[line + 1]
         for note in range(start, stop):

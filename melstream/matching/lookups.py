@@ -1,0 +1,31 @@
+"""Two look-ups that a search makes for thousands of values at a time."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.compiling import kernel, unsigned
+
+
+@kernel
+def runs_holding(starts: NDArray[np.int64], notes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The line or work in which each note lies, given where each starts.
+
+    All the binary searches take each step together, so that none waits for memory or for a wrongly guessed branch.
+    """
+    runs, count = np.zeros(len(notes), np.int64), len(starts)
+    while count > 1:
+        half = count // 2
+        for index in range(len(notes)):
+            runs[index] += half * (starts[unsigned(runs[index] + half)] <= notes[index])
+        count -= half
+    return runs
+
+
+def least_first(values: NDArray[Any], count: int) -> NDArray[np.int64]:
+    """The first `count` indices of a stable sort, without sorting the rest."""
+    if not 0 < 2 * count < len(values):
+        return values.argsort(kind="stable")[:count]
+    [least] = (values <= np.partition(values, count - 1)[count - 1]).nonzero()
+    return least[values[least].argsort(kind="stable")[:count]]
