@@ -58,7 +58,7 @@ def assess(dossier: Dossier) -> Assessment:
     strong = [each for each in dossier.likenesses if each.evidence]
     covers = {each.source.number: it for each in strong if (it := cover_of(upload, each, dossier.rulings))}
     exemptions = Exemptions(dossier, strong, covers)
-    latest = _latest_of_each_source(strong, covers)
+    latest = _latest_of_each_source(strong, covers, exemptions)
     accusing = [each for each in latest if _may_accuse(each, covers) and exemptions.is_later_than(each)]
     decided = [each for each in accusing if each.source.number in covers]
     chosen = with_cases(decided, [each for each in accusing if each.source.number not in covers])
@@ -92,11 +92,16 @@ def assess(dossier: Dossier) -> Assessment:
     )
 
 
-def _latest_of_each_source(strong: list[Likeness], covers: dict[int, Cover]) -> list[Likeness]:
-    """One match for each work: with a version that can still hold the upload, if any can, and of those the newest."""
+def _latest_of_each_source(strong: list[Likeness], covers: dict[int, Cover], exemptions: Exemptions) -> list[Likeness]:
+    """One match for each work: with a version that can still hold the upload, if any can, and of those the newest.
 
-    def standing(each: Likeness) -> tuple[bool, int]:
-        return each.source.ended is None or each.source.blocked or _is_confirmed(each, covers), each.source.number
+    A blocked version that does hold it comes first, since the upload may be exempt from a newer one.
+    """
+
+    def standing(each: Likeness) -> tuple[bool, bool, int]:
+        source = each.source
+        keeps_it_down = source.blocked and each.accuses and exemptions.weigh(each).exemption is None
+        return keeps_it_down, source.ended is None or source.blocked or _is_confirmed(each, covers), source.number
 
     return list({each.source.info.id: each for each in sorted(strong, key=standing)}.values())
 

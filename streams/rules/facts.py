@@ -117,13 +117,18 @@ class Likeness:
     """False if it was looked for only because the source is public domain."""
 
     @cached_property
-    def source_ages(self) -> Ages:
-        """The age, in the source, of each shared note."""
+    def publisher_ages(self) -> Ages:
+        """The priority with which the source's publisher has each shared note."""
         assert self.evidence is not None
         if self.partners is None:
             return np.full(len(self.evidence.shared), self.erased_since or self.source.priority, np.int64)
+        return self.source.ages(self.partners)
+
+    @cached_property
+    def source_ages(self) -> Ages:
+        """The age of each shared note, as it counts against the upload."""
         # A blocked copy that comes back has the priority of its first arrival, and must still be the later one.
-        return self.source.ages(self.partners) - self.source.blocked
+        return self.publisher_ages - self.source.blocked
 
     @cached_property
     def seniority(self) -> tuple[int, int]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from melstream.matching.results import Span
 from streams.contract.records import Decision, alert_id
@@ -33,7 +34,10 @@ def cover_of(upload: Version, likeness: Likeness, rulings: Mapping[str, Ruling])
     """The decision that settles this strong match, unless it has evidence that the reviewer never saw."""
     pair = upload.info.id, likeness.source.info.id
     if ruling := rulings.get(alert_id(*pair)):
-        shared = _covered(upload, likeness, ruling.upload, ruling.source, ruling.score)
+        # A block keeps a confirmed copy down under any owner.
+        is_kept_down = upload.blocked and ruling.decision == "confirmed"
+        ours = replace(ruling.upload, owner=upload.info.owner) if is_kept_down else ruling.upload
+        shared = _covered(upload, likeness, ours, ruling.source, ruling.score)
         return Cover(ruling.decision, shared, False) if ruling.decision and shared is not None else None
     # That a pair is harmless holds both ways. That one copied the other does not.
     if (ruling := rulings.get(alert_id(*reversed(pair)))) and ruling.decision and ruling.decision != "confirmed":

@@ -18,7 +18,7 @@ def restored_priority(version: Version, same_files: Iterable[Version]) -> int:
 
 def kept_claims(likeness: Likeness) -> tuple[Claim, ...]:
     """What a version keeps of the one that it replaces, given its match with that one."""
-    return claims_of(likeness.evidence.shared, likeness.source_ages) if likeness.evidence else ()
+    return claims_of(likeness.evidence.shared, likeness.publisher_ages) if likeness.evidence else ()
 
 
 def attested_claims(version: Version, likeness: Likeness, of_source: Iterable[Likeness]) -> tuple[Claim, ...]:
@@ -32,7 +32,7 @@ def attested_claims(version: Version, likeness: Likeness, of_source: Iterable[Li
     for old in of_source:
         if old.evidence and old.source.ended and same_publisher(old.source, version):
             notes = likeness.evidence.shared[is_among(likeness.partners, old.evidence.shared)]
-            since = typical_age(old.source_ages, version.priority)
+            since = typical_age(old.publisher_ages, version.priority)
             is_copy = (likeness.source.ages(old.evidence.shared) > old.source_ages).any()
             if is_copy and (version.ages(notes) > since).any():
                 claims += claims_of(notes, np.full(len(notes), since))
