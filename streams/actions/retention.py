@@ -1,6 +1,7 @@
 """Erases the music of versions that have ended, except for what a rule keeps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from melstream.melody import Melody
 from streams.record import faults, likenesses, music, originals, rulebook, versions
@@ -20,8 +21,9 @@ def release(tx: Transaction, candidates: Sequence[Version]) -> None:
     faults.clear_damage(tx, numbers)
     rulebook.unanchor_versions(tx, numbers)
     likenesses.erase(tx, erased)
-    if emptied := [each.number for each in erased if each.marks]:
-        versions.store(tx, list(versions.load(tx, emptied).values()))
+    # Claims name notes, so they go with the music.
+    emptied = versions.load(tx, (each.number for each in erased if each.marks or each.claims))
+    versions.store(tx, [replace(each, claims=()) for each in emptied.values()])
     tx.state.erasures += 1
 
 

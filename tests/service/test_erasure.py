@@ -7,7 +7,7 @@ from sqlalchemy import select
 from streams.contract.records import Metadata, WorkQuery, now
 from streams.contract.rules import Block, Hold, Licence, OwnerGroup, Rule, RuleQuery
 from streams.contract.uploads import Upload
-from streams.record import deferred, faults, inbox, schema
+from streams.record import deferred, faults, inbox, schema, versions
 from tests import music
 from tests.service.brokers import commit_offsets
 from tests.service.scenes import platform_on, staged
@@ -125,3 +125,16 @@ async def test_a_short_name_is_left_alone_in_the_notes_on_other_cases(scene):
 
     notes = {upload: alert.history[1].note for (upload, _), alert in (await scene.alerts()).items()}
     assert notes == {"copy-0": "[erased] copy", "copy-1": "a copy"}
+
+
+async def test_a_withdrawal_erases_the_notes_that_a_version_kept_from_the_one_before(scene):
+    await scene.put("song", music.song(1), owner="A")
+    await scene.put("copy", music.song(1, semitones=2), owner="B")
+    await scene.put("song", music.song(1, semitones=1), owner="A")
+    await scene.settle()
+    await scene.decide("copy", "song", "confirmed")
+
+    await scene.monitor.withdraw("song")
+
+    assert [each.claims for each in await scene.database.read(versions.of_works, ["song"])] == [(), ()]
+    assert await scene.flagged_against("copy") == ["song"]
