@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import kernel, unsigned
 
 _INERTIA = np.array([20.0, 8.0, 4.0, 2.0])
 """For contexts of 1 to 4 symbols: after how many sightings a line's own habit weighs as much as the general rule."""
@@ -23,8 +23,8 @@ def raise_by_sequence(symbols: NDArray[np.uint8], chances: NDArray[np.float64]) 
         context, chance = 1, chances[note]
         for back in range(1, min(len(_INERTIA), note - 1) + 1):
             context = context * 32 + symbols[note - back]
-            seen = (context * 0x2545F4914F6CDD1D >> 32) & (slots - 1)
-            followed = (seen + 1 + symbols[note]) & (slots - 1)
+            slot = context * 0x2545F4914F6CDD1D >> 32
+            seen, followed = unsigned(slot & (slots - 1)), unsigned((slot + 1 + symbols[note]) & (slots - 1))
             inertia = _INERTIA[back - 1]
             chance = (min(sightings[followed], sightings[seen]) + inertia * chance) / (sightings[seen] + inertia)
             if sightings[seen] < _MOST_SIGHTINGS:

@@ -4,6 +4,7 @@ A gap is the time since the previous onset on a logarithmic scale, so a change o
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -41,12 +42,12 @@ class FlatLines(NamedTuple):
     def run(self, first: int, stop: int) -> "FlatLines":
         """A run of lines, sharing this object's memory."""
         starts = self.line_starts[first : stop + 1]
-        notes = slice(starts[0], starts[-1])
+        notes = slice(starts.item(0), starts.item(-1))
         return FlatLines(
             self.pitches[notes],
             self.gaps[notes],
             self.onsets_beats[notes],
-            starts - starts[0],
+            starts - notes.start,
             self.saliences[first:stop],
         )
 
@@ -59,7 +60,7 @@ class Symbols(NamedTuple):
 
 
 def flatten(lines: Sequence[Line]) -> FlatLines:
-    starts = np.cumsum([0, *map(len, lines)], dtype=np.int64)
+    starts = np.array([0, *accumulate(map(len, lines))], np.int64)
     onsets_beats = np.concatenate([line.onsets_beats for line in lines])
     saliences = np.array([line.salience for line in lines], np.float32) + np.float32(1e-9)
     return FlatLines(

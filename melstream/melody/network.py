@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import borrowing_kernel
 from melstream.weights import fitted, read_json
 
 _BLOCK_ITEMS = 256  # keeps a block of every feature in the processor's first cache
@@ -24,7 +24,7 @@ class Network:
         if len(features) != self.units.shape[1] - 2:
             raise ValueError(f"the network takes {self.units.shape[1] - 2} features, not {len(features)}")
         result = np.empty(features.shape[1], np.float32)
-        _evaluate(self.units, self.bias, features, result)
+        _evaluate(self.units, self.bias, features, np.empty(_BLOCK_ITEMS, np.float32), result)
         return result
 
 
@@ -37,11 +37,14 @@ def _read_network(path: Path) -> Network:
     return Network(np.array(stored["units"], np.float32), stored["bias"])
 
 
-@kernel
+@borrowing_kernel
 def _evaluate(
-    units: NDArray[np.float32], bias: float, features: NDArray[np.float32], result: NDArray[np.float32]
+    units: NDArray[np.float32],
+    bias: float,
+    features: NDArray[np.float32],
+    sums: NDArray[np.float32],
+    result: NDArray[np.float32],
 ) -> None:
-    sums = np.empty(_BLOCK_ITEMS, np.float32)
     for first in range(0, len(result), _BLOCK_ITEMS):
         block = result[first : first + _BLOCK_ITEMS]
         for item in range(len(block)):
@@ -49,7 +52,14 @@ def _evaluate(
         for unit in range(len(units)):
             for item in range(len(block)):
                 sums[item] = units[unit, -2]
-            for feature in range(len(features)):
+            # Four features at a time, so that the sums are read and written less often.
+            for feature in range(0, len(features) - 3, 4):
+                weights, rows = units[unit, feature:], features[feature:]
+                a, b, c, d = weights[0], weights[1], weights[2], weights[3]
+                w, x, y, z = rows[0][first:], rows[1][first:], rows[2][first:], rows[3][first:]
+                for item in range(len(block)):
+                    sums[item] = sums[item] + a * w[item] + b * x[item] + c * y[item] + d * z[item]
+            for feature in range(len(features) // 4 * 4, len(features)):
                 weight, values = units[unit, feature], features[feature][first:]
                 for item in range(len(block)):
                     sums[item] += weight * values[item]

@@ -172,13 +172,17 @@ def _drop_graces(notes: Records, kept: NDArray[np.bool_]) -> None:
 def _drop_echoes(notes: Records, kept: NDArray[np.bool_]) -> int:
     """Drop the notes that repeat a pitch after the part's commonest delay, and no louder. Returns how many."""
     votes = np.zeros(_ECHO_STEPS_PER_BEAT * _LONGEST_ECHO_BEATS + 2, np.int64)
+    last_of_pitch, same_before = np.full(128, -1), np.empty(len(notes), np.int64)
+    for index in range(len(notes)):
+        same_before[index], last_of_pitch[notes[index]["pitch"]] = last_of_pitch[notes[index]["pitch"]], index
     delay = dropped = 0
     for dropping in (False, True):
         for index in range(len(notes)):
-            note = notes[index]
-            for earlier in range(index - 1, max(index - _ECHO_REACH_NOTES, 0) - 1, -1):
+            note, earlier = notes[index], index
+            while same_before[earlier] >= max(index - _ECHO_REACH_NOTES, 0):
+                earlier = same_before[earlier]
                 original = notes[earlier]
-                if original["pitch"] != note["pitch"] or note["velocity"] > _SAME_TOUCH_RATIO * original["velocity"]:
+                if note["velocity"] > _SAME_TOUCH_RATIO * original["velocity"]:
                     continue
                 steps = (note["start"] - original["start"]) * _ECHO_STEPS_PER_BEAT
                 fades = original["velocity"] > _SAME_TOUCH_RATIO * note["velocity"]

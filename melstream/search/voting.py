@@ -23,7 +23,7 @@ _FADE_UNITS_PER_NOTE = 3
 _STRONG_UNITS = 44 * UNITS_PER_BIT
 _EARLIEST_STRONG, _PINNED_STRONG = 4, 12
 _ANCHOR_NOTES_BACK = 2
-_PASSAGES_FETCHED_AHEAD, _MEMBERS_FETCHED_AHEAD, _MEMBERS_PER_CACHE_LINE = 2, 64, 16
+_PASSAGES_FETCHED_AHEAD, _MEMBERS_FETCHED_AHEAD, _MEMBERS_PER_CACHE_LINE = 2, 512, 16
 _SCORE, _NOTE, _SOURCE_NOTE, _CELL = range(4)
 
 
@@ -34,6 +34,14 @@ class Eligible(NamedTuple):
     first_notes: NDArray[np.int64]
     allowed: NDArray[np.bool_]
     pinned: NDArray[np.bool_]
+
+
+class _Tally(NamedTuple):
+    """Working memory. A cell packs a chain's tag (10 bits), last note (12) and score (10)."""
+
+    cells: NDArray[np.uint32]
+    votes: NDArray[np.uint32]
+    hashes: NDArray[np.uint32]
 
 
 def vote(
@@ -54,8 +62,8 @@ def vote(
     bounds = np.arange(blocks + 1) * len(plan.notes) // blocks
     block_reads = int(np.add.reduceat(plan.reads.ravel(), bounds[:-1] * len(VIEW_INTERVALS)).max())
     cells = np.zeros(1 << min(max((3 * block_reads).bit_length(), 10), 20), np.uint32)
-    votes = np.empty((block_reads + 1, 4), np.uint32)
-    pairs = _vote(plan, bounds, query.lines.pitches, lists, eligible, quota, cells, votes)
+    tally = _Tally(cells, np.empty((block_reads + 1, 4), np.uint32), np.empty(block_reads, np.uint32))
+    pairs = _vote(plan, bounds, query.lines.pitches, lists, eligible, quota, tally)
     return _seeds_of(pairs, query.lines.pitches, source_pitches), pairs[:, 2] / UNITS_PER_BIT
 
 
@@ -77,14 +85,13 @@ def _vote(
     lists: ListArrays,
     eligible: Eligible,
     quota: int,
-    cells: NDArray[np.uint32],
-    votes: NDArray[np.uint32],
+    tally: _Tally,
 ) -> NDArray[np.int64]:
     """Rows of (note, source note, score). Block k is the plan's rows from `bounds[k]` up to `bounds[k + 1]`."""
     pairs, chosen = np.empty((len(bounds) * (quota + _EARLIEST_STRONG + _PINNED_STRONG), 3), np.int64), wide(0)
     for block in range(len(bounds) - 1):
-        cast = _cast(plan, bounds[block], bounds[block + 1], pitches, lists, eligible.stop_note, quota, cells, votes)
-        chosen = _choose(votes, _chain_ends(votes, cast, cells, eligible), quota, eligible, pairs, chosen)
+        cast = _cast(plan, bounds[block], bounds[block + 1], pitches, lists, eligible.stop_note, quota, tally)
+        chosen = _choose(tally.votes, _chain_ends(tally, cast, eligible), quota, eligible, pairs, chosen)
     return pairs[:chosen]
 
 
@@ -97,8 +104,7 @@ def _cast(
     lists: ListArrays,
     stop_note: int,
     quota: int,
-    cells: NDArray[np.uint32],
-    votes: NDArray[np.uint32],
+    tally: _Tally,
 ) -> int:
     """Read one block's lists. Returns how many votes were cast."""
     cast = wide(0)
@@ -113,7 +119,7 @@ def _cast(
             least_units = units if count <= quota else units + 1
             passage = (note, wide(pitches[note]), units, VIEW_INTERVALS[view], least_units)
             members, member_pitches = lists.notes[start : start + count], lists.pitches[start : start + count]
-            cast = _chain(members, member_pitches, passage, stop_note, cells, votes, cast)
+            cast = _chain(members, member_pitches, passage, stop_note, tally, cast)
     return cast
 
 
@@ -123,33 +129,37 @@ def _chain(
     member_pitches: NDArray[np.uint8],
     passage: tuple[int, ...],
     stop_note: int,
-    cells: NDArray[np.uint32],
-    votes: NDArray[np.uint32],
+    tally: _Tally,
     cast: int,
 ) -> int:
-    """Add one list's members to their chains. A cell packs a chain's tag (10 bits), last note (12) and score (10)."""
-    note, pitch, units, span, least_units = passage
+    """Add one list's members to their chains."""
+    (note, pitch, units, span, least_units), (cells, votes, hashes) = passage, tally
     units_per_note, mask, stamp = units // span, unsigned(len(cells) - 1), (note & 4095) << 10
+    # Apart from the loop below, so that it is vectorised.
     for member in range(len(members)):
-        source_note = wide(members[member])
-        chain = (((source_note - note) >> _DRIFT_SHIFT << 8) + pitch - member_pitches[member]) * 0x2545F4914F6CDD1D
-        index, tag = unsigned(chain >> 44) & mask, chain >> 34 & 1023
-        cell = wide(cells[index])
+        chain = ((wide(members[member]) - note) >> _DRIFT_SHIFT << 8) + pitch - member_pitches[member]
+        hashes[member] = chain * 0x2545F4914F6CDD1D >> 34
+    for member in range(len(members)):
+        index, tag = unsigned(hashes[member] >> 10) & mask, wide(hashes[member] & 1023)
+        cell, score = wide(cells[index]), units
         since = (note - (cell >> 10)) & 4095
         faded = (cell & 1023) - _FADE_UNITS_PER_NOTE * max(since - span, 0)
-        score = min(max(units, (faded + min(since, span) * units_per_note) * (cell >> 22 == tag)), _MOST_UNITS)
+        if cell >> 22 == tag:
+            score = min(max(units, faded + min(since, span) * units_per_note), _MOST_UNITS)
+            if score <= faded:
+                continue
         cells[index] = cell + (score > faded) * ((tag << 22 | stamp | score) - cell)
-        if score >= least_units and source_note < stop_note and (score > faded or cell >> 22 != tag):
-            votes[cast, _SCORE], votes[cast, _NOTE], votes[cast, _SOURCE_NOTE] = score, note, source_note
+        if score >= least_units and members[member] < stop_note:
+            votes[cast, _SCORE], votes[cast, _NOTE], votes[cast, _SOURCE_NOTE] = score, note, members[member]
             votes[cast, _CELL] = tag << 22 | wide(index)
             cast += 1
     return cast
 
 
 @borrowing_kernel
-def _chain_ends(votes: NDArray[np.uint32], cast: int, cells: NDArray[np.uint32], eligible: Eligible) -> int:
+def _chain_ends(tally: _Tally, cast: int, eligible: Eligible) -> int:
     """Keep, at the front, only each eligible chain's last vote. Returns how many there are."""
-    chains = 0
+    cells, votes, chains = tally.cells, tally.votes, 0
     for index in range(cast):
         score, note, source_note = votes[index, _SCORE], votes[index, _NOTE], votes[index, _SOURCE_NOTE]
         cell = cells[votes[index, _CELL] & (len(cells) - 1)]

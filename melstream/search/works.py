@@ -39,6 +39,11 @@ _BY_WORK: dict[str, Any] = {
 }
 _BOUNDS = ("line_starts", "first_lines", "first_notes", "first_frames")
 """These end with one entry more, the total."""
+_TOTALLED_IN = (
+    dict.fromkeys(_BY_NOTE, "first_notes")
+    | dict.fromkeys(_BY_FRAME, "first_frames")
+    | dict.fromkeys([*_BY_LINE, "line_starts"], "first_lines")
+)
 _NO_FRAMES = Frames(0.0, 0.0, np.zeros((0, 12), np.int8), np.zeros((0, SLOTS_PER_FRAME), np.uint16))
 _ERASED_BY_WORK = ("fingerprints", "outlines", "signatures", "key_profiles", "frame_grids", "present")
 
@@ -54,24 +59,20 @@ class Works:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """The used part of an array."""
-        lines = self._arrays["first_lines"].item(self.slots)
-        if name in _BY_NOTE:
-            return self._arrays[name][: self._arrays["line_starts"].item(lines)]
-        if name in _BY_FRAME:
-            return self._arrays[name][: self._arrays["first_frames"].item(self.slots)]
-        length = lines if name in _BY_LINE or name == "line_starts" else self.slots
+        bounds = _TOTALLED_IN.get(name)
+        length = self._arrays[bounds].item(self.slots) if bounds else self.slots
         return self._arrays[name][: length + (name in _BOUNDS)]
 
     @property
     def lines(self) -> FlatLines:
-        return FlatLines(*(self[name] for name in FlatLines._fields))
+        return FlatLines._make(map(self.__getitem__, FlatLines._fields))
 
     @property
     def levels(self) -> Levels:
         return Levels(self["pitch_levels"], self["rhythm_levels"])
 
     def lines_of(self, slot: int) -> FlatLines:
-        whole = FlatLines(*(self._arrays[name] for name in FlatLines._fields))
+        whole = FlatLines._make(map(self._arrays.__getitem__, FlatLines._fields))
         return whole.run(*self._arrays["first_lines"][slot : slot + 2].tolist())
 
     def frames_of(self, slot: int) -> Frames:

@@ -100,8 +100,8 @@ class NoteRow:
             starts, patterns = self._patterns
             first = np.minimum(model_patterns.searchsorted(patterns), len(model_starts) - 1)
             found = model_patterns[first] == patterns
-            origins = model_starts[first[found], None] + _PATTERN_STEPS
-            carried[starts[found, None] + _PATTERN_STEPS] = values[origins]
+            origins = model_starts[first[found]][:, None] + _PATTERN_STEPS
+            carried[(starts[found][:, None] + _PATTERN_STEPS).ravel()] = values.take(origins.ravel())
         return carried
 
     @cached_property
@@ -111,11 +111,10 @@ class NoteRow:
     @cached_property
     def _patterns(self) -> tuple[NDArray[np.int64], NDArray[np.uint64]]:
         """The first note of each window that lies within one line, and its intervals as one number; sorted by that."""
-        bounds = zip(self.line_starts[:-1].tolist(), self.line_starts[1:].tolist(), strict=True)
-        starts = np.concatenate([np.arange(start, stop - PATTERN_NOTES + 1) for start, stop in bounds])
-        intervals = np.diff(self._pitches)
-        patterns = np.zeros(len(starts), np.uint64)
-        for step in range(PATTERN_NOTES - 1):
-            patterns = patterns << np.uint64(8) | intervals[starts + step]
+        lines = np.arange(len(self.melody.lines)).repeat(np.diff(self.line_starts))
+        [starts] = (lines[: 1 - PATTERN_NOTES] == lines[PATTERN_NOTES - 1 :]).nonzero()
+        # Each number is the eight bytes from its first interval on, less those past the window.
+        intervals = np.diff(self._pitches).tobytes() + bytes(8)
+        patterns = np.ndarray(len(lines), ">u8", intervals, strides=1)[starts] >> np.uint64(8 * (9 - PATTERN_NOTES))
         order = patterns.argsort(kind="stable")
         return starts[order], patterns[order]
