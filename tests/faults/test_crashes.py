@@ -56,7 +56,9 @@ def test_a_poisonous_upload_is_set_aside_after_three_crashes_and_can_be_retried(
         deployment.run(deployment.platform.send(work_id, tunes.song(work_id, POISON_NOTES)))
         standing = wait_until(is_set_aside, "the upload to be set aside")
         crashes.append(deployment.revive())
-    assert (standing["verdict"], sum(crashes)) == ("rejected", 3)
+    assert standing["verdict"] == "rejected"
+    # A crash on a machine of its own is counted when that worker is back, and each other one may try meanwhile.
+    assert 3 <= sum(crashes) < 3 + len(deployment.workers)
     assert "melstream retry" in standing["reason"]
 
     (traps / f"poison-{step}").unlink()
