@@ -101,7 +101,9 @@ class Featurizer:
         """Move to the record those that are slow to read, or come after one that is. Gives the others."""
         late = {upload.id for upload in uploads if upload.id in held.deferred_ids}
         unread = [upload for upload in uploads if arrivals.needs_reading(held.works[upload.id], upload)]
-        if others := [upload for upload in unread if not (upload.data or b"").startswith(b"MThd")]:
+        # One that is due to be set aside is not opened again, not even to tell its format.
+        sound = [upload for upload in unread if held.crashes[faults.reading(upload.id)] < MAX_CRASHES]
+        if others := [upload for upload in sound if not (upload.data or b"").startswith(b"MThd")]:
             late.update(await self._reading_thread.run(lambda: [it.id for it in others if is_slow(it.data or b"")]))
         if waiting := [upload for upload in uploads if upload.id in late]:
             await self._wakeups.wait_for(signals.DEFERRED, lambda: self._database.read(deferred.has_room))
