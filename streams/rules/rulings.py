@@ -34,8 +34,9 @@ def cover_of(upload: Version, likeness: Likeness, rulings: Mapping[str, Ruling])
     """The decision that settles this strong match, unless it has evidence that the reviewer never saw."""
     pair = upload.info.id, likeness.source.info.id
     if ruling := rulings.get(alert_id(*pair)):
-        # A block keeps a confirmed copy down under any owner.
-        is_kept_down = upload.blocked and ruling.decision == "confirmed"
+        # Naming another owner must not release a confirmed copy that is blocked, or whose case could not open again.
+        is_final = upload.blocked or (likeness.source.ended and ruling.upload.sha256 == upload.sha256)
+        is_kept_down = is_final and ruling.decision == "confirmed"
         ours = replace(ruling.upload, owner=upload.info.owner) if is_kept_down else ruling.upload
         shared = _covered(upload, likeness, ours, ruling.source, ruling.score)
         return Cover(ruling.decision, shared, False) if ruling.decision and shared is not None else None

@@ -120,7 +120,8 @@ class Model:
             decision, theirs, ours = ruling
         else:
             return None
-        same_owners = (ours[0], theirs[0]) == (upload.owner, source.owner)
+        is_final = decision == "confirmed" and source.ended and ours[1] == upload.file
+        same_owners = (is_final or ours[0] == upload.owner) and theirs[0] == source.owner
         return decision if same_owners and (ours[1] == upload.file or theirs[1] == source.file) else None
 
     def _may_use(self, upload, source):

@@ -68,6 +68,15 @@ async def test_a_confirmed_copy_stays_flagged_while_its_source_goes_and_comes_ba
     assert (await scene.alerts())["b", "a"].status == "confirmed"
 
 
+async def test_a_confirmed_copy_is_not_released_by_naming_another_owner_once_its_source_has_gone(scene):
+    await scene.put("a", SONG, owner="A")
+    await scene.put("b", QUOTING, owner="B")
+    await scene.decide("b", "a", "confirmed")
+    await scene.monitor.withdraw("a", 60)
+
+    assert flagged(await scene.put("b", QUOTING, owner="C")) == ["a"]
+
+
 async def test_a_stranger_gets_no_priority_from_a_withdrawn_work(scene):
     await scene.put("a", SONG, owner="A")
     await scene.put("b", music.song(1, 160, semitones=2), owner="B")
