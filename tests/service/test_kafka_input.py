@@ -16,6 +16,7 @@ from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from melstream.melody import read_melody
 from melstream.midi import MAX_FILE_BYTES
 from streams.contract.errors import NotFound
+from streams.record import works
 from tests import music
 from tests.midi import forms
 from tests.service.brokers import administering, commit_offsets, lag_is
@@ -41,7 +42,7 @@ async def test_each_bad_message_is_rejected_with_its_cause_and_the_stream_goes_o
 
     files = {
         "empty": (b"", "empty"),
-        "text": (b"hello there", "not a"),
+        "text": (b"hello there", "is text, not MIDI"),
         "huge": (song + bytes(MAX_FILE_BYTES), "large"),
     }
     for work_id, (data, cause) in files.items():
@@ -104,7 +105,7 @@ async def test_an_upload_overtaken_from_another_partition_by_its_withdrawal_stay
         # Skipping partition 0 at first lets the withdrawal arrive alone.
         await commit_offsets(cluster_settings, {0: 2})
         async with staged(cluster_settings):
-            await until(lambda: web.monitor.redis.hexists("melstream:works", "song"))
+            await until(lambda: web.database.read(lambda tx: works.load(tx, ["song"])["song"].seen))
         await commit_offsets(cluster_settings, {0: 0})
         async with staged(cluster_settings):
             [verdict] = await platform.verdicts("song")
