@@ -108,6 +108,8 @@ def _carrier(
     for line in range(len(lines.saliences)):
         onsets, note, playing = lines.onsets_beats[lines.line_starts[line] : lines.line_starts[line + 1]], 0, 0
         for index in range(len(starts)):
+            if playing + len(starts) - index <= most:
+                break
             while note + 1 < len(onsets) and onsets[note] < starts[index]:
                 note += 1
             notes[index] = note

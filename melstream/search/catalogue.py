@@ -17,7 +17,7 @@ from melstream.matching.hit import Hit
 from melstream.matching.lines import FlatLines, Symbols, flatten, symbols_of
 from melstream.matching.query import prepare_query
 from melstream.matching.roll import roll_of
-from melstream.matching.surprise import levels_of
+from melstream.matching.surprise import Levels, levels_of
 from melstream.melody import Melody
 from melstream.methods.song_clusters import MOST_FITTED_SONGS, SongClusters
 from melstream.search.findings import Findings, find
@@ -53,7 +53,7 @@ class Catalogue:
         """The melodies numbered from 0, judged by their own statistics, in the model's passage clusters."""
         catalogue = cls(model)
         for number, melody in enumerate(melodies):
-            catalogue._store(number, melody)
+            catalogue._store(number, melody, judged=False)
         model = replace(model, commonplace=Commonplace(catalogue._counts()), song_clusters=catalogue._song_clusters())
         return catalogue.with_model(model)
 
@@ -179,10 +179,12 @@ class Catalogue:
     def _router(self) -> Router:
         return make_router(self.model, self._works)
 
-    def _store(self, number: int, melody: Melody) -> tuple[int, FlatLines, Symbols]:
+    def _store(self, number: int, melody: Melody, judged: bool = True) -> tuple[int, FlatLines, Symbols]:
+        """Unless it is `judged`, the work cannot be searched before `with_model` has worked out its surprise."""
         lines = flatten(melody.lines)
         symbols = symbols_of(lines)
-        levels = levels_of(lines, symbols, self.model.commonplace)
+        unjudged = Levels(*np.zeros((2, len(lines.pitches)), np.uint8))
+        levels = levels_of(lines, symbols, self.model.commonplace) if judged else unjudged
         harmony = harmony_of(roll) if (roll := roll_of(melody)) else None
         return self._works.append(number, lines, symbols, levels, harmony), lines, symbols
 

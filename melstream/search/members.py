@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
+from melstream.compiling import kernel, prefetch, wide
 
 UNLISTED = -1
 """The key of a passage that joins no list: it starts before its line does, or only repeats an earlier one."""
 START, SIZE, CAPACITY = range(3)
 
 _SMALLEST_POOL = 1 << 16
+_NOTES_FETCHED_AHEAD = 6
 _LARGEST_POOL = (1 << 32) - 1
 MOST_MEMBERS = 3_000_000_000
 """Places in the pool are 32-bit numbers, and lists need room to move."""
@@ -116,6 +117,13 @@ def _append(
     heads, pool_notes, pool_pitches = lists
     views = keys.shape[1]
     for note in range(done // views, len(keys)):
+        # A list's head must have arrived before its end can be asked for.
+        for view in range(views if note + 2 * _NOTES_FETCHED_AHEAD < len(keys) else 0):
+            prefetch(heads, wide(keys[note + 2 * _NOTES_FETCHED_AHEAD, view]) * heads.shape[1])
+            key = keys[note + _NOTES_FETCHED_AHEAD, view]
+            end = wide(heads[key, START]) + wide(heads[key, SIZE])
+            prefetch(pool_notes, end)
+            prefetch(pool_pitches, end)
         for view in range(max(done - note * views, 0), views):
             key = keys[note, view]
             if key == UNLISTED:
