@@ -28,7 +28,7 @@ class Breadth(NamedTuple):
 _BREADTH = Breadth(24, 8, 5)
 _BREADTH_ONCE_FOUND, _FOUND_BITS = Breadth(6, 3, 3), 60.0
 """Once the lines have found the song, what is left is to find its other versions, which are the nearest."""
-_TRIED_AT_BOTH_PACES = 4
+_TRIED_AT_BOTH_PACES = 2
 _PROMISE_PER_BIT, _PROMISE_OF_SIGNATURE = 0.3, 15.0
 _LEAST_WARPING_SCORE, _FEWEST_FRAMES = 3.0, 24
 _SAME_PACE_DOUBLINGS = 0.1
