@@ -102,7 +102,8 @@ class _Unpacker:
             if depth > MAX_PACK_DEPTH:
                 raise _PastLimit(f"the zip files are nested too deeply: the limit is {MAX_PACK_DEPTH} levels")
             archive = open_zip(data)
-            entries = {entry: _name_of(entry) for entry in archive.infolist() if entry.file_size or not entry.is_dir()}
+            files = [entry for entry in archive.infolist() if entry.file_size or not entry.filename.endswith("/")]
+            entries = {entry: _name_of(entry) for entry in files}
             # What is plainly too much is refused before anything is unpacked.
             named_bytes = sum(entry.file_size for entry, name in entries.items() if _is_named_like_music(name))
             self._spend(files=len(entries), size=named_bytes)

@@ -39,8 +39,8 @@ def _inside(onsets_beats: NDArray[np.float32], ranges_beats: NDArray[np.float64]
     found = np.zeros(len(onsets_beats), np.bool_)
     for row in range(len(ranges_beats)):
         # The slack absorbs the rounding of onsets to single precision.
-        slack = 1e-3 + 1e-6 * ranges_beats[row, 1]
-        start, end = np.float32(ranges_beats[row, 0] - slack), np.float32(ranges_beats[row, 1] + slack)
+        start = np.float32(ranges_beats[row, 0] - 1e-3 - 1e-6 * abs(ranges_beats[row, 0]))
+        end = np.float32(ranges_beats[row, 1] + 1e-3 + 1e-6 * abs(ranges_beats[row, 1]))
         for note in range(len(found)):
             found[note] |= (onsets_beats[note] >= start) & (onsets_beats[note] <= end)
     return found

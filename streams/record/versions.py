@@ -61,6 +61,7 @@ _CURRENT_BY_FILE = (
     .where(among(versions.c.sha256), versions.c.ended.is_(None))
     .order_by(versions.c.priority.desc())
 )
+_PINNED = select(versions.c.number).where(among(versions.c.number), versions.c.pinned)
 _RANKS = select(
     *(versions.c[name] for name in ("number", "work_id", "searchable", "since", "priority")),
     ~versions.c.reference & versions.c.ended.is_(None),
@@ -110,7 +111,8 @@ def store(tx: Transaction, changed: Sequence[Version]) -> None:
     """Add or overwrite these versions, and tell the workers."""
     if changed:
         change = announce_change(tx)
-        tx.put(versions, [_row(version) | {"changed": change} for version in changed])
+        pinned = {number for (number,) in tx.rows_among(_PINNED, (version.number for version in changed))}
+        tx.put(versions, [_row(version, version.number in pinned) | {"changed": change} for version in changed])
 
 
 def pin(tx: Transaction, number: int) -> None:
@@ -150,7 +152,7 @@ def has_uploads(tx: Transaction) -> bool:
     return tx.scalar(uploads.order_by(versions.c.number.desc()).limit(1)) is not None
 
 
-def _row(version: Version) -> dict[str, Any]:
+def _row(version: Version, was_pinned: bool) -> dict[str, Any]:
     info = version.info
     is_promoted = bool(version.claims or version.granted or version.priority != version.arrival_priority)
     return {
@@ -165,7 +167,7 @@ def _row(version: Version) -> dict[str, Any]:
         "since": version.since,
         "ended": version.ended,
         "searchable": version.is_searchable,
-        "pinned": is_promoted or version.blocked or bool(version.marks),
+        "pinned": was_pinned or is_promoted or version.blocked or bool(version.marks),
         "text": search_text(info.id, info.title, info.owner),
         "info": msgspec.json.encode(info),
         "claims": msgpack.encode(version.claims),

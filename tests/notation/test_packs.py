@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -47,6 +48,15 @@ def test_a_pack_lists_its_music_by_content_and_names_the_rest():
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_an_empty_entry_without_a_name_does_not_break_a_pack():
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("tune.mid", music.song(1))
+        archive.writestr("nameless", b"")
+    data = buffer.getvalue().replace(b"nameless", bytes(8))
+
+    assert [member.name for member in unpack(data).members] == ["tune.mid"]
+
+
 def test_every_member_gets_a_name_of_its_own_within_the_pack():
     data = zipped(zip(["a.mid", "a.mid", "../../a.mid", "dir\\b\n.mid"], SONGS, strict=True))
 
