@@ -9,8 +9,8 @@ from numpy.random import Generator
 from sklearn.metrics import roc_auc_score
 
 from melstream.evaluation.report import Cell, Table
-from melstream.matching.commonplace import Commonplace, count_patterns
 from melstream.matching.lines import flatten
+from melstream.matching.ngrams import NgramModel, count_patterns
 from melstream.matching.query import prepare_query
 from melstream.melody import Melody
 from melstream.methods.hook import notes_on_grid
@@ -42,7 +42,7 @@ def compare_judges(
         ):
             passages.append(_passage(song, first))
             shared.append(songs_with[phrase] > 1)
-    n_grams = Commonplace(count_patterns(flatten(song.lines) for song in known))
+    n_grams = NgramModel(count_patterns(flatten(song.lines) for song in known))
     surprises = {
         "The search's n-grams": [prepare_query(each, n_grams).surprise.levels.pitch[1:].sum() for each in passages]
     }

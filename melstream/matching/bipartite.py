@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-Range = tuple[float, float]
+OnsetRange = tuple[float, float]
 """From the onset of a stretch's first note to the onset of its last, in beats."""
 
 FURTHER_PASSAGE_BITS = 4.0
@@ -22,10 +22,10 @@ class Side:
     onsets_beats: NDArray[np.float32]
 
     @property
-    def range_beats(self) -> Range:
+    def range_beats(self) -> OnsetRange:
         return self.onsets_beats.item(0), self.onsets_beats.item(-1)
 
-    def outside(self, ranges: Iterable[Range]) -> NDArray[np.bool_]:
+    def outside(self, ranges: Iterable[OnsetRange]) -> NDArray[np.bool_]:
         kept = np.ones(len(self.notes), np.bool_)
         for start, end in ranges:
             # The slack absorbs the rounding of onsets to single precision.

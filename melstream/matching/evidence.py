@@ -27,7 +27,7 @@ WEIGHT = np.dtype([("first", np.int64), ("stop", np.int64), ("bits", np.float64)
 """`place_bits` is the price of having tried every place in both lines, and is not yet taken from `bits`."""
 
 
-class Evidence(NamedTuple):
+class AlignmentWeights(NamedTuple):
     """The table has a row for each alignment, and the other arrays an entry for each pair of notes."""
 
     table: NDArray[np.void]
@@ -36,7 +36,7 @@ class Evidence(NamedTuple):
     same_rhythm: NDArray[np.bool_]
 
 
-def weigh(query: Query, sources: FlatLines, source_levels: Levels, alignments: Alignments) -> Evidence:
+def weigh(query: Query, sources: FlatLines, source_levels: Levels, alignments: Alignments) -> AlignmentWeights:
     pairs = len(alignments.query_notes)
     table, bits = np.empty(len(alignments.table), WEIGHT), np.empty(pairs, np.float32)
     pitch_classes, rhythm_classes = _classify(query.lines, sources, alignments)
@@ -50,7 +50,7 @@ def weigh(query: Query, sources: FlatLines, source_levels: Levels, alignments: A
         EVIDENCE_ODDS,
     )
     _trim(query.lines, query.surprise.novelty, sources, alignments, pitch_classes, step_bits, table, bits)
-    return Evidence(table, bits, pitch_classes == SAME, rhythm_classes == SAME)
+    return AlignmentWeights(table, bits, pitch_classes == SAME, rhythm_classes == SAME)
 
 
 @kernel

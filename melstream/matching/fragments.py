@@ -4,7 +4,7 @@ import numpy as np
 
 from melstream.compiling import kernel
 from melstream.matching.alignment import Alignments
-from melstream.matching.evidence import Evidence
+from melstream.matching.evidence import AlignmentWeights
 from melstream.matching.lines import FlatLines
 
 _FEWEST_NOTES = 4
@@ -14,7 +14,7 @@ _JOINT_BITS = 1.0
 
 
 @kernel
-def price_fragments(sources: FlatLines, alignments: Alignments, evidence: Evidence) -> None:
+def price_fragments(sources: FlatLines, alignments: Alignments, evidence: AlignmentWeights) -> None:
     """Lower the price of each exact passage that adjoins a stronger one in the query, in the same key and tempo.
 
     Its place in the query is then given, so it pays only for its place in the source.

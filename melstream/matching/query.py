@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.matching.commonplace import Commonplace
 from melstream.matching.frames import harmony_of
 from melstream.matching.harmony import HarmonyQuery
 from melstream.matching.lines import FlatLines, Symbols, flatten, symbols_of
+from melstream.matching.ngrams import NgramModel
 from melstream.matching.outline import lead_outline
 from melstream.matching.roll import roll_of
 from melstream.matching.surprise import Surprise, surprise_of
@@ -26,8 +26,8 @@ class Query(NamedTuple):
     harmony: HarmonyQuery | None
 
 
-def prepare_query(melody: Melody, commonplace: Commonplace) -> Query:
+def prepare_query(melody: Melody, ngrams: NgramModel) -> Query:
     lines = flatten(melody.lines)
     symbols = symbols_of(lines)
     harmony = HarmonyQuery(harmony_of(roll)) if (roll := roll_of(melody)) else None
-    return Query(lines, symbols, surprise_of(lines, symbols, commonplace), lead_outline(lines, symbols), harmony)
+    return Query(lines, symbols, surprise_of(lines, symbols, ngrams), lead_outline(lines, symbols), harmony)

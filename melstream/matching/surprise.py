@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel, wide
-from melstream.matching.commonplace import CONTEXTS, OPENING_CONTEXT, Commonplace
 from melstream.matching.figures import figure_notes
 from melstream.matching.habits import raise_by_sequence, raise_by_stock
 from melstream.matching.lines import SAME_GAP_STEPS, SYMBOL_COUNT, FlatLines, Symbols
+from melstream.matching.ngrams import CONTEXTS, OPENING_CONTEXT, NgramModel
 from melstream.matching.repeats import repeat_lengths
 
 LEVELS_PER_BIT = 4
@@ -34,14 +34,14 @@ class Surprise(NamedTuple):
     """1 for a new note of a tune; less in a figure, and near 0 deep in a repeat."""
 
 
-def surprise_of(lines: FlatLines, symbols: Symbols, commonplace: Commonplace) -> Surprise:
+def surprise_of(lines: FlatLines, symbols: Symbols, ngrams: NgramModel) -> Surprise:
     novelty = _NOVELTY_BY_RUN[repeat_lengths(symbols.intervals, lines.line_starts)]
     novelty[figure_notes(symbols, lines.line_starts)] *= _FIGURE_NOVELTY
-    return Surprise(levels_of(lines, symbols, commonplace), novelty)
+    return Surprise(levels_of(lines, symbols, ngrams), novelty)
 
 
-def levels_of(lines: FlatLines, symbols: Symbols, commonplace: Commonplace) -> Levels:
-    return Levels(*_levels(lines, symbols, commonplace.probabilities))
+def levels_of(lines: FlatLines, symbols: Symbols, ngrams: NgramModel) -> Levels:
+    return Levels(*_levels(lines, symbols, ngrams.probabilities))
 
 
 @kernel

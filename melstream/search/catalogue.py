@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from melstream.errors import check_format
 from melstream.matching.chance import rivals
-from melstream.matching.commonplace import Commonplace, count_patterns
 from melstream.matching.frames import harmony_of
 from melstream.matching.hit import Hit
 from melstream.matching.lines import FlatLines, Symbols, flatten, symbols_of
+from melstream.matching.ngrams import NgramModel, count_patterns
 from melstream.matching.query import prepare_query
 from melstream.matching.roll import roll_of
 from melstream.matching.surprise import Levels, levels_of
@@ -54,7 +54,7 @@ class Catalogue:
         catalogue = cls(model)
         for number, melody in enumerate(melodies):
             catalogue._store(number, melody, judged=False)
-        model = replace(model, commonplace=Commonplace(catalogue._counts()), song_clusters=catalogue._song_clusters())
+        model = replace(model, ngrams=NgramModel(catalogue._counts()), song_clusters=catalogue._song_clusters())
         return catalogue.with_model(model)
 
     def __len__(self) -> int:
@@ -113,14 +113,14 @@ class Catalogue:
         among: NDArray[np.bool_] | None = None,
     ) -> Findings:
         """All the evidence that a search gathers, before it is weighed."""
-        query, scope, router = prepare_query(melody, self.model.commonplace), self._scope(before, among), self._router
+        query, scope, router = prepare_query(melody, self.model.ngrams), self._scope(before, among), self._router
         return find(
             query, self._works, router.seeds(query, clusters, scope), router.neighbours(query, scope), self.model
         )
 
     def routed(self, melody: Melody) -> NDArray[np.int64]:
         """The numbers of the works that routing sends this melody to."""
-        query = prepare_query(melody, self.model.commonplace)
+        query = prepare_query(melody, self.model.ngrams)
         return self._works["numbers"][self._router.slots(query, self._scope(None, None))]
 
     def compare(self, query: Melody, source: Melody) -> Hit:
@@ -129,7 +129,7 @@ class Catalogue:
             return search_members(query, lambda member: [self.compare(member, source)], 1)[0]
         alone = Catalogue(self.model)
         alone._store(0, source)
-        works, prepared = alone._works, prepare_query(query, self.model.commonplace)
+        works, prepared = alone._works, prepare_query(query, self.model.ngrams)
         seeds = pair_seeds(prepared, works.lines, self.model)
         hits = rank(
             find(prepared, works, seeds, Neighbours(*[np.zeros(1, np.int64)] * 3), None),
@@ -155,7 +155,7 @@ class Catalogue:
     def with_model(self, model: Model) -> "Catalogue":
         """A new catalogue of the same works, all assigned under the model and ready to search."""
         catalogue = Catalogue(model, self._works.compacted())
-        catalogue._works.judge(model.commonplace)
+        catalogue._works.judge(model.ngrams)
         catalogue.cluster_sizes()
         return catalogue
 
@@ -184,7 +184,7 @@ class Catalogue:
         lines = flatten(melody.lines)
         symbols = symbols_of(lines)
         unjudged = Levels(*np.zeros((2, len(lines.pitches)), np.uint8))
-        levels = levels_of(lines, symbols, self.model.commonplace) if judged else unjudged
+        levels = levels_of(lines, symbols, self.model.ngrams) if judged else unjudged
         harmony = harmony_of(roll) if (roll := roll_of(melody)) else None
         return self._works.append(number, lines, symbols, levels, harmony), lines, symbols
 
@@ -196,7 +196,7 @@ class Catalogue:
     def _counts(self) -> NDArray[np.uint32]:
         own = count_patterns(lines for _, lines in self._works.batches())
         # Without the patterns that only a work or two have, no melody can be pieced together from a model.
-        return Model.initial().commonplace.counts + _OWN_WEIGHT * own * (own >= _FEWEST_SIGHTINGS)
+        return Model.initial().ngrams.counts + _OWN_WEIGHT * own * (own >= _FEWEST_SIGHTINGS)
 
     def _song_clusters(self) -> SongClusters:
         slots = np.flatnonzero(self._works["present"]) if self.model.routing == "song" else np.zeros(0, np.int64)

@@ -9,7 +9,7 @@ from melstream.compiling import kernel
 from melstream.matching.alignment import Alignments, align
 from melstream.matching.assigning import Passages, match_passages
 from melstream.matching.bipartite import Edge, Side
-from melstream.matching.evidence import Evidence, weigh
+from melstream.matching.evidence import AlignmentWeights, weigh
 from melstream.matching.fragments import price_fragments
 from melstream.matching.lines import FlatLines
 from melstream.matching.outline import likeness_bits, outline_losses
@@ -25,7 +25,7 @@ class LineEvidence(NamedTuple):
     lines: tuple[FlatLines, FlatLines]
     """The query's, and the whole catalogue's."""
     alignments: Alignments
-    evidence: Evidence
+    evidence: AlignmentWeights
     slots: NDArray[np.int32]
     """Each alignment's work."""
     tune_bits: NDArray[np.float64]
@@ -87,7 +87,7 @@ def updated(found: LineEvidence, fresh: LineEvidence, slots: list[int]) -> LineE
     return LineEvidence(
         found.lines,
         Alignments(*joined(found.alignments, fresh.alignments)),
-        Evidence(*joined(found.evidence, fresh.evidence)),
+        AlignmentWeights(*joined(found.evidence, fresh.evidence)),
         np.concatenate([found.slots[kept], fresh.slots]),
         np.concatenate([found.tune_bits[kept], fresh.tune_bits]),
     )
@@ -139,7 +139,7 @@ def _add_tune_bits(
 
 
 def _tune_bits(
-    query: Query, works: Works, slots: NDArray[np.int32], alignments: Alignments, evidence: Evidence
+    query: Query, works: Works, slots: NDArray[np.int32], alignments: Alignments, evidence: AlignmentWeights
 ) -> NDArray[np.float64]:
     """What the likeness of two lead lines adds to each alignment of them. It can double the evidence at most."""
     if not query.outline.any():

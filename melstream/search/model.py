@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.errors import check_format
-from melstream.matching.commonplace import Commonplace
 from melstream.matching.lines import SYMBOL_COUNT, Symbols, flatten, symbols_of
+from melstream.matching.ngrams import NgramModel
 from melstream.melody import Melody
 from melstream.methods.elbow import Elbow
 from melstream.methods.song_clusters import SongClusters
@@ -37,7 +37,7 @@ _RHYTHM_CLUSTERS = 256
 @dataclass(frozen=True)
 class Model:
     routing: Routing
-    commonplace: Commonplace
+    ngrams: NgramModel
     pitch_codebook: Codebook
     rhythm_codebook: Codebook
     passage_elbow: Elbow
@@ -59,7 +59,7 @@ class Model:
         [(pitch_codebook, _)] = fit_codebooks(intervals, INTERVAL_COORDINATES, [elbow.chosen_k])
         [(rhythm_codebook, _)] = fit_codebooks(ratios.sum(axis=0), RATIO_COORDINATES, [_RHYTHM_CLUSTERS])
         songs = SongClusters.fit([])
-        return cls(routing, Commonplace(counts), pitch_codebook, rhythm_codebook, elbow, songs, shipped_centroids())
+        return cls(routing, NgramModel(counts), pitch_codebook, rhythm_codebook, elbow, songs, shipped_centroids())
 
     @property
     def elbow(self) -> Elbow:
@@ -80,7 +80,7 @@ class Model:
         arrays: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "routing": self.routing,
-            "counts": self.commonplace.counts,
+            "counts": self.ngrams.counts,
             "pitch_centroids": self.pitch_codebook.centroids,
             "rhythm_centroids": self.rhythm_codebook.centroids,
             "k_values": self.passage_elbow.k_values,
@@ -99,7 +99,7 @@ class Model:
         pitch_codebook = Codebook(arrays["pitch_centroids"], INTERVAL_COORDINATES)
         return cls(
             arrays["routing"].item(),
-            Commonplace(arrays["counts"]),
+            NgramModel(arrays["counts"]),
             pitch_codebook,
             Codebook(arrays["rhythm_centroids"], RATIO_COORDINATES),
             Elbow(tuple(arrays["k_values"].tolist()), tuple(arrays["errors"].tolist()), len(pitch_codebook)),

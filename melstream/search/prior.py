@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from melstream.files import read_folder
-from melstream.matching.commonplace import count_patterns
 from melstream.matching.lines import flatten
+from melstream.matching.ngrams import count_patterns
 from melstream.search.model import PRIOR_FILE, Model
 
 

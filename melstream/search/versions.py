@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.matching.bipartite import Range
+from melstream.matching.bipartite import OnsetRange
 from melstream.matching.hit import Hit
 
 STRONGEST_VERSIONS = 4
@@ -30,7 +30,7 @@ def shortlist(hits: Iterable[Hit], pinned: Container[int], top: int, seniority: 
 
 def _explaining(flagged: list[Hit]) -> set[int]:
     """The works that are still flagged without what the works before them in this list explain."""
-    explained: defaultdict[tuple[int, bool], list[Range]] = defaultdict(list)
+    explained: defaultdict[tuple[int, bool], list[OnsetRange]] = defaultdict(list)
     numbers = set()
     for hit in flagged:
         if hit.counting([edge.query.outside(explained[edge.query.line, edge.harmony]) for edge in hit.edges]).flagged:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.matching.commonplace import Commonplace
 from melstream.matching.frames import Frames, Harmony
 from melstream.matching.lines import FlatLines, Symbols, symbols_of
+from melstream.matching.ngrams import NgramModel
 from melstream.matching.outline import OUTLINE_WIDTH, lead_outline
 from melstream.matching.roll import SLOTS_PER_FRAME
 from melstream.matching.signature import SIGNATURE_WIDTH, signatures_of, successions
@@ -141,11 +141,11 @@ class Works:
             self[name][slot] = 0
         self.present_count -= 1
 
-    def judge(self, commonplace: Commonplace) -> None:
+    def judge(self, ngrams: NgramModel) -> None:
         """Work out every note's surprise anew."""
         levels = Levels(*(np.zeros_like(old) for old in self.levels))
         for first_note, lines in self.batches():
-            for whole, part in zip(levels, levels_of(lines, symbols_of(lines), commonplace), strict=True):
+            for whole, part in zip(levels, levels_of(lines, symbols_of(lines), ngrams), strict=True):
                 whole[first_note : first_note + len(part)] = part
         self._arrays["pitch_levels"], self._arrays["rhythm_levels"] = levels
 

@@ -23,23 +23,23 @@ _NOTE_HEIGHT_LIMITS = (2.0, 7.0)
 
 
 @dataclass(frozen=True, slots=True)
-class Notes:
+class DrawnNotes:
     pitches: NDArray[np.int64]
     starts_beats: NDArray[np.float64]
     ends_beats: NDArray[np.float64]
 
     @classmethod
-    def of(cls, line: Line) -> "Notes":
+    def of(cls, line: Line) -> "DrawnNotes":
         return cls(line.pitches.astype(np.int64), line.onsets_beats, line.onsets_beats + line.durations_beats)
 
-    def in_one_octave(self) -> "Notes":
+    def in_one_octave(self) -> "DrawnNotes":
         return replace(self, pitches=_MIDDLE_C + self.pitches % 12)
 
-    def between(self, start_beats: float, end_beats: float) -> "Notes":
+    def between(self, start_beats: float, end_beats: float) -> "DrawnNotes":
         """Those that sound in the range, cut to fit it."""
         kept = (self.ends_beats > start_beats) & (self.starts_beats < end_beats)
         starts, ends = (beats[kept].clip(start_beats, end_beats) for beats in (self.starts_beats, self.ends_beats))
-        return Notes(self.pitches[kept], starts, ends)
+        return DrawnNotes(self.pitches[kept], starts, ends)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ class Figure:
     height: int
 
     @classmethod
-    def around(cls, melody: Melody, layers: list[Notes], height: int, start_beats: float) -> "Figure":
+    def around(cls, melody: Melody, layers: list[DrawnNotes], height: int, start_beats: float) -> "Figure":
         pitches = np.concatenate([notes.pitches for notes in layers])
         margin = max(1, (_FEWEST_SEMITONES - int(np.ptp(pitches))) // 2)
         end_beats = max(float(notes.ends_beats.max()) for notes in layers if len(notes.pitches))
@@ -66,7 +66,7 @@ class Figure:
     def y(self, pitch: int) -> float:
         return round((self.high - pitch + 0.5) * self._row_height, 1)
 
-    def path(self, notes: Notes, thickness: float = 1.0) -> str:
+    def path(self, notes: DrawnNotes, thickness: float = 1.0) -> str:
         """The notes as one SVG path. Those that start on the same spot are drawn once, which bounds its size."""
         height = float(np.clip(self._row_height, *_NOTE_HEIGHT_LIMITS)) * thickness
         lefts, rights = self._across(notes.starts_beats), self._across(notes.ends_beats)
@@ -102,8 +102,8 @@ class Figure:
 
 def whole_work(melody: Melody, spans: list[Span], height: int) -> tuple[Figure, str, str]:
     """The lines that hold a passage, or else the lead: their figure, the path of all notes, and of the matched."""
-    lines = [Notes.of(melody.lines[index]) for index in sorted({span.line for span in spans} or {0})]
-    matched = [Notes.of(notes_of(melody, span)) for span in spans]
+    lines = [DrawnNotes.of(melody.lines[index]) for index in sorted({span.line for span in spans} or {0})]
+    matched = [DrawnNotes.of(notes_of(melody, span)) for span in spans]
     figure = Figure.around(melody, lines + matched, height, 0.0)
     return figure, "".join(map(figure.path, lines)), "".join(map(figure.path, matched))
 
@@ -113,7 +113,7 @@ def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> lis
 
     Each row is a figure, the query's path and the source's thinner one.
     """
-    under = Notes.of(notes_of(query, passage.query))
+    under = DrawnNotes.of(notes_of(query, passage.query))
     over = _moved_to_fit(query, source, passage)
     if passage.basis == "harmony":
         under, over = under.in_one_octave(), over.in_one_octave()
@@ -127,10 +127,10 @@ def overlay(query: Melody, source: Melody, passage: Passage, height: int) -> lis
     return rows
 
 
-def _moved_to_fit(query: Melody, source: Melody, passage: Passage) -> Notes:
+def _moved_to_fit(query: Melody, source: Melody, passage: Passage) -> DrawnNotes:
     anchors = find_anchors(query, source, passage)
-    notes = Notes.of(notes_of(source, passage.source))
+    notes = DrawnNotes.of(notes_of(source, passage.source))
     starts, ends = (
         np.interp(beats, anchors.source_beats, anchors.query_beats) for beats in (notes.starts_beats, notes.ends_beats)
     )
-    return Notes(notes.pitches + passage.transposition_semitones, starts, ends)
+    return DrawnNotes(notes.pitches + passage.transposition_semitones, starts, ends)

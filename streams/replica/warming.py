@@ -2,8 +2,8 @@
 
 import importlib
 
-from melstream.matching.commonplace import count_patterns
 from melstream.matching.lines import flatten
+from melstream.matching.ngrams import count_patterns
 from melstream.melody import read_melody
 from melstream.search import Catalogue, Model
 from melstream.tunes import TUNES, Note, Track, joined, transposed, write_midi

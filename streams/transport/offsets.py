@@ -17,7 +17,7 @@ HAS_MEMBERS = (errors.CommitFailedError, errors.UnknownMemberIdError)
 
 
 @dataclass(frozen=True)
-class Progress:
+class GroupProgress:
     """Offsets in one partition, in rising order."""
 
     start: int
@@ -58,7 +58,7 @@ class GroupOffsets:
         finally:
             self._outsider.unsubscribe()
 
-    async def progress(self, partitions: list[TopicPartition], stamp: Stamp) -> dict[TopicPartition, Progress]:
+    async def progress(self, partitions: list[TopicPartition], stamp: Stamp) -> dict[TopicPartition, GroupProgress]:
         commits = stamp.valid_among(await self._commits(partitions))
         starts = await self._reader.beginning_offsets(partitions)
         readable_ends = await self._reader.end_offsets(partitions)
@@ -69,10 +69,10 @@ class GroupOffsets:
             is_inside = each in commits and starts[each] <= commits[each].offset <= ends[each]
             waiting = range(commits[each].offset if is_inside else starts[each], readable_ends[each])
             unfinished = await self._past_empty_offsets(each, stamp.topic_ids[each.topic], waiting)
-            progress[each] = Progress(starts[each], unfinished, waiting.stop, ends[each])
+            progress[each] = GroupProgress(starts[each], unfinished, waiting.stop, ends[each])
         return progress
 
-    async def backlog(self, progress: dict[TopicPartition, Progress], expiry_ms: dict[str, int]) -> Backlog:
+    async def backlog(self, progress: dict[TopicPartition, GroupProgress], expiry_ms: dict[str, int]) -> Backlog:
         """`expiry_ms` gives, for the topics from which Kafka deletes unread messages, the age at which it does."""
         heads = {each: at.unfinished for each, at in progress.items() if at.unfinished < at.readable_end}
         nears_retention = False

@@ -10,7 +10,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 
 from streams.contract.topics import FILLER_HEADER
-from streams.transport.offsets import GroupOffsets, Progress
+from streams.transport.offsets import GroupOffsets, GroupProgress
 
 TRIMMED_BY_MONITOR_MS = 7_777_000_000_000_000
 """`retention.ms` is this plus the time to keep an upload. So every worker learns that time from the topic, and a topic
@@ -39,7 +39,7 @@ async def trim(
     admin: AIOKafkaAdminClient,
     producer: AIOKafkaProducer,
     offsets: GroupOffsets,
-    progress: dict[TopicPartition, Progress],
+    progress: dict[TopicPartition, GroupProgress],
     keep_ms: int,
 ) -> None:
     """Delete the messages that the workers have finished and that are older than `keep_ms`."""

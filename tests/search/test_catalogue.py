@@ -146,7 +146,7 @@ def test_passages_go_to_their_nearest_centroid():
 
 def test_a_search_reads_only_the_whole_works_in_the_querys_own_clusters():
     catalogue = catalogue_of(*(music.melody(seed, 16 + seed % 140) for seed in range(300)))
-    query = prepare_query(read(music.melody(3, 19)), catalogue.model.commonplace)
+    query = prepare_query(read(music.melody(3, 19)), catalogue.model.ngrams)
 
     near = catalogue._router.neighbours(query, Scope(300, None)).outline
 

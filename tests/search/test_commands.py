@@ -75,4 +75,4 @@ def test_the_prior_can_be_rebuilt_from_a_folder(tmp_path):
     result = CliRunner().invoke(prior.main, ["works", "--output", "prior.npz"], catch_exceptions=False)
     model = Model.from_bytes((tmp_path / "prior.npz").read_bytes())
     assert result.stdout.startswith(f"9 works, K = {model.elbow.chosen_k}")
-    assert model.commonplace.counts[0].sum() > 9 * 50
+    assert model.ngrams.counts[0].sum() > 9 * 50

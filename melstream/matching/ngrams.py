@@ -19,7 +19,7 @@ _PHRASE_SLOTS = 1 << 28
 
 
 @dataclass(frozen=True)
-class Commonplace:
+class NgramModel:
     """Counts have the shape (2, CONTEXTS, SYMBOL_COUNT): intervals, then ratios of gaps."""
 
     counts: NDArray[np.uint32]
@@ -37,7 +37,7 @@ class Commonplace:
 
 
 def count_patterns(batches: Iterable[FlatLines]) -> NDArray[np.uint32]:
-    """Counts for `Commonplace`. A phrase counts once and a version of a known tune not at all, so that being copied
+    """Counts for `NgramModel`. A phrase counts once and a version of a known tune not at all, so that being copied
     often does not make a tune commonplace."""
     counts = np.zeros((2, CONTEXTS, SYMBOL_COUNT), np.uint32)
     known_phrases = np.zeros(_PHRASE_SLOTS // 8, np.uint8)
