@@ -9,7 +9,14 @@ from dataclasses import dataclass
 from itertools import islice
 
 from melstream.errors import RefusedFile
-from melstream.notation.limits import MAX_OVERLAYS, MAX_PLAYED_BARS, MAX_TUNE_CHARACTERS, MAX_VOICES, TOO_MANY_BARS
+from melstream.notation.limits import (
+    MAX_OVERLAYS,
+    MAX_PLAYED_BARS,
+    MAX_PLAYED_PARTS,
+    MAX_TUNE_CHARACTERS,
+    MAX_VOICES,
+    TOO_MANY_BARS,
+)
 
 MARK_CHANNEL = 15
 
@@ -168,7 +175,25 @@ class _Writer:
     def finish(self) -> Tune:
         # An order that left a part out would hide its music.
         if self._parts and self._parts == set(filter(str.isalpha, self._part_order)):
-            self._lines.insert(1, f"P:{self._part_order}")
+            self._lines.insert(1, f"P:{_written_out(self._part_order)}")
         self._lines.insert(1, "%%MIDI chordattack 0")
         names = [*self._voices.values(), ""]
         return Tune("\n".join(filter(None, self._lines)) + "\n", [names[voice - 1] for voice, _ in self._tracks])
+
+
+def _written_out(part_order: str) -> str:
+    """An order such as (AB)2C as one letter for each part that is played, so that abc2midi has nothing to expand."""
+    groups: list[list[str]] = [[]]
+    for sign in part_order:
+        if sign == "(":
+            groups.append([])
+        elif sign == ")" and len(groups) > 1:
+            group = "".join(groups.pop())
+            groups[-1].append(group)
+        elif sign.isdigit() and groups[-1]:
+            groups[-1][-1] *= max(int(sign), 1)
+        elif sign.isalpha():
+            groups[-1].append(sign)
+        if sum(len(each) for group in groups for each in group) > MAX_PLAYED_PARTS:
+            raise RefusedFile(f"the ABC tune's P: line plays too many parts: the limit is {MAX_PLAYED_PARTS}")
+    return "".join(each for group in groups for each in group)

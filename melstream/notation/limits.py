@@ -6,6 +6,7 @@ MAX_PLAYED_BARS = 20_000
 MAX_XML_DEPTH = 32
 MAX_SCORE_PARTS = 500
 MAX_TUNE_CHARACTERS = 500_000
+MAX_PLAYED_PARTS = 200
 MAX_VOICES = 30
 MAX_OVERLAYS = 11
 """Beyond these two, abc2midi would leave voices out without a word."""

@@ -100,7 +100,7 @@ def test_no_directive_that_names_a_file_reaches_the_player():
         ("too many overlays", "X:1\nK:C\nC" + "&C" * (MAX_OVERLAYS + 1)),
         ("too long", "X:1\nK:C\n" + "C" * MAX_TUNE_CHARACTERS),
         ("with no bar", "X:1\nK:C\n" + "C" * 20_000),
-        ("too many|too long|damaged", "X:1\nP:((((((A9)9)9)9)9)9)9\nK:C\nP:A\nCDEF|"),
+        ("too many parts", "X:1\nP:((((((A9)9)9)9)9)9)9\nK:C\nP:A\nCDEF|"),
     ],
     ids=lambda value: value[:20],
 )

@@ -68,16 +68,16 @@ def test_bad_filter_is_refused(api, query):
 
 
 def test_exports_hold_the_filtered_alerts_and_no_cell_is_a_formula(api):
-    title, owner = '=SUM(1,2) "exported"\r\n歌;@x', "-Ünal"
+    title, owner = '=SUM(1,2) "formulaic"\r\n歌;@x', "-Ünal"
     alert = api.decide(api.flagged_pair(title=title, owner=owner), "confirmed", note="+1").json()
 
-    reply = api.call("GET", "/v1/alerts.csv", text="exported")
+    reply = api.call("GET", "/v1/alerts.csv", text="formulaic")
     (row,) = csv.DictReader(io.StringIO(reply.body.decode("utf-8-sig"), newline=""))
 
     assert reply.body.startswith(b"\xef\xbb\xbf")
-    assert (row["upload_title"], row["upload_owner"]) == ("'=SUM(1,2) \"exported\"\r\n歌;'@x", "'-Ünal")
+    assert (row["upload_title"], row["upload_owner"]) == ("'=SUM(1,2) \"formulaic\"\r\n歌;'@x", "'-Ünal")
     assert (row["note"], row["url"]) == ("'+1", alert["url"])
-    assert api.get("/v1/alerts.json", text="exported") == [alert]
+    assert api.get("/v1/alerts.json", text="formulaic") == [alert]
 
 
 def test_empty_exports_are_well_formed(api):
