@@ -2,7 +2,7 @@
 
     python -m benchmarks.stream CATALOGUE UPLOAD_FOLDER...
 
-Redis and the broker sync every write, and share the machine with the workers and with this script.
+The record (SQLite) and the broker sync every write, and share the machine with the workers and with this script.
 
 Throughput: every upload is sent once, as fast as it is taken, and timed from the first send to the last verdict.
 Latency: the same files are sent again under new ids, so that each raises an alert. They go on a fixed schedule, at a
@@ -106,8 +106,6 @@ def measure_throughput(deployment: Deployment, uploads: list[Upload]) -> dict[st
     report("Uploads a second", f"{len(uploads) / (ended - started):,.0f}")
     each_ms = {name: 1000 * (cpu[name] - cpu_before[name]) / len(uploads) for name in cpu}
     report("CPU per upload", ", ".join(f"{name} {spent_ms:.2f} ms" for name, spent_ms in each_ms.items()))
-    if isinstance(deployment, Cluster):
-        report("Busy workers that would fill Redis's core", f"{each_ms['workers'] / each_ms['Redis']:.1f}")
     return verdicts
 
 

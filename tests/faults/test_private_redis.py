@@ -1,4 +1,4 @@
-"""The private Redis: durable, its owner's alone, and never in the way of the next start."""
+"""The private Redis: its owner's alone, and never in the way of the next start."""
 
 import os
 import signal
@@ -44,52 +44,26 @@ def has_ended(process):
 
 
 @pytest.mark.parametrize("name", ["data", "曲 #1 100%? " + "long" * 40])
-def test_data_outlasts_a_restart_wherever_the_folder_is(tmp_path, name):
+def test_it_answers_while_it_is_wanted_wherever_the_folder_is(tmp_path, name):
     with private_redis(tmp_path / name) as url:
-        ask(url, "SET", "kept", "yes")
+        assert ask(url, "PING")
     assert ask(url, "PING") is None
-    with private_redis(tmp_path / name) as url:
-        assert ask(url, "GET", "kept") == b"yes"
 
 
-def test_it_syncs_every_write_evicts_nothing_and_admits_its_owner_alone(tmp_path):
+def test_it_saves_nothing_and_admits_its_owner_alone(tmp_path):
     with private_redis(tmp_path) as url, redis.Redis.from_url(url) as client:
-        wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction", "port": "0"}
+        wanted = {"appendonly": "no", "save": "", "port": "0"}
         assert {name: client.config_get(name)[name] for name in wanted} == wanted
-        assert stat.S_IMODE((tmp_path / "redis").stat().st_mode) == 0o700
-        assert stat.S_IMODE((tmp_path / "redis" / module.SOCKET_NAME).stat().st_mode) == 0o600
+        folder = tmp_path / module.FOLDER_NAME
+        assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+        assert stat.S_IMODE((folder / module.SOCKET_NAME).stat().st_mode) == 0o600
 
 
-def test_a_killed_server_comes_back_with_its_data(tmp_path):
+def test_a_killed_server_comes_back(tmp_path):
     with private_redis(tmp_path) as url:
-        ask(url, "SET", "kept", "yes")
         killed = ask(url, "INFO")["process_id"]
         os.kill(killed, signal.SIGKILL)
-        wait_until(lambda: (info := ask(url, "INFO")) and info["process_id"] != killed and not info["loading"])
-        assert ask(url, "GET", "kept") == b"yes"
-
-
-@pytest.mark.parametrize("torn_bytes", [1, 3, 14, 18, 30])
-def test_a_transaction_torn_by_a_kill_is_never_applied_and_costs_no_later_write(tmp_path, torn_bytes):
-    with private_redis(tmp_path) as url:
-        ask(url, "SET", "kept", "yes")
-        ask(url, "EVAL", "redis.call('SET', 'first', 'half'); redis.call('SET', 'second', 'half')", 0)
-    (log,) = (tmp_path / "redis").rglob("*.incr.aof")
-    os.truncate(log, log.stat().st_size - torn_bytes)
-    with private_redis(tmp_path) as url:
-        ask(url, "EVAL", "redis.call('SET', 'later', 'yes'); redis.call('SET', 'last', 'yes')", 0)
-    with private_redis(tmp_path) as url:
-        assert sorted(ask(url, "KEYS", "*")) == [b"kept", b"last", b"later"]
-
-
-def test_damage_before_a_finished_transaction_is_reported_and_not_cut_off(tmp_path):
-    with private_redis(tmp_path) as url:
-        ask(url, "EVAL", "redis.call('SET', 'first', 'half'); redis.call('SET', 'second', 'half')", 0)
-    (log,) = (tmp_path / "redis").rglob("*.incr.aof")
-    log.write_bytes(damaged := log.read_bytes().replace(b"*3", b"?3", 1))
-    with pytest.raises(PrivateRedisError, match=r"redis\.log"), private_redis(tmp_path):
-        pass
-    assert log.read_bytes() == damaged
+        assert wait_until(lambda: (info := ask(url, "INFO")) and info["process_id"] != killed)
 
 
 def test_it_ends_when_its_owner_is_killed(tmp_path):
@@ -108,7 +82,6 @@ def test_a_server_that_outlived_its_owner_is_replaced(tmp_path):
         assert not has_ended(leftover)
         with private_redis(tmp_path / "data") as url:
             assert ask(url, "INFO")["process_id"] != leftover.pid
-            assert ask(url, "GET", "kept") == b"yes"
         assert has_ended(leftover)
 
 
