@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import bindparam, delete, exists, func, select
+from sqlalchemy import bindparam, delete, exists, select
 
 from streams.record.schema import music
 from streams.record.transaction import Transaction, among
@@ -45,10 +45,6 @@ def store(tx: Transaction, by_number: Mapping[int, Music], edition: int | None =
 
 def erase(tx: Transaction, numbers: Iterable[int]) -> None:
     tx.delete(music.c.version, numbers)
-
-
-def count(tx: Transaction) -> int:
-    return tx.scalar(select(func.count(music.c.version.distinct())))
 
 
 def has_older_than(tx: Transaction, extractor: int) -> bool:
