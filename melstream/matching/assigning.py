@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from melstream.assignment import heaviest_assignment
 from melstream.compiling import borrowing_kernel, kernel, wide
 from melstream.matching.alignment import Alignments
 from melstream.matching.bipartite import FURTHER_PASSAGE_BITS
 from melstream.matching.lines import FlatLines
-from melstream.methods.assignment import heaviest_assignment
 
 MOST_EDGES = 256
 

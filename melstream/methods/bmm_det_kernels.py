@@ -7,8 +7,8 @@ of many edit-distance tables.
 import numpy as np
 from numpy.typing import NDArray
 
+from melstream.assignment import heaviest_assignment
 from melstream.compiling import kernel
-from melstream.methods.assignment import heaviest_assignment
 from melstream.methods.notes import SEGMENT_NOTES, STRIDE_NOTES
 
 Features = NDArray[np.float32]

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.optimize import linear_sum_assignment
 
+from melstream.assignment import heaviest_assignment
 from melstream.errors import RefusedFile
 from melstream.melody import read_melody
-from melstream.methods.assignment import heaviest_assignment
 from melstream.methods.bmm_det import BmmDet, Switches, match_segments
 from melstream.methods.notes import Notes
 from melstream.tunes import TUNES, parse_notes
