@@ -22,7 +22,7 @@ Method = Literal["bmm", "bmm-det"]
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class ScanResult:
     verdict: Verdict
     matches: Mapping[Path, Match]
     """Best first."""
@@ -38,19 +38,19 @@ class Scanner:
         self._catalogue = Catalogue.of(self._melodies, Model.initial(routing))
         self._bmm_det = BmmDet(map(Notes.from_melody, self._melodies)) if method == "bmm-det" else None
 
-    def scan(self, file: Path | WorkFile, top: int = 10) -> Report:
+    def scan(self, file: Path | WorkFile, top: int = 10) -> ScanResult:
         """One report, also for a whole pack. To have one for each member, scan the works that `find_works` gives."""
         try:
             melody = read_melody((file if isinstance(file, WorkFile) else WorkFile(Path(file))).read())
             unread = unread_reason(melody.timeline.members)
             if is_too_short(melody):
-                return Report("rejected", {}, unread) if unread else Report("too_short", {})
+                return ScanResult("rejected", {}, unread) if unread else ScanResult("too_short", {})
             matches = self._search(melody, top) if self._bmm_det is None else self._score(self._bmm_det, melody, top)
         except RefusedFile as refusal:
-            return Report("rejected", {}, str(refusal))
+            return ScanResult("rejected", {}, str(refusal))
         flagged = any(match.flagged for match in matches.values())
         verdict: Verdict = "flagged" if flagged else "rejected" if unread else "clear"
-        return Report(verdict, {self._paths[number]: match for number, match in matches.items()}, unread or None)
+        return ScanResult(verdict, {self._paths[number]: match for number, match in matches.items()}, unread or None)
 
     def _search(self, melody: Melody, top: int) -> dict[int, Match]:
         hits = self._catalogue.search(melody, top=top)

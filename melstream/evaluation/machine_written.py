@@ -13,7 +13,7 @@ from melstream.evaluation.report import Cell, Finding, Plot, Table
 from melstream.melody import Melody, read_melody
 from melstream.methods.hook import STEPS_PER_BEAT, notes_on_grid
 from melstream.methods.museformer.generation import BEATS_PER_BAR, NO_PROMPT, generate
-from melstream.methods.museformer.model import Museformer, Shape
+from melstream.methods.museformer.model import ModelSize, Museformer
 from melstream.methods.museformer.scoring import perplexity
 from melstream.methods.museformer.structure import MAX_LAG_BARS, similarity_by_lag, similarity_error
 from melstream.methods.museformer.tokens import CONTEXT_BARS, Grid, opening, to_notes
@@ -42,7 +42,7 @@ def compare_generators(songs: Sequence[Melody], steps: int, random: Generator) -
         ["Held-out songs", None, None, None, 100 * similarity_error(written["Held-out songs"], real)]
     ]
     models, seed, count = {}, int(random.integers(2**32)), min(len(known), _MOST_WRITTEN)
-    for name, shape in (("Museformer", Shape()), ("Full attention", Shape(full_attention=True))):
+    for name, shape in (("Museformer", ModelSize()), ("Full attention", ModelSize(full_attention=True))):
         train(known_grids, shape, steps=1)  # the first step loads more of PyTorch
         started = time.process_time()
         models[name] = model = train(known_grids, shape, steps, seed)

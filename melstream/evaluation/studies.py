@@ -29,7 +29,7 @@ OnSkip = Callable[[Path, str], object]
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class StudyPlan:
     folder: Path
     studies: Collection[str]
     """Any of methods, switches, families, probing, iris and museformer."""
@@ -40,7 +40,7 @@ class Plan:
     families_file: Path | None = None
 
 
-def run_studies(plan: Plan, on_skip: OnSkip) -> Iterator[Finding]:
+def run_studies(plan: StudyPlan, on_skip: OnSkip) -> Iterator[Finding]:
     """Each table and plot as soon as it is ready. Raises `ValueError` if the folder or the families file will not do.
 
     Every study draws from a generator of its own, so its results do not depend on which others are run.
@@ -76,7 +76,7 @@ def run_studies(plan: Plan, on_skip: OnSkip) -> Iterator[Finding]:
         yield from compare_generators(songs(_MOST_TRAINING_SONGS), plan.training_steps, random())
 
 
-def _read_known_families(plan: Plan, paths: list[Path], on_skip: OnSkip) -> tuple[list[Melody], list[str]] | None:
+def _read_known_families(plan: StudyPlan, paths: list[Path], on_skip: OnSkip) -> tuple[list[Melody], list[str]] | None:
     if plan.families_file is None:
         return None
     families = read_families(plan.families_file, plan.folder, paths)

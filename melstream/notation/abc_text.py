@@ -46,7 +46,7 @@ _LONGEST_BAR_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
-class Tune:
+class PreparedTune:
     text: str
     voice_names: list[str]
     """One for each track that abc2midi writes."""
@@ -67,7 +67,7 @@ def split_tunes(text: str, most: int) -> list[tuple[str, str]]:
     return tunes
 
 
-def prepare_tune(text: str) -> Tune:
+def prepare_tune(text: str) -> PreparedTune:
     if len(text) > MAX_TUNE_CHARACTERS:
         raise RefusedFile(f"the ABC tune is too long: the limit is {MAX_TUNE_CHARACTERS:,} characters")
     writer = _Writer()
@@ -172,13 +172,15 @@ class _Writer:
         self._lines += ["y"] * (number == 1)  # a repeat with no opening sign goes back to this space, before the mark
         self._lines += [*(f"%%MIDI program {MARK_CHANNEL + 1} {half}" for half in divmod(number % 128**2, 128)), ""]
 
-    def finish(self) -> Tune:
+    def finish(self) -> PreparedTune:
         # An order that left a part out would hide its music.
         if self._parts and self._parts == set(filter(str.isalpha, self._part_order)):
             self._lines.insert(1, f"P:{_written_out(self._part_order)}")
         self._lines.insert(1, "%%MIDI chordattack 0")
         names = [*self._voices.values(), ""]
-        return Tune("\n".join(filter(None, self._lines)) + "\n", [names[voice - 1] for voice, _ in self._tracks])
+        return PreparedTune(
+            "\n".join(filter(None, self._lines)) + "\n", [names[voice - 1] for voice, _ in self._tracks]
+        )
 
 
 def _written_out(part_order: str) -> str:

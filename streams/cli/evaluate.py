@@ -37,14 +37,14 @@ def evaluate(
         require_pytorch()
     from threadpoolctl import threadpool_limits
 
-    from melstream.evaluation.studies import Plan, run_studies
+    from melstream.evaluation.studies import StudyPlan, run_studies
 
     # Idle threads spin, which would count as CPU time.
     with one_line_errors(), threadpool_limits(1):
         out.mkdir(parents=True, exist_ok=True)
         if any(out.iterdir()):
             raise click.ClickException(f"{out} is not empty: remove it, or choose another --out")
-        for finding in run_studies(Plan(folder, studies, songs, seed, steps, families), warn_skipped):
+        for finding in run_studies(StudyPlan(folder, studies, songs, seed, steps, families), warn_skipped):
             finding.save(out)
             with (out / "report.md").open("a", encoding="utf-8") as report:
                 print(finding.to_markdown(), file=report)

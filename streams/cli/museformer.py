@@ -31,7 +31,7 @@ def train(folder: Path, out: Path, steps: int, full_attention: bool, seed: int) 
     from melstream.folders import find_midi_files
     from melstream.methods.hook import notes_on_grid
     from melstream.methods.museformer import training
-    from melstream.methods.museformer.model import Shape
+    from melstream.methods.museformer.model import ModelSize
     from melstream.midi import MAX_NOTES
 
     with one_line_errors():
@@ -39,7 +39,7 @@ def train(folder: Path, out: Path, steps: int, full_attention: bool, seed: int) 
         songs = read_songs(find_midi_files(folder), range(1, MAX_NOTES + 1), warn_skipped)
         grids = [notes_on_grid(melody) for _, melody in songs]
         with tqdm(total=steps, unit="step", disable=None) as progress:
-            training.train(grids, Shape(full_attention=full_attention), steps, seed, progress.update).save(out)
+            training.train(grids, ModelSize(full_attention=full_attention), steps, seed, progress.update).save(out)
     click.echo(f"Trained on {len(grids):,} songs and wrote {out}")
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from melstream.matching.results import Match, Span
     from melstream.melody import Melody
     from melstream.midi import Score
-    from melstream.scan import Method, Report
+    from melstream.scan import Method, ScanResult
     from melstream.search import Routing
 
 
@@ -114,7 +114,7 @@ def _read(path: Path) -> "tuple[Melody, Score]":
     return melody, score
 
 
-def _report_json(query: str, report: "Report") -> str:
+def _report_json(query: str, report: "ScanResult") -> str:
     import msgspec
 
     matches = [{"work": str(path), **msgspec.to_builtins(match)} for path, match in report.matches.items()]
@@ -123,7 +123,7 @@ def _report_json(query: str, report: "Report") -> str:
     return json.dumps({"query": query, "verdict": report.verdict, **reason, "matches": matches})
 
 
-def _report_text(query: str, report: "Report") -> str:
+def _report_text(query: str, report: "ScanResult") -> str:
     heading = f"{click.format_filename(query)}: {report.verdict}{f' ({report.reason})' if report.reason else ''}"
     return "\n".join([heading, *(_match_text(path, match, match.flagged) for path, match in report.matches.items())])
 

@@ -24,7 +24,7 @@ class RollLine(msgspec.Struct, frozen=True):
     durations_beats: list[float]
 
 
-class Roll(msgspec.Struct, frozen=True):
+class PianoRoll(msgspec.Struct, frozen=True):
     """A work's lines, lead first. Time runs evenly between the points of `clock_beats` and `clock_seconds`."""
 
     lines: list[RollLine]
@@ -40,8 +40,8 @@ class Roll(msgspec.Struct, frozen=True):
 class SideBySide(msgspec.Struct, frozen=True):
     """Both rolls of a match and, for each of its passages, whether it lies in each hook and how to overlay it."""
 
-    query: Roll
-    source: Roll
+    query: PianoRoll
+    source: PianoRoll
     in_query_hook: list[bool]
     in_source_hook: list[bool]
     anchors: list[Anchors]
@@ -54,13 +54,13 @@ class SideBySide(msgspec.Struct, frozen=True):
     source_free_beats: tuple[Range, ...]
 
 
-def roll_of(melody: Melody) -> Roll:
+def roll_of(melody: Melody) -> PianoRoll:
     timeline = melody.timeline
     lines = *melody.lines, all_parts(melody)
     end_beats = max(float((line.onsets_beats + line.durations_beats).max()) for line in lines if len(line))
     clock_beats = np.append(timeline.tempos[:, 0], timeline.tempos[-1, 0] + 1)
     bar_starts_beats = timeline.bar_starts_beats(end_beats)
-    return Roll(
+    return PianoRoll(
         lines=[_roll_line(line) for line in melody.lines],
         end_beats=end_beats,
         bar_starts_beats=bar_starts_beats.tolist(),
@@ -89,7 +89,7 @@ def side_by_side(query: Exhibit, source: Exhibit, match: Match) -> SideBySide:
     )
 
 
-def _in_hook(roll: Roll, span: Span) -> bool:
+def _in_hook(roll: PianoRoll, span: Span) -> bool:
     return lies_in_hook(roll.hook_ranges_beats, span.start_beats, span.end_beats)
 
 

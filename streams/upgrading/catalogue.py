@@ -33,7 +33,7 @@ def note_row(melody: bytes) -> NoteRow | None:
 
 
 def copy_works(
-    tx: Transaction, batch: Sequence[format_1.Work], old: OldKeys, files: OldFiles, ranking: Ranking
+    tx: Transaction, batch: Sequence[format_1.OldWork], old: OldKeys, files: OldFiles, ranking: Ranking
 ) -> None:
     copied = []
     for work in batch:
@@ -60,7 +60,7 @@ def copy_licences(tx: Transaction, batch: Sequence[tuple[str, bytes]]) -> None:
         _add_rule(tx, Licence(work=first, to_work=second))
 
 
-def _copy_version(tx: Transaction, work: format_1.Work, version: Version, melody: bytes, ranking: Ranking) -> None:
+def _copy_version(tx: Transaction, work: format_1.OldWork, version: Version, melody: bytes, ranking: Ranking) -> None:
     music.store(tx, {version.number: Music(format_1.EXTRACTOR_VERSION, 0, b"", melody)})
     row = note_row(melody) if work.kept or work.public_domain else None
     claims = tuple(
@@ -77,7 +77,7 @@ def _copy_version(tx: Transaction, work: format_1.Work, version: Version, melody
         versions.pin(tx, version.number)
 
 
-def _marks(work: format_1.Work, row: NoteRow | None) -> Iterator[Mark]:
+def _marks(work: format_1.OldWork, row: NoteRow | None) -> Iterator[Mark]:
     """Those that a reviewer made on this version, and the free notes that it kept from an earlier one."""
     for stretch in work.public_domain:
         if row is None or stretch == WHOLE_WORK:
@@ -89,12 +89,12 @@ def _marks(work: format_1.Work, row: NoteRow | None) -> Iterator[Mark]:
         yield from (Mark(stretch, _packed(free), notes_only=True) for stretch in _kept_stretches(work, row))
 
 
-def _kept_notes(work: format_1.Work, row: NoteRow, since: int) -> NoteKeys:
+def _kept_notes(work: format_1.OldWork, row: NoteRow, since: int) -> NoteKeys:
     runs = [row.keys[claim.first_note : claim.stop_note] for claim in work.kept if claim.since == since]
     return np.concatenate([row.keys[:0], *runs])
 
 
-def _kept_stretches(work: format_1.Work, row: NoteRow) -> list[Range]:
+def _kept_stretches(work: format_1.OldWork, row: NoteRow) -> list[Range]:
     """Where the kept free notes lie, in the first line that has any."""
     public = [claim for claim in work.kept if claim.since == format_1.PUBLIC_PRIORITY]
     place = int(row.line_starts.searchsorted(min(claim.first_note for claim in public), "right")) - 1

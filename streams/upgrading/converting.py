@@ -33,7 +33,7 @@ async def convert(database: Database, originals: Originals, old: OldKeys, files:
     ranking = Ranking(old)
     await database.write(_start, old, ranking.last_number, _initial_model(old), bool(missing_files(old, files)))
     await in_batches(versions.store, ranking.ended.values())
-    await in_batches(catalogue.copy_works, old.values(format_1.WORKS, format_1.Work), old, files, ranking)
+    await in_batches(catalogue.copy_works, old.values(format_1.WORKS, format_1.OldWork), old, files, ranking)
     await in_batches(catalogue.copy_licences, old.items(format_1.LICENCES))
     await in_batches(decisions.copy_alerts, old.values(format_1.ALERTS, Alert), ranking)
     await in_batches(matches.copy_matches, ranking.current, ranking)
@@ -51,7 +51,7 @@ async def convert(database: Database, originals: Originals, old: OldKeys, files:
 
 def missing_files(old: OldKeys, files: OldFiles) -> int:
     """How many works' and set-aside uploads' originals are not among these."""
-    wanted = {(work.id, work.sha256) for work in old.values(format_1.WORKS, format_1.Work) if work.info}
+    wanted = {(work.id, work.sha256) for work in old.values(format_1.WORKS, format_1.OldWork) if work.info}
     for work_id, _ in old.items(format_1.SET_ASIDE):
         wanted.add((work_id, old.decoded(format_1.SET_ASIDE, work_id, format_1.SetAside).sha256))
     return len(wanted - files.names())

@@ -9,7 +9,7 @@ from streams.contract.uploads import Position
 
 KEY_PATTERN = "melstream:*"
 META = "melstream:meta"  # hash: format, generation, model, transport and other single values
-WORKS = "melstream:works"  # hash: id -> Work
+WORKS = "melstream:works"  # hash: id -> OldWork
 STANDINGS = "melstream:standings"  # hash: id -> Standing
 NUMBERS = "melstream:numbers"  # hash: id -> the place of its current version in the order of registration
 MELODIES = "melstream:melodies"  # hash: number -> Melody
@@ -55,7 +55,7 @@ SIMULTANEOUS_SECONDS = 1
 """Of two uploads this close together, the one that was registered first counted as the earlier."""
 
 
-class Claim(msgspec.Struct, frozen=True, array_like=True):
+class OldClaim(msgspec.Struct, frozen=True, array_like=True):
     """Notes, counted through a work's lines, that keep the priority of an earlier version."""
 
     first_note: int
@@ -63,14 +63,14 @@ class Claim(msgspec.Struct, frozen=True, array_like=True):
     since: int
 
 
-class Work(msgspec.Struct, frozen=True):
+class OldWork(msgspec.Struct, frozen=True):
     id: str
     seen: tuple[Position, ...] = ()
     info: WorkInfo | None = None
     """None unless its music is in the catalogue."""
     sha256: str = ""
     ticket: str = ""
-    kept: tuple[Claim, ...] = ()
+    kept: tuple[OldClaim, ...] = ()
     public_domain: tuple[Range, ...] = ()
     retired_revision: int = 0
     """The last verdict's revision, once the verdict itself is gone."""

@@ -46,7 +46,7 @@ def copy_jobs(tx: Transaction, batch: Sequence[tuple[str, bytes]], ranking: Rank
             case format_1.Sweep(work_ids):
                 for work_id in held.keys() & work_ids:
                     jobs.add(tx, [Job(work_id, "sweep", held[work_id].number)])
-                    if old.decoded(format_1.WORKS, work_id, format_1.Work).public_domain:
+                    if old.decoded(format_1.WORKS, work_id, format_1.OldWork).public_domain:
                         jobs.add(tx, [Job(work_id, "sweep_free", held[work_id].number)])
 
 

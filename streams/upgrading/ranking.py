@@ -20,7 +20,7 @@ class Ranking:
     """Format 1 forgot a version when it ended. Those that alerts name as sources are brought back, without music."""
 
     def __init__(self, old: OldKeys) -> None:
-        self._works = {work.id: work for work in old.values(format_1.WORKS, format_1.Work) if work.info}
+        self._works = {work.id: work for work in old.values(format_1.WORKS, format_1.OldWork) if work.info}
         self.old_numbers = {work_id: int(number) for work_id, number in old.items(format_1.NUMBERS)}
         self._sources: defaultdict[str, list[str]] = defaultdict(list)
         ended: dict[tuple[str, datetime], WorkInfo] = {}

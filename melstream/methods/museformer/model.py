@@ -19,7 +19,7 @@ Memory = dict[int, Tensor]
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class ModelSize:
     """The paper's model has 4 layers of width 512 and 8 heads. This one trains in minutes on one core."""
 
     layers: int = 2
@@ -31,7 +31,7 @@ class Shape:
 class Museformer(nn.Module):
     """Gives the logits of the token that follows each token."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: ModelSize) -> None:
         super().__init__()
         self.shape = shape
         self.tokens = nn.Embedding(VOCABULARY + 1, shape.width)  # the last entry is the summary token
@@ -81,7 +81,7 @@ class Museformer(nn.Module):
             with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
                 if arrays["format_version"] != FORMAT_VERSION:
                     raise ValueError("another format version")
-                model = cls(Shape(*(arrays[f"shape_{field.name}"].item() for field in fields(Shape))))
+                model = cls(ModelSize(*(arrays[f"shape_{field.name}"].item() for field in fields(ModelSize))))
                 model.load_state_dict({name: torch.from_numpy(arrays[name]) for name in model.state_dict()})
         except (KeyError, RuntimeError, ValueError, zipfile.BadZipFile) as error:
             raise UnknownFormat(f"{path} is not a Museformer model in format {FORMAT_VERSION}") from error
@@ -89,7 +89,7 @@ class Museformer(nn.Module):
 
 
 class _Layer(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: ModelSize) -> None:
         super().__init__()
         width, self.heads = shape.width, shape.heads
         self.norm = nn.LayerNorm(width)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from melstream.methods.museformer.model import Museformer, Shape
+from melstream.methods.museformer.model import ModelSize, Museformer
 from melstream.methods.museformer.scoring import token_losses
 from melstream.methods.museformer.tokens import CONTEXT_BARS, Grid, Tokens, encode
 
@@ -15,7 +15,7 @@ _MOST_SEMITONES = 3
 
 
 def train(
-    songs: Sequence[Grid], shape: Shape, steps: int, seed: int = 0, on_step: Callable[[], object] = lambda: None
+    songs: Sequence[Grid], shape: ModelSize, steps: int, seed: int = 0, on_step: Callable[[], object] = lambda: None
 ) -> Museformer:
     """A model trained on one stretch of up to 48 bars a step. One seed gives both attentions the same stretches."""
     songs = [song for song in songs if song.shape[1]]

@@ -25,7 +25,7 @@ class Reopening(Noted, kw_only=True):
     whole_tune: Annotated[bool, Meta(description="Do the same to the upload's other alerts on this music.")] = False
 
 
-class Ruling(Reopening, kw_only=True):
+class DecisionRequest(Reopening, kw_only=True):
     decision: Decision
 
 
@@ -44,7 +44,7 @@ async def get_alert(call: Call, id: str) -> LinkedAlert:
 
 
 @route("POST /v1/alerts/{id}/decision", REVIEW)
-async def decide_alert(call: Call, id: str, body: Ruling) -> LinkedAlert:
+async def decide_alert(call: Call, id: str, body: DecisionRequest) -> LinkedAlert:
     """Confirm an alert, or dismiss it for a reason. The upload's verdict is revised to match."""
     alert = await call.monitor.decide(
         id,

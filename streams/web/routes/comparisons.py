@@ -18,7 +18,7 @@ from streams.contract.records import Alert, WorkInfo, alert_id
 from streams.dashboard.evidence import render_evidence
 from streams.dashboard.exhibit import Exhibit, holding
 from streams.dashboard.precedence import WhoCameFirst, who_came_first
-from streams.dashboard.rolls import Roll, SideBySide, roll_of, side_by_side
+from streams.dashboard.rolls import PianoRoll, SideBySide, roll_of, side_by_side
 from streams.web.endpoints import REVIEW, Call, Endpoints, Parameters, Text
 from streams.web.replies import attachment
 
@@ -28,7 +28,7 @@ MOST_MEMBERS_ARRANGED = 16
 route = Endpoints()
 
 
-class Pair(Parameters):
+class ComparedPair(Parameters):
     query: str
     source: str
 
@@ -53,18 +53,18 @@ class Comparison(msgspec.Struct, frozen=True):
 
 
 class Check(CheckedFile, frozen=True):
-    roll: Roll | None
+    roll: PianoRoll | None
     """Null for a rejected file."""
 
 
 @route("GET /v1/compare", REVIEW)
-async def compare_works(call: Call, query: Pair) -> Comparison:
+async def compare_works(call: Call, query: ComparedPair) -> Comparison:
     """Compare any two stored works, flagged or not."""
     return await _comparison(call, await stored_exhibit(call, query.query), query.source)
 
 
 @route("GET /v1/compare/evidence", REVIEW, {200: "text/html"})
-async def get_comparison_evidence(call: Call, query: Pair) -> web.Response:
+async def get_comparison_evidence(call: Call, query: ComparedPair) -> web.Response:
     """That comparison as one self-contained HTML file."""
     return await _evidence(call, await stored_exhibit(call, query.query), query.source)
 

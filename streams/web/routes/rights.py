@@ -18,7 +18,7 @@ Beats = Annotated[float, Meta(ge=0, le=1e12)]
 route = Endpoints()
 
 
-class Pair(Parameters):
+class LicensedPair(Parameters):
     first: str
     second: str
 
@@ -27,7 +27,7 @@ class Unmarking(Signed, kw_only=True):
     work: str
 
 
-class Stretch(ByWork):
+class MarkedStretch(ByWork):
     start_beats: Beats | None = None
     end_beats: Beats | None = None
 
@@ -51,13 +51,13 @@ async def list_licences(call: Call, query: LicenceSearch) -> LicencePage:
 
 
 @route("PUT /v1/licences", REVIEW)
-async def add_licence(call: Call, query: Pair) -> None:
+async def add_licence(call: Call, query: LicensedPair) -> None:
     """Record that two works may share music. It holds in both directions, and may precede their uploads."""
     await call.monitor.license(check_id(query.first), check_id(query.second), author=Signed().signed_by(call))
 
 
 @route("DELETE /v1/licences", REVIEW)
-async def remove_licence(call: Call, query: Pair) -> None:
+async def remove_licence(call: Call, query: LicensedPair) -> None:
     """End a licence."""
     await call.monitor.license(
         check_id(query.first), check_id(query.second), licensed=False, author=Signed().signed_by(call)
@@ -65,7 +65,7 @@ async def remove_licence(call: Call, query: Pair) -> None:
 
 
 @route("PUT /v1/public-domain", REVIEW)
-async def mark_public_domain(call: Call, query: Stretch) -> Standing:
+async def mark_public_domain(call: Call, query: MarkedStretch) -> Standing:
     """Mark a work, or the stretch of it between two beats, as public domain."""
     if (query.start_beats is None) != (query.end_beats is None):
         raise Invalid("give both start_beats and end_beats, or neither for the whole work")

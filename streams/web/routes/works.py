@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from melstream.matching.results import Verdict
 from streams.contract.records import Metadata, Standing, WorkPage, WorkQuery, check_id, now
-from streams.dashboard.rolls import Roll, roll_of
+from streams.dashboard.rolls import PianoRoll, roll_of
 from streams.web.bodies import TooLarge
 from streams.web.endpoints import ANY_TOKEN, PUBLISH, REVIEW, Call, Endpoints, Offset, Parameters, Text
 from streams.web.replies import json_response
@@ -21,7 +21,7 @@ REFUSAL_WAIT_SECONDS = 1
 route = Endpoints()
 
 
-class Upload(Parameters):
+class UploadParameters(Parameters):
     owner: Annotated[str, Meta(description="Works with the same stated owner raise no alert.")] = ""
     title: str = ""
     released: Annotated[str, Meta(description="The claimed date: 2024-05-31, 2024-05 or 2024.")] = ""
@@ -51,7 +51,7 @@ class ByWork(Parameters):
 
 
 @route("PUT /v1/works/{id}", PUBLISH, {200: Standing, 202: Standing, 413: RejectedUpload}, takes_file=True)
-async def publish_work(call: Call, id: str, query: Upload) -> web.Response:
+async def publish_work(call: Call, id: str, query: UploadParameters) -> web.Response:
     """Publish a work, or replace the one with this id.
 
     202 with the verdict `pending` once the upload is durable; 200 with its verdict if that comes within `wait`.
@@ -108,6 +108,6 @@ async def search_works(call: Call, query: WorkSearch) -> WorkPage:
 
 
 @route("GET /v1/roll", REVIEW)
-async def get_roll(call: Call, query: ByWork) -> Roll:
+async def get_roll(call: Call, query: ByWork) -> PianoRoll:
     """A work's melody lines, note by note."""
     return await asyncio.to_thread(roll_of, await call.monitor.melody(query.work))

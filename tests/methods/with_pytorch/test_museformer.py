@@ -9,7 +9,7 @@ from melstream.melody import read_melody
 from melstream.methods.hook import notes_on_grid
 from melstream.methods.museformer import tokens
 from melstream.methods.museformer.generation import NO_PROMPT, generate
-from melstream.methods.museformer.model import Museformer, Shape
+from melstream.methods.museformer.model import ModelSize, Museformer
 from melstream.methods.museformer.scoring import perplexity
 from melstream.methods.museformer.training import train
 from melstream.tunes import TUNES
@@ -19,7 +19,7 @@ from tests.harness.commands import run
 ODE = notes_on_grid(read_melody(TUNES["ode-to-joy"].to_midi()))
 WRITTEN = tokens.encode(ODE)
 BARS = tokens.bars_of(WRITTEN)
-SHAPES = [Shape(), Shape(full_attention=True)]
+SHAPES = [ModelSize(), ModelSize(full_attention=True)]
 
 torch.set_num_threads(1)
 
@@ -37,7 +37,7 @@ def logits_changed(model, bar):
 
 @pytest.fixture(scope="module")
 def trained():
-    return train([ODE], Shape(), steps=200)
+    return train([ODE], ModelSize(), steps=200)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -48,7 +48,7 @@ def test_no_token_sees_the_future(shape, bar):
 
 
 def test_a_masked_bar_is_seen_only_through_its_summary():
-    model = untrained(Shape(layers=1))
+    model = untrained(ModelSize(layers=1))
     assert set(BARS[logits_changed(model, 0)]) == set(range(16))
     model.layers[0].fresh_keys_and_values[1].weight.zero_()
     assert set(BARS[logits_changed(model, 0)]) == {0, 1, 2, 4, 8, 12}
