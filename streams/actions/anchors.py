@@ -14,7 +14,7 @@ from streams.record.versions import Anchor
 from streams.rules.facts import WHOLE_WORK, Mark, Version
 from streams.rules.notes import NoteKeys, NoteRow, harmony_keys, is_among, onset_ticks, starts_within
 from streams.rules.owners import plain_owner
-from streams.rules.priority import claims_of
+from streams.rules.priority import Claim, claims_of
 
 
 def anchors_of(tx: Transaction, terms: AnyTerms) -> dict[int, Anchor]:
@@ -136,7 +136,9 @@ def _authorship(tx: Transaction, terms: Authorship) -> dict[int, Anchor]:
     author, copy = _current(tx, terms.work, terms.copy)
     for each in likenesses.load(tx, [author.number])[author.number]:
         if each.evidence and each.source.number == copy.number:
-            return {author.number: Anchor(claims=claims_of(each.evidence.shared, each.source_ages - 1))}
+            claims = claims_of(each.evidence.shared, each.source_ages - 1)
+            on_file = [Claim(copy.file_since - 1)] if each.is_resave else []
+            return {author.number: Anchor(claims=(*claims, *on_file))}
     raise Conflict("the work has not been matched with that source")
 
 

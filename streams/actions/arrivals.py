@@ -15,6 +15,7 @@ from streams.record.database import WriteConflict
 from streams.record.music import Music
 from streams.record.transaction import Transaction
 from streams.record.works import Work
+from streams.rules.facts import Likeness
 from streams.rules.ordering import having_seen, is_overtaken, is_replay
 from streams.rules.priority import Claim
 
@@ -31,6 +32,7 @@ class Reading:
     claims: tuple[Claim, ...] = ()
     refusal: str = ""
     unread: str = ""
+    survival: Likeness | None = None
 
 
 def needs_reading(work: Work, upload: Upload) -> bool:
@@ -107,7 +109,13 @@ def _apply(tx: Transaction, lifecycle: Lifecycle, work: Work, upload: Upload, re
         received_at = tx.now if upload.timed_by_sender else upload.received_at
         file = upload.data or b"", upload.sha256, reading.music
         arrival = Arrival(
-            *file, upload.metadata, received_at, claims=reading.claims, ticket=upload.ticket, unread=reading.unread
+            *file,
+            upload.metadata,
+            received_at,
+            claims=reading.claims,
+            ticket=upload.ticket,
+            unread=reading.unread,
+            survival=reading.survival,
         )
         lifecycle.begin(work, arrival)
     else:

@@ -7,7 +7,7 @@ from streams.contract.errors import Conflict, Invalid
 from streams.contract.records import MAX_NOTE_CHARACTERS, Alert, Decision, HistoryEntry, WorkInfo, alert_id
 from streams.record import alerts, dossiers, events, rulings, works
 from streams.record.transaction import Transaction
-from streams.rules.assessment import assess
+from streams.rules.assessment import Case, assess
 from streams.rules.rulings import ruling_on
 from streams.rules.tunes import goes_with
 
@@ -59,7 +59,7 @@ def decide(tx: Transaction, chosen: Sequence[Alert], step: HistoryEntry, batch: 
             refusals[alert.id] = "the alert is open already"
         elif uploads[alert.upload.id].is_pending:
             refusals[alert.id] = "a new version of the upload is being checked; look at the case again in a moment"
-        elif case is None or (case.likeness.source.ended and not case.likeness.source.blocked and not decision):
+        elif case is None or not (decision or _would_open(case)):
             refusals[alert.id] = (
                 "a work has been withdrawn or replaced, or a rule settles the case, so it cannot change"
             )
@@ -70,6 +70,12 @@ def decide(tx: Transaction, chosen: Sequence[Alert], step: HistoryEntry, batch: 
     rulings.add(tx, batch, step.reviewer, made)
     _settle_pairs(tx, [alert for alert, _ in made], {alert.id: step for alert, _ in made})
     return refusals
+
+
+def can_reopen(tx: Transaction, alert: Alert) -> bool:
+    """Whether the case would be open without its decision."""
+    facts = dossiers.load(tx, works.current_numbers(tx, [alert.upload.id]).values())
+    return any(_would_open(assess(each).cases.get(alert.source.id)) for each in facts.values())
 
 
 def undo(tx: Transaction, batch: int, reviewer: str, alert_ids: Sequence[str]) -> list[str]:
@@ -84,6 +90,10 @@ def undo(tx: Transaction, batch: int, reviewer: str, alert_ids: Sequence[str]) -
     }
     _settle_pairs(tx, before, steps)
     return [alert.id for alert in before]
+
+
+def _would_open(case: Case | None) -> bool:
+    return case is not None and not case.likeness.source.is_gone
 
 
 def _has_moved_on(alert: Alert, *now: WorkInfo) -> bool:

@@ -7,17 +7,20 @@ from datetime import datetime
 
 from msgspec.structs import asdict, replace
 
+from melstream.melody import Melody
 from streams.actions.ledger import Ledger
 from streams.actions.retention import release
 from streams.actions.settling import settle_soon
 from streams.contract.records import Metadata, Resolution, Standing, WorkInfo
-from streams.record import alerts, faults, jobs, likenesses, music, originals, versions
+from streams.record import alerts, dossiers, faults, jobs, likenesses, music, originals, versions
 from streams.record.jobs import Job
 from streams.record.music import Music
 from streams.record.transaction import Transaction
 from streams.record.works import Work
 from streams.rules.changes import resolution_of
-from streams.rules.facts import Ending, Version
+from streams.rules.facts import Ending, Likeness, Version
+from streams.rules.inheriting import inherited_matches
+from streams.rules.notes import NoteRow
 from streams.rules.priority import Claim, priority_of
 from streams.rules.succession import restored_priority
 
@@ -35,6 +38,8 @@ class Arrival:
     claims: tuple[Claim, ...] = ()
     ticket: str = ""
     unread: str = ""
+    survival: Likeness | None = None
+    """If it replaces a flagged version, that version's match with it."""
 
 
 class Lifecycle:
@@ -109,6 +114,7 @@ class Lifecycle:
         versions.store(tx, [*self._ended, *self._corrected, *begun])
         music.store(tx, {number: arrival.music for number, (_, arrival) in self._begun.items()})
         originals.keep(tx, {originals.name_of(version): arrival.data for version, arrival in self._begun.values()})
+        self._pass_on_confirmed_matches()
         faults.take_back(tx, self._no_longer_aside)
         for alert in alerts.of_uploads(tx, self._closed):
             if alert.active:
@@ -131,6 +137,14 @@ class Lifecycle:
         if work.revision:
             self._no_longer_aside.append(work.id)
         work.version = None
+
+    def _pass_on_confirmed_matches(self) -> None:
+        previous = {each.info.id: each.number for each in self._ended}
+        for number, (version, arrival) in self._begun.items():
+            if arrival.survival:
+                [old] = dossiers.load(self._tx, [previous[version.info.id]]).values()
+                row = NoteRow(Melody.from_bytes(arrival.music.melody))
+                likenesses.store(self._tx, {number: inherited_matches(old, arrival.survival, row)})
 
     def _with_restored_priorities(self, begun: list[Version]) -> list[Version]:
         earlier = versions.ended_with_files(self._tx, (each.sha256 for each in begun if not each.info.reference))

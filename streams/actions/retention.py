@@ -7,6 +7,7 @@ from melstream.melody import Melody
 from streams.record import faults, likenesses, music, originals, rulebook, versions
 from streams.record.transaction import Transaction
 from streams.rules.facts import Version
+from streams.rules.priority import claims_within
 
 
 def release(tx: Transaction, candidates: Sequence[Version]) -> None:
@@ -14,7 +15,8 @@ def release(tx: Transaction, candidates: Sequence[Version]) -> None:
     ended = [each for each in candidates if not each.keeps_its_file]
     if not ended:
         return
-    erased = [each for each in ended if not (each.marks and _keep_marked_bars(tx, each))]
+    cut_down = {each.number for each in ended if each.marks and _keep_marked_bars(tx, each)}
+    erased = [each for each in ended if each.number not in cut_down]
     numbers = [each.number for each in erased]
     originals.erase(tx, map(originals.name_of, ended))
     music.erase(tx, numbers)
@@ -22,8 +24,8 @@ def release(tx: Transaction, candidates: Sequence[Version]) -> None:
     rulebook.unanchor_versions(tx, numbers)
     likenesses.erase(tx, erased)
     # Claims name notes, so they go with the music.
-    emptied = versions.load(tx, (each.number for each in erased if each.marks or each.claims))
-    versions.store(tx, [replace(each, claims=()) for each in emptied.values()])
+    emptied = versions.load(tx, (each.number for each in ended if each.marks or each.claims)).values()
+    versions.store(tx, [replace(it, claims=claims_within(it.claims, it.keeps_when_erased)) for it in emptied])
     tx.state.erasures += 1
 
 
@@ -31,11 +33,12 @@ def _keep_marked_bars(tx: Transaction, version: Version) -> bool:
     """False if they hold no note."""
     if (stored := music.load(tx, [version.number]).get(version.number)) is None:
         return False
-    melody = Melody.from_bytes(stored.melody).within([each for mark in version.marks for each in mark.stretches()])
+    melody = Melody.from_bytes(stored.melody).within(version.marked_stretches)
     if not melody.lines:
         return False
     music.erase(tx, [version.number])
     music.store(tx, {version.number: stored._replace(generation=0, clusters=b"", melody=melody.to_bytes())})
-    likenesses.forget_sources_of(tx, [version.number])
+    likenesses.erase_unmarked(tx, version)
+    rulebook.erase_unmarked(tx, version)
     tx.state.reloads += 1
     return True

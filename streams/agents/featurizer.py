@@ -8,6 +8,7 @@ it to the record, from where `slow_lane` applies it.
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from melstream.errors import RefusedFile
@@ -19,7 +20,7 @@ from streams.actions.arrivals import MAX_CRASHES, SET_ASIDE_REASON, Reading
 from streams.cache.signals import Signals
 from streams.contract.uploads import Upload
 from streams.judging.crashes import isolating
-from streams.judging.likening import likeness_of
+from streams.judging.likening import likeness_between
 from streams.record import deferred, faults, jobs, signals, versions, works
 from streams.record.database import Database, WriteConflict
 from streams.record.jobs import Job
@@ -30,7 +31,6 @@ from streams.replica.melodies import Decoded, Melodies, decode
 from streams.replica.replica import Replica
 from streams.replica.threads import ComputeThread
 from streams.rules.facts import Version
-from streams.rules.notes import NoteRow
 from streams.rules.ordering import is_replay
 from streams.rules.succession import kept_claims
 
@@ -179,9 +179,11 @@ class Featurizer:
                 return Reading(work.version, features.music, unread=features.unread)
             # A trial: a replacement that would crash the matcher is set aside here, while the old version stands.
             view.search(features)
-            hit = Catalogue(view.catalogue.model).compare(features.melody, old.melody)
-            likeness = likeness_of(hit, NoteRow(features.melody), held.replaced[work.version], old.melody)
-            return Reading(work.version, features.music, kept_claims(likeness), unread=features.unread)
+            compare = partial(likeness_between, Catalogue(view.catalogue.model), held.replaced[work.version])
+            claims = kept_claims(compare(features.melody, old.melody))
+            is_flagged = work.standing is not None and work.standing.verdict == "flagged"
+            survival = compare(old.melody, features.melody) if is_flagged else None
+            return Reading(work.version, features.music, claims, unread=features.unread, survival=survival)
 
 
 def _held(tx: Transaction, uploads: Sequence[Upload]) -> Held:

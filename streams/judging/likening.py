@@ -30,6 +30,10 @@ class Sources:
         return found
 
 
+def likeness_between(catalogue: Catalogue, source: Version, melody: Melody, source_melody: Melody) -> Likeness:
+    return likeness_of(catalogue.compare(melody, source_melody), NoteRow(melody), source, source_melody)
+
+
 def likeness_of(hit: Hit, query: NoteRow, source: Version, source_melody: Melody, accuses: bool = True) -> Likeness:
     match = hit.describe(query.melody, source_melody)
     if not hit.flagged:

@@ -1,7 +1,7 @@
 """Matches between versions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from streams.record.schema import versions as version_rows
 from streams.record.transaction import Transaction, among
 from streams.rules.evidence import Evidence
 from streams.rules.facts import Likeness, Version
+from streams.rules.notes import ERASED, Mask, NoteKeys
 from streams.rules.priority import typical_age
 
 
@@ -47,10 +48,12 @@ _ENDED_SOURCES = (
     .where(among(likenesses.c.upload), likenesses.c.strong, _source.c.ended.is_not(None))
 )
 _of_erased = likenesses.c.source == bindparam("erased")
-_PARTNERS = select(likenesses.c.upload, likenesses.c.partners).where(_of_erased, likenesses.c.partners.is_not(None))
+_PARTNERS = select(likenesses.c.upload, likenesses.c.partners, likenesses.c.erased_since).where(
+    _of_erased, likenesses.c.partners.is_not(None)
+)
 _FORGET_NEAR_MISSES = delete(likenesses).where(_of_erased, ~likenesses.c.strong)
 _FORGET_PARTNERS = update(likenesses).where(_of_erased, likenesses.c.partners.is_not(None)).values(partners=None)
-_FORGET_PARTNERS_OF_ONE = _FORGET_PARTNERS.where(likenesses.c.upload == bindparam("copy"))
+_SET_PARTNERS = update(likenesses).where(_of_erased, likenesses.c.upload == bindparam("copy"))
 
 
 def load(tx: Transaction, uploads: Iterable[int]) -> defaultdict[int, list[Likeness]]:
@@ -91,20 +94,31 @@ def store(tx: Transaction, by_upload: Mapping[int, Sequence[Likeness]]) -> None:
     tx.put(likenesses, rows)
 
 
-def forget_sources_of(tx: Transaction, uploads: Iterable[int]) -> None:
-    tx.delete(likenesses.c.upload, uploads)
-
-
 def erase(tx: Transaction, erased: Sequence[Version]) -> None:
     """Delete these versions' own matches, and their notes from other works' matches, which keep only their age."""
-    forget_sources_of(tx, (version.number for version in erased))
+    tx.delete(likenesses.c.upload, (version.number for version in erased))
     for version in erased:
         if version.since < version.priority:
-            for upload, partners in tx.rows(_PARTNERS, erased=version.number):
-                since = typical_age(version.ages(np.frombuffer(partners, "<u4")), version.priority)
-                tx.run(_FORGET_PARTNERS_OF_ONE, erased=version.number, copy=upload, erased_since=since)
+            _erase_partners(tx, version, lambda notes: np.zeros(len(notes), np.bool_))
         tx.run(_FORGET_NEAR_MISSES, erased=version.number)
         tx.run(_FORGET_PARTNERS, erased=version.number)
+
+
+def erase_unmarked(tx: Transaction, version: Version) -> None:
+    """As `erase`, for a version that is kept for its marks. The notes that those need stay in other works' matches."""
+    tx.delete(likenesses.c.upload, [version.number])
+    tx.run(_FORGET_NEAR_MISSES, erased=version.number)
+    _erase_partners(tx, version, version.keeps_when_erased)
+
+
+def _erase_partners(tx: Transaction, version: Version, is_kept: Callable[[NoteKeys], Mask]) -> None:
+    for upload, packed, erased_since in tx.rows(_PARTNERS, erased=version.number):
+        partners = np.frombuffer(packed, "<u4")
+        kept = is_kept(partners)
+        ages = version.ages_of_partners(partners[~kept], erased_since)
+        left = np.where(kept, partners, ERASED).astype("<u4").tobytes()
+        since = typical_age(ages, version.priority)
+        tx.run(_SET_PARTNERS, erased=version.number, copy=upload, partners=left, erased_since=since)
 
 
 def uploads_behind_edition(tx: Transaction) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import msgpack
 from msgspec.json import Decoder, encode
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 from sqlalchemy import delete, func, select
 
 from streams.contract.rules import (
@@ -22,6 +22,8 @@ from streams.record.schema import rule_anchors, rule_subjects, rules
 from streams.record.text import digest, has_words, owner_key, search_text
 from streams.record.transaction import Transaction, among
 from streams.record.versions import Anchor
+from streams.rules.facts import Version
+from streams.rules.priority import claims_within
 
 _RULE = Decoder(Rule)
 _IN_FORCE = select(rules.c.body).where(
@@ -99,6 +101,14 @@ def unmark_versions(tx: Transaction, numbers: Iterable[int]) -> None:
         if msgpack.decode(row.body, type=Anchor).mark:
             is_this = (rule_anchors.c.version == row.version) & (rule_anchors.c.rule_id == row.rule_id)
             tx.run(delete(rule_anchors).where(is_this))
+
+
+def erase_unmarked(tx: Transaction, version: Version) -> None:
+    """Take the notes that this ended version's marks do not need out of the claims that rules give it."""
+    for row in tx.find(rule_anchors.c.version, [version.number]):
+        if (old := msgpack.decode(row.body, type=Anchor)).claims:
+            claims = claims_within(old.claims, version.keeps_when_erased)
+            anchor(tx, row.rule_id, {version.number: replace(old, claims=claims)})
 
 
 def expired(tx: Transaction) -> list[int]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from melstream.matching.describing import ALL_PARTS
 from melstream.matching.results import Match, Span
 from streams.rules.facts import Likeness, Version
-from streams.rules.notes import NoteKeys, NoteRow, harmony_keys, is_among, onset_ticks, starts_within
+from streams.rules.notes import TICKS_PER_BEAT, NoteKeys, NoteRow, harmony_keys, is_among, onset_ticks, starts_within
 from streams.rules.priority import Claim, ages_under, claims_of
 
 
@@ -39,6 +39,17 @@ def reanchored_claims(version: Version, before: NoteRow, after: NoteRow) -> tupl
     ages = beat_ages[np.maximum(beats.searchsorted(unheard, "right") - 1, 0)]
     is_kept = ages < ages_under(version.claims, unheard, version.priority)
     return (*version.claims, *claims_of(unheard[is_kept], ages[is_kept]))
+
+
+def moved_span(span: Span, row: NoteRow, sorted_notes: NoteKeys) -> Span:
+    """The span of another version of the work, moved to where these notes lie in this one."""
+    timeline = row.melody.timeline
+    onsets_beats = onset_ticks(sorted_notes[[0, -1]]) / TICKS_PER_BEAT
+    start, end = onsets_beats[0].item(), onsets_beats[1].item() + 1 / TICKS_PER_BEAT
+    bars, seconds = timeline.written_bar_at(onsets_beats).tolist(), timeline.seconds_at(np.array([start, end])).round(3)
+    moved = replace(span, start_bar=bars[0], end_bar=bars[1], start_beats=start, end_beats=end)
+    moved = replace(moved, start_seconds=seconds.item(0), end_seconds=seconds.item(1), member=timeline.member_at(start))
+    return _anchored(moved, row, sorted_notes)
 
 
 def _anchored(span: Span, row: NoteRow, matched: NoteKeys) -> Span:

@@ -101,14 +101,15 @@ def _latest_of_each_source(strong: list[Likeness], covers: dict[int, Cover], exe
     def standing(each: Likeness) -> tuple[bool, bool, int]:
         source = each.source
         keeps_it_down = source.blocked and each.accuses and exemptions.weigh(each).exemption is None
-        return keeps_it_down, source.ended is None or source.blocked or _is_confirmed(each, covers), source.number
+        return keeps_it_down, not source.is_gone or _is_confirmed(each, covers), source.number
 
     return list({each.source.info.id: each for each in sorted(strong, key=standing)}.values())
 
 
 def _may_accuse(likeness: Likeness, covers: dict[int, Cover]) -> bool:
+    assert likeness.evidence is not None
     source = likeness.source
-    return likeness.accuses and (source.ended is None or source.blocked or source.number in covers)
+    return (likeness.accuses or likeness.evidence.is_inherited) and (not source.is_gone or source.number in covers)
 
 
 def _is_confirmed(likeness: Likeness, covers: dict[int, Cover]) -> bool:
@@ -117,12 +118,12 @@ def _is_confirmed(likeness: Likeness, covers: dict[int, Cover]) -> bool:
 
 def _stands(likeness: Likeness, weighing: Weighing, covers: dict[int, Cover]) -> bool:
     """A copy that a reviewer confirmed stays one when its source goes."""
-    is_present = likeness.source.ended is None or likeness.source.blocked or _is_confirmed(likeness, covers)
+    is_present = not likeness.source.is_gone or _is_confirmed(likeness, covers)
     return is_present and weighing.exemption in (None, "dismissed")
 
 
 def _cause(likeness: Likeness, weighing: Weighing) -> Resolution | None:
-    if likeness.source.ended and not likeness.source.blocked:
+    if likeness.source.is_gone:
         return "source_withdrawn" if likeness.source.ended == "withdrawn" else "source_replaced"
     return weighing.exemption
 

@@ -56,7 +56,9 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
     packed_pairs: bytes
     packed_bits: bytes
     is_arranged: bool = False
-    """The source is more than a bare tune."""
+    """Both works are more than a bare tune."""
+    is_inherited: bool = False
+    """It was found for an earlier version of the upload, and a reviewer confirmed it."""
 
     @classmethod
     def of_hit(cls, hit: Hit, query: NoteRow, source: NoteRow) -> "tuple[Evidence, NoteKeys]":
@@ -102,7 +104,7 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
             shared.astype("<u4").tobytes(),
             shared.searchsorted(np.concatenate([ours[:0], *pairs])).astype("<u4").tobytes(),
             np.concatenate([np.zeros(0), *(each.bits for each in passages)]).astype("<f2").tobytes(),
-            len(source.melody.ensemble.pitches) > 0,
+            all(len(each.melody.ensemble.pitches) for each in (query, source)),
         )
         return evidence, theirs[firsts]
 
@@ -125,7 +127,7 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
         return np.frombuffer(self.packed_bits, "<f2").astype(np.float64)
 
     @cached_property
-    def _passage_of_pair(self) -> NDArray[np.int64]:
+    def passage_of_pair(self) -> NDArray[np.int64]:
         return np.repeat(np.arange(len(self.passage_sizes)), self.passage_sizes)
 
     def score_of(self, counted: Mask) -> float:
@@ -151,7 +153,7 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
     def stretches(self, chosen: Mask, notes: NoteKeys) -> tuple[Range, ...]:
         """The beats that runs of chosen pairs cover, given the pairs' notes in either work. Sorted and merged."""
         onsets_beats = onset_ticks(notes) / TICKS_PER_BEAT
-        joined = chosen[:-1] & chosen[1:] & (np.diff(self._passage_of_pair) == 0)
+        joined = chosen[:-1] & chosen[1:] & (np.diff(self.passage_of_pair) == 0)
         firsts, lasts = np.flatnonzero(np.diff(joined, prepend=False, append=False)).reshape(-1, 2).T
         merged: list[Range] = []
         for start, end in sorted(zip(onsets_beats[firsts].tolist(), onsets_beats[lasts].tolist(), strict=True)):
@@ -162,7 +164,7 @@ class Evidence(msgspec.Struct, frozen=True, dict=True, array_like=True):
         return tuple(merged)
 
     def _matching_bits(self, bits: NDArray[np.float64]) -> float:
-        sums = np.bincount(self._passage_of_pair, bits, len(self.passage_sizes))
+        sums = np.bincount(self.passage_of_pair, bits, len(self.passage_sizes))
         return matching_bits((sums - self.place_bits).tolist())
 
 

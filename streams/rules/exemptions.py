@@ -11,7 +11,7 @@ from melstream.matching.results import Match, Passage
 from streams.contract.records import Exemption, Precedence, Range
 from streams.rules.evidence import Evidence
 from streams.rules.facts import Dossier, Likeness
-from streams.rules.notes import Mask, is_among, starts_within
+from streams.rules.notes import ERASED, Mask, is_among, starts_within
 from streams.rules.owners import Rights
 from streams.rules.priority import BEFORE_ALL, ages_under, arrival_time, as_rights, claims_of, typical_age
 from streams.rules.rulings import Cover
@@ -39,7 +39,7 @@ class Exemptions:
         self._claims = [*dossier.upload.claims, *dossier.upload.granted]
         self._free_notes = []
         # Since when the publisher may use this very file. Only a file that is older still is somebody else's.
-        self._file_since = BEFORE_ALL if self._upload.is_wholly_free else self._upload.priority + 1
+        self._file_since = BEFORE_ALL if self._upload.is_wholly_free else self._upload.file_since + 1
         for each in strong:
             assert each.evidence is not None
             if (usable := self._usable(each)) is not None:
@@ -50,13 +50,14 @@ class Exemptions:
             if self._is_same_file(each) and each.source.is_wholly_free:
                 self._file_since = BEFORE_ALL
             elif self._is_same_file(each) and usable is not None and self.is_later_than(each):
-                self._file_since = min(self._file_since, as_rights(np.array([each.source.priority])).item())
+                self._file_since = min(self._file_since, as_rights(np.array([each.source.file_since])).item())
 
     def is_later_than(self, likeness: Likeness) -> bool:
         """Whether the source had the music first, whatever rights the upload has."""
         evidence = likeness.evidence
         assert evidence is not None
-        return evidence.is_strong(likeness.source_ages[evidence.pairs] < self._upload.ages(evidence.notes))
+        had_the_notes = likeness.source_ages[evidence.pairs] < self._upload.ages(evidence.notes)
+        return likeness.is_taken_by(self._upload) or evidence.is_strong(had_the_notes)
 
     def weigh(self, likeness: Likeness) -> Weighing:
         evidence, whole = likeness.evidence, likeness.match
@@ -75,9 +76,9 @@ class Exemptions:
             return Weighing("dismissed", whole, precedence)
 
         free, older = self._free(likeness), ours <= theirs
-        if self._is_same_file(likeness) and likeness.source.priority < self._file_since:
-            # A free or licensed tune gives no right to somebody else's file of it.
-            free, older = np.zeros_like(free), own <= theirs
+        if self._is_same_file(likeness) and likeness.source.file_since < self._file_since:
+            # A tune that is free, licensed or one's own gives no right to somebody else's file of it.
+            free, older = np.zeros_like(free), (own <= theirs) & (not likeness.is_taken_by(self._upload))
         elif whole.kind != "same_sequence":
             free, older = evidence.with_accompaniment(free), evidence.with_accompaniment(older)
         if not evidence.is_strong(~free):
@@ -87,7 +88,7 @@ class Exemptions:
         if counted.all():
             return Weighing(None, whole, precedence)
         partners = None if likeness.partners is None else likeness.partners[evidence.pairs]
-        source_free = () if partners is None else evidence.stretches(free, partners)
+        source_free = () if partners is None else evidence.stretches(free & (partners != ERASED), partners)
         match = _discounted(whole, evidence, counted, "are public domain" if free.any() else "the upload may use")
         return Weighing(None, match, precedence, evidence.stretches(free, evidence.notes), source_free)
 
@@ -107,10 +108,7 @@ class Exemptions:
         return cover.shared if cover and cover.decision in DECISIONS_THAT_GRANT_RIGHTS else None
 
     def _is_same_file(self, likeness: Likeness) -> bool:
-        """Two people can type the same bare tune, but not the same arrangement."""
-        assert likeness.evidence is not None
-        is_resave = likeness.match.kind == "same_sequence" and likeness.evidence.is_arranged
-        return is_resave or likeness.source.sha256 == self._upload.sha256
+        return likeness.is_resave or likeness.source.sha256 == self._upload.sha256
 
     def _free(self, likeness: Likeness) -> Mask:
         assert likeness.evidence is not None

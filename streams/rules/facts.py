@@ -13,7 +13,7 @@ from melstream.matching.results import Match
 from streams.contract.records import Decision, Range, WorkInfo
 from streams.contract.rules import Rule
 from streams.rules.evidence import Evidence
-from streams.rules.notes import TICKS_PER_BEAT, Mask, NoteKeys, is_among, onset_ticks, starts_within
+from streams.rules.notes import ERASED, TICKS_PER_BEAT, Mask, NoteKeys, is_among, onset_ticks, starts_within
 from streams.rules.priority import Ages, Claim, ages_under, priority_of
 
 WHOLE_WORK: Range = (0.0, 1e15)
@@ -76,6 +76,16 @@ class Version:
         return min([self.priority, *(claim.since for claim in (*self.claims, *self.granted))])
 
     @property
+    def file_since(self) -> int:
+        """The priority with which its publisher has this arrangement, however often they have saved it again."""
+        return min([self.priority, *(it.since for it in (*self.claims, *self.granted) if not it.packed_notes)])
+
+    @property
+    def is_gone(self) -> bool:
+        """It can hold no upload but one that a reviewer has confirmed as its copy."""
+        return self.ended is not None and not self.blocked
+
+    @property
     def is_wholly_free(self) -> bool:
         return any(mark.range_beats == WHOLE_WORK for mark in self.marks)
 
@@ -90,6 +100,11 @@ class Version:
     def ages(self, notes: NoteKeys) -> Ages:
         return ages_under((*self.claims, *self.granted), notes, self.priority)
 
+    def ages_of_partners(self, partners: NoteKeys, erased_since: int | None) -> Ages:
+        """As `ages`, for notes of which some may have been erased when they had that age."""
+        ages = self.ages(partners)
+        return ages if erased_since is None else np.where(partners == ERASED, erased_since, ages)
+
     def frees(self, notes: NoteKeys, for_a_version: bool = False) -> Mask:
         free = np.zeros(len(notes), np.bool_)
         for mark in self.marks:
@@ -97,6 +112,14 @@ class Version:
             if for_a_version and mark.tune_beats:
                 free |= starts_within(notes, mark.tune_beats)
         return free
+
+    @cached_property
+    def marked_stretches(self) -> list[Range]:
+        return [each for mark in self.marks for each in mark.stretches()]
+
+    def keeps_when_erased(self, notes: NoteKeys) -> Mask:
+        """Which notes its marks still need once the rest of its music is erased."""
+        return self.frees(notes, for_a_version=True) | starts_within(notes, self.marked_stretches)
 
 
 @dataclass(frozen=True)
@@ -108,13 +131,22 @@ class Likeness:
     evidence: Evidence | None = None
     """None for a near miss."""
     partners: NoteKeys | None = None
-    """The source's note for each of the evidence's shared notes. None once the source's music is erased."""
+    """The source's note for each of the evidence's shared notes, or ERASED. None once all its music is erased."""
     erased_since: int | None = None
     """The age of those notes when they were erased."""
     sequence: int = 0
     """The order in which the upload's sources were found. A source keeps its place when it is replaced."""
     accuses: bool = True
-    """False if it was looked for only because the source is public domain."""
+    """False if it was looked for only because the source is public domain, or is inherited. A search replaces it."""
+
+    @property
+    def is_resave(self) -> bool:
+        """Two people can type the same bare tune, but not the same arrangement."""
+        return self.match.kind == "same_sequence" and self.evidence is not None and self.evidence.is_arranged
+
+    def is_taken_by(self, upload: Version) -> bool:
+        """Whether the upload is the source's arrangement saved again, whoever had the tune first."""
+        return self.is_resave and self.source.file_since - self.source.blocked < upload.file_since
 
     @cached_property
     def publisher_ages(self) -> Ages:
@@ -122,7 +154,7 @@ class Likeness:
         assert self.evidence is not None
         if self.partners is None:
             return np.full(len(self.evidence.shared), self.erased_since or self.source.priority, np.int64)
-        return self.source.ages(self.partners)
+        return self.source.ages_of_partners(self.partners, self.erased_since)
 
     @cached_property
     def source_ages(self) -> Ages:
@@ -153,6 +185,8 @@ class Ruling(msgspec.Struct, frozen=True):
     source: Seen
     score: float
     at: datetime
+    is_resave: bool = False
+    """The reviewer saw that one work was the other's arrangement saved again."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ PATTERN_NOTES = 8
 """This many notes with the same intervals are the same passage again."""
 UNPAIRED = -1
 TICKS_PER_BEAT = 48
+ERASED = np.iinfo(np.uint32).max
+"""Stands for a note whose name has been erased. It lies in no stretch."""
 
 _PITCH_BITS = 7
 _LAST_TICK = (1 << (32 - _PITCH_BITS)) - 1

@@ -4,7 +4,7 @@ References come first, by their claimed release date (undated ones last). Upload
 they arrived. Ties go to the version that was registered first.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
 
 import msgspec
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streams.contract.records import WorkInfo, release_day
-from streams.rules.notes import NoteKeys, is_among
+from streams.rules.notes import Mask, NoteKeys, is_among
 
 BEFORE_ALL = 0
 NEVER = np.iinfo(np.int64).max
@@ -26,10 +26,10 @@ Ages = NDArray[np.int64]
 
 
 class Claim(msgspec.Struct, frozen=True, array_like=True):
-    """Notes that a version's publisher had before that version arrived."""
+    """Notes that a version's publisher had before that version arrived. With no notes, the arrangement as a whole."""
 
     since: int
-    packed_notes: bytes
+    packed_notes: bytes = b""
 
     @property
     def notes(self) -> NoteKeys:
@@ -58,6 +58,12 @@ def claims_of(sorted_notes: NoteKeys, ages: Ages) -> tuple[Claim, ...]:
     return tuple(
         Claim(since, sorted_notes[ages == since].astype("<u4").tobytes()) for since in np.unique(ages).tolist()
     )
+
+
+def claims_within(claims: Iterable[Claim], is_kept: Callable[[NoteKeys], Mask]) -> tuple[Claim, ...]:
+    """The claims with only these of their notes. One on the arrangement names no note, and stays."""
+    cut = ((each, each.notes[is_kept(each.notes)].tobytes()) for each in claims)
+    return tuple(Claim(each.since, notes) for each, notes in cut if notes or not each.packed_notes)
 
 
 def ages_under(claims: Iterable[Claim], notes: NoteKeys, priority: int) -> Ages:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from melstream.matching.results import Span
 from streams.contract.records import Decision, alert_id
 from streams.rules.facts import Likeness, Ruling, Seen, Version
-from streams.rules.notes import Mask, starts_within
+from streams.rules.notes import ERASED, Mask, starts_within
 from streams.rules.owners import plain_owner
 
 
@@ -27,7 +27,8 @@ class Cover(NamedTuple):
 def ruling_on(upload: Version, likeness: Likeness, decision: Decision | None, at: datetime) -> Ruling:
     passages = likeness.match.passages
     ours, theirs = [each.query for each in passages], [each.source for each in passages]
-    return Ruling(decision, _seen(upload, ours), _seen(likeness.source, theirs), likeness.match.score, at)
+    seen = _seen(upload, ours), _seen(likeness.source, theirs)
+    return Ruling(decision, *seen, likeness.match.score, at, likeness.is_resave)
 
 
 def cover_of(upload: Version, likeness: Likeness, rulings: Mapping[str, Ruling]) -> Cover | None:
@@ -35,35 +36,40 @@ def cover_of(upload: Version, likeness: Likeness, rulings: Mapping[str, Ruling])
     pair = upload.info.id, likeness.source.info.id
     if ruling := rulings.get(alert_id(*pair)):
         # Naming another owner must not release a confirmed copy that is blocked, or whose case could not open again.
-        is_final = upload.blocked or (likeness.source.ended and ruling.upload.sha256 == upload.sha256)
+        is_that_copy = ruling.upload.sha256 == upload.sha256 or (likeness.evidence and likeness.evidence.is_inherited)
+        is_final = upload.blocked or (likeness.source.ended and is_that_copy)
         is_kept_down = is_final and ruling.decision == "confirmed"
         ours = replace(ruling.upload, owner=upload.info.owner) if is_kept_down else ruling.upload
-        shared = _covered(upload, likeness, ours, ruling.source, ruling.score)
+        shared = _covered(upload, likeness, ours, ruling.source, ruling)
         return Cover(ruling.decision, shared, False) if ruling.decision and shared is not None else None
     # That a pair is harmless holds both ways. That one copied the other does not.
     if (ruling := rulings.get(alert_id(*reversed(pair)))) and ruling.decision and ruling.decision != "confirmed":
-        shared = _covered(upload, likeness, ruling.source, ruling.upload, ruling.score)
+        shared = _covered(upload, likeness, ruling.source, ruling.upload, ruling)
         return Cover(ruling.decision, shared, True) if shared is not None else None
     return None
 
 
-def _covered(upload: Version, likeness: Likeness, ours: Seen, theirs: Seen, seen_score: float) -> Mask | None:
+def _covered(upload: Version, likeness: Likeness, ours: Seen, theirs: Seen, ruling: Ruling) -> Mask | None:
     evidence, source = likeness.evidence, likeness.source
     assert evidence is not None
     if any(plain_owner(seen.owner) != plain_owner(now.info.owner) for seen, now in ((ours, upload), (theirs, source))):
         return None
     same_upload, same_source = ours.sha256 == upload.sha256, theirs.sha256 == source.sha256
-    if same_source and (same_upload or likeness.partners is None):
-        return np.ones(len(evidence.shared), np.bool_)
+    everything, is_confirmed = np.ones(len(evidence.shared), np.bool_), ruling.decision == "confirmed"
+    if same_source and (same_upload or (source.is_gone and is_confirmed)):
+        return everything
     # The passages are known in the beats of the files that were seen, so one of the two must be unchanged.
     if same_upload:
         shared = starts_within(evidence.shared, ours.ranges_beats)
-    elif same_source and likeness.partners is not None:
-        shared = starts_within(likeness.partners, theirs.ranges_beats)
+    elif same_source and (partners := likeness.partners) is not None:
+        shared = starts_within(partners, theirs.ranges_beats) | (partners == ERASED)
+    elif same_source:
+        shared = everything
     else:
         return None
-    has_grown = evidence.score - seen_score >= max(evidence.bar_bits, seen_score / 2)
-    return None if has_grown or evidence.is_strong(~shared[evidence.pairs]) else shared
+    has_grown = evidence.score - ruling.score >= max(evidence.bar_bits, ruling.score / 2)
+    is_graver = likeness.is_taken_by(upload) and not ruling.is_resave and not is_confirmed
+    return None if has_grown or is_graver or evidence.is_strong(~shared[evidence.pairs]) else shared
 
 
 def _seen(version: Version, spans: list[Span]) -> Seen:

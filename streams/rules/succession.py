@@ -18,7 +18,10 @@ def restored_priority(version: Version, same_files: Iterable[Version]) -> int:
 
 def kept_claims(likeness: Likeness) -> tuple[Claim, ...]:
     """What a version keeps of the one that it replaces, given its match with that one."""
-    return claims_of(likeness.evidence.shared, likeness.publisher_ages) if likeness.evidence else ()
+    if likeness.evidence is None:
+        return ()
+    on_file = [Claim(likeness.source.file_since)] if likeness.is_resave else []
+    return (*claims_of(likeness.evidence.shared, likeness.publisher_ages), *on_file)
 
 
 def attested_claims(version: Version, likeness: Likeness, of_source: Iterable[Likeness]) -> tuple[Claim, ...]:
@@ -36,6 +39,8 @@ def attested_claims(version: Version, likeness: Likeness, of_source: Iterable[Li
             is_copy = (likeness.source.ages(old.evidence.shared) > old.source_ages).any()
             if is_copy and (version.ages(notes) > since).any():
                 claims += claims_of(notes, np.full(len(notes), since))
+            if likeness.is_resave and old.is_taken_by(likeness.source) and old.source.file_since < version.file_since:
+                claims.append(Claim(old.source.file_since))
     return tuple(claims)
 
 
@@ -44,4 +49,5 @@ def overtakes(version: Version, likeness: Likeness) -> bool:
     evidence = likeness.evidence
     if evidence is None or likeness.source.info.reference or likeness.source.ended:
         return False
-    return evidence.is_strong(version.ages(evidence.notes) < likeness.source_ages[evidence.pairs])
+    had_the_file = likeness.is_resave and version.file_since < likeness.source.file_since
+    return had_the_file or evidence.is_strong(version.ages(evidence.notes) < likeness.source_ages[evidence.pairs])

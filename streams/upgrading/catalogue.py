@@ -68,6 +68,9 @@ def _copy_version(tx: Transaction, work: format_1.OldWork, version: Version, mel
         for since in sorted({claim.since for claim in work.kept} - {format_1.PUBLIC_PRIORITY})
         if row
     )
+    if claims:
+        # Format 1 did not note whether a new version was the same arrangement, so its publisher gets the benefit.
+        claims += (Claim(min(each.since for each in claims)),)
     marks = tuple(_marks(work, row))
     for mark in marks:
         stretch = mark.range_beats if mark.range_beats and mark.range_beats != WHOLE_WORK else (None, None)

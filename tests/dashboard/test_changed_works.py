@@ -34,6 +34,22 @@ def test_a_dismissed_case_drops_its_music_and_offers_when_the_source_goes(visit,
     expect(upload.get_by_role("row").filter(has_text=case.source).filter(has_text="100%")).to_have_count(0)
 
 
+def test_a_case_that_is_held_as_evidence_keeps_its_music_but_cannot_be_reopened_without_its_source(
+    visit, platform, monitor
+):
+    case = platform.flag()
+    revision = monitor.get(f"/v1/alerts/{case.id}").json()["revision"]
+    monitor.post(f"/v1/alerts/{case.id}/decision", {"revision": revision, "decision": "confirmed"})
+    monitor.post("/v1/rules", {"terms": {"kind": "hold", "alert": case.id}})
+    page = visit(f"cases/{case.id}")
+    expect(button(page, "Reopen")).to_be_visible()
+
+    withdraw(monitor, case.source)
+
+    expect(button(page, "Reopen")).to_have_count(0)
+    expect(region(page, "Piano rolls")).to_be_visible()
+
+
 def test_open_pages_give_up_the_notes_of_a_withdrawn_work(visit, windows, platform, monitor):
     windows.expect_failed_requests("404")
     first, second = (platform.publish(name, platform.tune(60))["id"] for name in ("first", "second"))

@@ -23,6 +23,8 @@ class Version:
     marked: bool = False
     elders: list = field(default_factory=list)
     """The older versions of its tune that could be searched at some time while it stood."""
+    inherited: list = field(default_factory=list)
+    """The sources of which the version before it was a confirmed copy, and that could no longer be searched."""
 
     @property
     def tune(self):
@@ -50,6 +52,10 @@ class Model:
         if not reference:
             same_files = [each for each in self.versions if each.ended and each.file == file]
             new.priority = min([priority, *(each.priority for each in same_files if _same_publisher(each, new))])
+        if previous and not reference and previous.tune == new.tune:
+            gone = [each for each in previous.elders if each not in self._searchable(new.tune)]
+            new.inherited = [each for each in gone if self._decision(previous, each) == "confirmed"]
+            new.elders += new.inherited
         self.withdraw(work_id)
         if not reference:
             new.age = min([new.priority, *self._earlier_ages(new, previous)])
@@ -120,7 +126,7 @@ class Model:
             decision, theirs, ours = ruling
         else:
             return None
-        is_final = decision == "confirmed" and source.ended and ours[1] == upload.file
+        is_final = decision == "confirmed" and source.ended and (ours[1] == upload.file or source in upload.inherited)
         same_owners = (is_final or ours[0] == upload.owner) and theirs[0] == source.owner
         return decision if same_owners and (ours[1] == upload.file or theirs[1] == source.file) else None
 

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
 from sqlalchemy import select
 
+from melstream.tunes import end_beats
 from streams.contract.records import Metadata, WorkQuery, now
-from streams.contract.rules import Block, Hold, Licence, OwnerGroup, Rule, RuleQuery
+from streams.contract.rules import Authorship, Block, Hold, Licence, OwnerGroup, Rule, RuleQuery
 from streams.contract.uploads import Upload
-from streams.record import deferred, faults, inbox, schema, versions
+from streams.record import deferred, faults, inbox, likenesses, schema, versions
+from streams.rules.notes import ERASED, TICKS_PER_BEAT, onset_ticks
 from tests import music
 from tests.service.brokers import commit_offsets
 from tests.service.scenes import platform_on, staged
@@ -138,3 +141,30 @@ async def test_a_withdrawal_erases_the_notes_that_a_version_kept_from_the_one_be
 
     assert [each.claims for each in await scene.database.read(versions.of_works, ["song"])] == [(), ()]
     assert await scene.flagged_against("copy") == ["song"]
+
+
+async def test_a_work_that_is_kept_for_its_marked_bars_leaves_no_note_of_its_other_bars(scene):
+    tune = music.melody(1, 160)
+    free_until = end_beats(tune[:60])
+    await scene.put("thief", music.song(1, 160, semitones=3), owner="C")
+    for semitones in (0, 1):
+        await scene.put("song", music.song(1, 160, semitones), owner="A")
+    await make(scene, Authorship(work="song", copy="thief"))
+    await scene.put("copy", music.song(1, 160, semitones=2), owner="B")
+    await scene.decide("copy", "song", "confirmed")
+    await scene.monitor.mark_public_domain("song", (0, free_until))
+    before = (await scene.alerts())["copy", "song"]
+
+    await scene.monitor.withdraw("song")
+
+    def notes_kept(tx):
+        kept = versions.of_works(tx, ["song"])
+        found = likenesses.load(tx, (link.upload for link in likenesses.links_to(tx, (it.number for it in kept))))
+        partners = [it.partners for each in found.values() for it in each if it.source.info.id == "song"]
+        claimed = [claim.notes for each in kept for claim in (*each.claims, *each.granted)]
+        return np.concatenate([*claimed, *(each[each != ERASED] for each in partners if each is not None)])
+
+    after = (await scene.alerts())["copy", "song"]
+    assert (after.status, after.match, after.free_beats) == ("confirmed", before.match, before.free_beats)
+    assert (after.source_free_beats, after.precedence) == (before.source_free_beats, before.precedence)
+    assert free_until - 4 < onset_ticks(await scene.database.read(notes_kept)).max() / TICKS_PER_BEAT < free_until

@@ -53,6 +53,9 @@ class CaseDesk(Desk):
         step = HistoryEntry(now(), "reopened", reviewer, note)
         return (await self._write(deciding.decide_one, alert_id, revision, step, whole_tune))[0]
 
+    async def can_reopen(self, alert: Alert) -> bool:
+        return await self._read(deciding.can_reopen, alert)
+
     async def decide_many(self, alert_ids: Sequence[str], step: HistoryEntry, seen_at: str | None = None) -> Decided:
         """In several commits, so that uploads are not held up, but as one step to undo.
 

@@ -35,6 +35,8 @@ class CaseWorks(msgspec.Struct, frozen=True):
     has_music: bool
     """Both are held, or kept as evidence."""
     order: WhoCameFirst
+    can_reopen: bool
+    """Once the case is decided. False if its source has gone, even if it is kept as evidence, or a rule settles it."""
 
 
 @route("GET /v1/alerts/{id}", ALERTS)
@@ -73,7 +75,8 @@ async def get_case_works(call: Call, id: str) -> CaseWorks:
     current = {work.id: work for work in await call.monitor.works_by_id([alert.upload.id, alert.source.id])}
     upload, source = (holding(work, current.get(work.id)) for work in (alert.upload, alert.source))
     has_music = upload == source == "held" or await _is_kept(call, alert)
-    return CaseWorks(upload, source, has_music, who_came_first(alert.upload, alert.source, alert))
+    order = who_came_first(alert.upload, alert.source, alert)
+    return CaseWorks(upload, source, has_music, order, await call.monitor.can_reopen(alert))
 
 
 @route("GET /v1/alerts/{id}/rolls", REVIEW)

@@ -123,7 +123,7 @@ function OpenedCase({ alert, params, session, trail, writing, onChange }) {
             `}
       </div>
       <aside class="stack">
-        <${Decision} ...${{ alert, session, gone, writing, onChange }}>
+        <${Decision} ...${{ alert, session, writing, onChange }} canReopen=${held?.can_reopen ?? !gone}>
           ${trail.can(1)
             ? html`<button class="primary" onClick=${() => trail.step(1)}>Next case</button>`
             : html`<a class="button primary" href=${trail.back}>Back to the queue</a>`}

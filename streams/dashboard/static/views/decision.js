@@ -97,11 +97,8 @@ function useOthersChanges(alert, save) {
   return [unseen, acknowledge];
 }
 
-/**
- * `onChange` loads the case again. `children` are shown once it is no longer open.
- * A case whose music is `gone` cannot be reopened.
- */
-export function Decision({ alert, session, gone, writing, onChange, children }) {
+/** `onChange` loads the case again. `children` are shown once it is no longer open. */
+export function Decision({ alert, session, canReopen, writing, onChange, children }) {
   const [choice, setChoice] = useState();
   const [note] = useDraft(alert.id, session);
   const [nameField, sign] = useReviewer();
@@ -111,7 +108,7 @@ export function Decision({ alert, session, gone, writing, onChange, children }) 
   const [othersChanges, acknowledge] = useOthersChanges(alert, save);
   const form = useRef();
   const open = alert.status === "open";
-  const reopenable = Boolean(alert.decision) && alert.status !== "resolved" && !gone;
+  const reopenable = Boolean(alert.decision) && alert.status !== "resolved" && canReopen;
   const siblings = ofUpload.data?.alerts.filter((each) => goesWith(alert, each, open && choice !== "confirmed")) ?? [];
   const latest = othersChanges.at(-1);
   const saving = save && !save.error && (save.busy || alert.history.length <= save.place);

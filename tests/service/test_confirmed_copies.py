@@ -1,0 +1,67 @@
+"""A confirmed copy stays one for as long as it has the copied music, whatever becomes of its source."""
+
+import pytest
+
+from melstream.tunes import end_beats, joined
+from streams.agents.featurizer import Featurizer
+from streams.contract.records import Metadata, alert_id, now
+from streams.contract.rules import Hold, Rule
+from streams.contract.uploads import Position, Upload
+from tests import music
+from tests.service.scenes import flagged
+
+TUNE, HOST, INTRO = music.melody(1, 160), music.melody(2, 120), music.melody(3, 40)
+QUOTING = music.lifted(TUNE, HOST, start=100, count=40)
+
+
+@pytest.fixture
+async def confirmed(scene):
+    await scene.put("a", music.midi(TUNE), owner="A")
+    await scene.put("b", music.midi(QUOTING), owner="B")
+    await scene.decide("b", "a", "confirmed")
+    return scene
+
+
+@pytest.mark.parametrize("fate", ["withdrawn", "replaced", "held", "marked in other bars"])
+async def test_it_is_not_released_by_editing_it_once_its_source_has_gone(confirmed, fate):
+    monitor = confirmed.monitor
+    if fate == "held":
+        await monitor.make_rule(Rule(terms=Hold(alert_id("b", "a")), made_at=now()))
+    elif fate == "marked in other bars":
+        await monitor.mark_public_domain("a", (0, end_beats(TUNE[:60])))
+    await (confirmed.put("a", music.song(9), owner="A") if fate == "replaced" else monitor.withdraw("a", 60))
+    [before] = (await confirmed.alerts())["b", "a"].match.passages
+
+    for edited, owner in ((QUOTING[:-3], "B"), (joined(INTRO, music.transposed(QUOTING, 2)), "Alias")):
+        standing = await confirmed.put("b", music.midi(edited), owner=owner)
+        assert (flagged(standing), standing.review) == (["a"], "upheld")
+
+    [after] = (await confirmed.alerts())["b", "a"].match.passages
+    assert after.query.first_note == before.query.first_note + len(INTRO)
+    assert after.query.start_beats == before.query.start_beats + end_beats(INTRO)
+    assert after.query.start_bar > before.query.end_bar - 10 and after.source == before.source
+
+
+async def test_it_is_released_by_taking_the_copied_passage_out(confirmed):
+    await confirmed.monitor.withdraw("a", 60)
+
+    assert (await confirmed.put("b", music.midi(HOST), owner="B")).verdict == "clear"
+
+
+async def test_it_is_not_released_if_its_source_goes_while_the_edit_awaits_the_matcher(confirmed):
+    parts = confirmed.monitor._parts
+    threads = parts.reading_thread, parts.searching_thread
+    featurizer = Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, *threads)
+    later = Position(99, 0, int(now().timestamp() * 1000) + 1000)
+    pending = await featurizer.apply([Upload("b", music.midi(QUOTING[:-3]), Metadata("B"), position=later)])
+    await confirmed.monitor.withdraw("a", 60)
+    await parts.judge.look_at(pending)
+
+    assert await confirmed.flagged_against("b") == ["a"]
+
+
+async def test_the_author_who_returns_is_still_earlier_than_the_edited_copy(confirmed):
+    await confirmed.monitor.withdraw("a", 60)
+    await confirmed.put("b", music.midi(QUOTING[:-3]), owner="B")
+
+    assert (await confirmed.put("a", music.midi(TUNE[:-2]), owner="A")).verdict == "clear"
