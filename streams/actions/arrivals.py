@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from msgspec.structs import asdict, replace
@@ -9,8 +10,8 @@ from msgspec.structs import asdict, replace
 from streams.actions.ledger import Ledger, open_ledger
 from streams.actions.lifecycle import Arrival, Lifecycle, open_lifecycle
 from streams.contract.records import Metadata, Standing
-from streams.contract.uploads import Upload
-from streams.record import erased, faults, inbox, tickets
+from streams.contract.uploads import Progress, Upload, milliseconds
+from streams.record import erased, faults, inbox, signals, tickets
 from streams.record.database import WriteConflict
 from streams.record.music import Music
 from streams.record.transaction import Transaction
@@ -74,6 +75,21 @@ def apply(tx: Transaction, uploads: Sequence[Upload], readings: Mapping[str, Rea
     return [work.id for work in lifecycle.ledger.works.values() if work.is_pending]
 
 
+def note_progress(tx: Transaction, uploads: Sequence[Upload]) -> None:
+    """These events have left their Kafka partitions, and so has every event before them."""
+    state = tx.state
+    for upload in uploads:
+        if not upload.topic_id:
+            continue
+        if upload.topic_id != state.progress.topic_id:
+            state.progress = Progress(upload.topic_id)
+        position = replace(upload.position, time_ms=milliseconds(_received_at(tx, upload).timestamp()))
+        last = state.progress.applied.get(position.partition)
+        if last is None or last.offset < position.offset or last.time_ms < position.time_ms:
+            state.progress.applied[position.partition] = position
+        tx.signals.add(signals.APPLIED)
+
+
 def set_aside(tx: Transaction, work_id: str, number: int, data: bytes) -> None:
     """Reject a registered version on which the matcher keeps crashing, and keep its file for a retry."""
     with open_lifecycle(tx, [work_id]) as lifecycle:
@@ -105,9 +121,7 @@ def _apply(tx: Transaction, lifecycle: Lifecycle, work: Work, upload: Upload, re
     elif refusal := upload.refusal or (reading and reading.refusal):
         _reject(ledger, work, upload, refusal)
     elif reading and reading.music:
-        # A topic that keeps producers' timestamps proves nothing about who came first.
-        received_at = tx.now if upload.timed_by_sender else upload.received_at
-        file = upload.data or b"", upload.sha256, reading.music
+        file, received_at = (upload.data or b"", upload.sha256, reading.music), _received_at(tx, upload)
         arrival = Arrival(
             *file,
             upload.metadata,
@@ -124,6 +138,11 @@ def _apply(tx: Transaction, lifecycle: Lifecycle, work: Work, upload: Upload, re
             work.standing = replace(work.standing, rejected_replacement=None)
         return True
     return False
+
+
+def _received_at(tx: Transaction, upload: Upload) -> datetime:
+    """A topic that keeps producers' timestamps proves nothing about who came first."""
+    return tx.now if upload.timed_by_sender else upload.received_at
 
 
 def _answer_repeats(tx: Transaction, repeats: list[tuple[Upload, int]]) -> None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from streams.contract.events import alert_event, review_event, verdict_event
 from streams.contract.records import Alert, Standing
-from streams.record import alerts, erased, events, signals, tallies, tickets, works
+from streams.record import alerts, erased, events, tallies, tickets, works
 from streams.record.transaction import Transaction
 from streams.record.works import Work
 from streams.rules.changes import Revision, is_news
@@ -56,7 +56,6 @@ class Ledger:
         """Publish an upload's first verdict, count it, and answer the request that waits for it."""
         standing = self.announce(work, standing)
         self._first_verdicts[standing.verdict] += 1
-        self._tx.signals.add(signals.JUDGED)
         self.answer(work, ticket, standing)
         return standing
 

@@ -1,11 +1,10 @@
 """The featurizer: reads each upload, assigns its passages to the nearest centroids, and registers it.
 
 The order of its writes: one commit records the event as applied, with the work's new version, its melody and its file;
-then the matcher is told; then the event is acknowledged. A score or a pack is slow to read, so its commit only moves
-it to the record, from where `slow_lane` applies it.
+then the matcher is told; then the event is acknowledged. An event that would hold up the others is only moved to
+the record by that commit, and `slow_lane` applies it from there.
 """
 
-import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -20,10 +19,10 @@ from streams.actions.arrivals import MAX_CRASHES, SET_ASIDE_REASON, Reading
 from streams.cache.signals import Signals
 from streams.contract.uploads import Upload
 from streams.judging.crashes import isolating
+from streams.judging.first_looks import FirstLooks
 from streams.judging.likening import likeness_between
-from streams.record import deferred, faults, jobs, signals, versions, works
-from streams.record.database import Database, WriteConflict
-from streams.record.jobs import Job
+from streams.record import deferred, faults, signals, versions, works
+from streams.record.database import Database
 from streams.record.transaction import Transaction
 from streams.record.works import Work
 from streams.replica.features import Features, featurize
@@ -33,10 +32,6 @@ from streams.replica.threads import ComputeThread
 from streams.rules.facts import Version
 from streams.rules.ordering import is_replay
 from streams.rules.succession import kept_claims
-
-RECHECK_SECONDS = 5
-HEAD_START_SECONDS = 1.0
-"""For this long after a score arrives, later uploads wait for it, so that most are judged in order."""
 
 
 class Held(NamedTuple):
@@ -56,6 +51,7 @@ class Featurizer:
         wakeups: Signals,
         melodies: Melodies,
         replica: Replica,
+        first_looks: FirstLooks,
         reading_thread: ComputeThread,
         searching_thread: ComputeThread,
     ) -> None:
@@ -63,9 +59,9 @@ class Featurizer:
         self._wakeups = wakeups
         self._melodies = melodies
         self._replica = replica
+        self._first_looks = first_looks
         self._reading_thread = reading_thread
         self._searching_thread = searching_thread
-        self._head_starts: dict[str, float] = {}  # when each ends, by the id of a deferred upload
 
     async def apply(self, uploads: Sequence[Upload]) -> list[str]:
         """Apply these events in order, through any outage. Gives the works that now await the matcher."""
@@ -73,10 +69,16 @@ class Featurizer:
 
         async def handle(some: Sequence[Upload]) -> None:
             held = await self._database.read(_held, some)
-            if prompt := await self._defer_slow(some, held):
-                await self._let_head_starts_pass()
-                readings = await self._readings(prompt, held, self._reading_thread, {})
-                awaiting.update(dict.fromkeys(await self._database.write(arrivals.apply, prompt, readings)))
+            if unjudged := _unjudged_ids(some, held):
+                await self._first_looks.judge_now(unjudged)
+                held = await self._database.read(_held, some)
+            slow_ids = await self._slow_ids(some, held)
+            late_ids = {*slow_ids, *_unjudged_ids(some, held), *(held.deferred_ids & _fresh(some, held).keys())}
+            if late_ids:
+                await self._wakeups.wait_for(signals.DEFERRED, lambda: self._database.read(deferred.has_room))
+            prompt = [upload for upload in some if upload.id not in late_ids]
+            readings = await self._readings(prompt, held, self._reading_thread, {})
+            awaiting.update(dict.fromkeys(await self._database.write(_apply, some, readings, late_ids, slow_ids)))
 
         for run in _runs_of_distinct_ids(uploads):
             await isolating(self._database, run, handle, lambda upload: faults.reading(upload.id))
@@ -96,66 +98,31 @@ class Featurizer:
             await self._database.write(_apply_deferred, upload, await self._readings([upload], held, thread, scores))
 
         await isolating(self._database, [upload], handle, lambda each: faults.reading(each.id))
+        await self._first_looks.take([upload.id])
 
-    async def _defer_slow(self, uploads: Sequence[Upload], held: Held) -> list[Upload]:
-        """Move to the record those that are slow to read, or come after one that is. Gives the others."""
-        late = {upload.id for upload in uploads if upload.id in held.deferred_ids}
+    async def _slow_ids(self, uploads: Sequence[Upload], held: Held) -> set[str]:
         unread = [upload for upload in uploads if arrivals.needs_reading(held.works[upload.id], upload)]
         # One that is due to be set aside is not opened again, not even to tell its format.
         sound = [upload for upload in unread if held.crashes[faults.reading(upload.id)] < MAX_CRASHES]
         if others := [upload for upload in sound if not (upload.data or b"").startswith(b"MThd")]:
-            late.update(await self._reading_thread.run(lambda: [it.id for it in others if is_slow(it.data or b"")]))
-        if waiting := [upload for upload in uploads if upload.id in late]:
-            await self._wakeups.wait_for(signals.DEFERRED, lambda: self._database.read(deferred.has_room))
-            await self._database.write(deferred.add, waiting)
-            now = time.time()
-            self._head_starts = {work_id: end for work_id, end in self._head_starts.items() if end > now}
-            for upload in waiting:
-                self._head_starts[upload.id] = min(upload.received_at.timestamp(), now) + HEAD_START_SECONDS
-        return [upload for upload in uploads if upload.id not in late]
-
-    async def _let_head_starts_pass(self) -> None:
-        ends, self._head_starts = self._head_starts, {}
-
-        async def are_applied() -> bool:
-            return not await self._database.read(deferred.waiting_ids, ends)
-
-        if ends:
-            await self._wakeups.wait_for(signals.DEFERRED, are_applied, max(ends.values()) - time.time())
+            return await self._reading_thread.run(lambda: {it.id for it in others if is_slow(it.data or b"")})
+        return set()
 
     async def _readings(
         self, uploads: Sequence[Upload], held: Held, thread: ComputeThread, scores: Mapping[str, Score | RefusedFile]
     ) -> dict[str, Reading]:
         """What comes of the new files among these events. `scores` are those that have been parsed already."""
-        fresh = [
-            (upload, work) for upload in uploads if not is_replay((work := held.works[upload.id]).seen, upload.position)
-        ]
-        if unjudged := [work.id for _, work in fresh if work.is_pending]:
-            await self._until_judged(unjudged)
-            raise WriteConflict
         previous = await self._melodies.mended(held.melodies)
         # A replacement needs the catalogue. And after a crash only one upload is worked on at a time, so that the next
         # crash is blamed on the right one.
         thread = self._searching_thread if previous or held.crashes else thread
 
         def read_all() -> dict[str, Reading]:
-            new = [(upload, work) for upload, work in fresh if arrivals.needs_reading(work, upload)]
+            new = [(each, work) for each in uploads if arrivals.needs_reading(work := held.works[each.id], each)]
             files = {upload.id: scores.get(upload.id, upload.data or b"") for upload, _ in new}
             return {work.id: self._read(thread, files[work.id], work, held, previous) for _, work in new}
 
         return await thread.run(read_all)
-
-    async def _until_judged(self, work_ids: list[str]) -> None:
-        """Every upload gets its own verdict, so one that is about to be replaced or withdrawn is judged first.
-
-        That is asked of the second looks, because Faust may hold the matcher's messages back while this agent waits.
-        """
-
-        async def are_judged() -> bool:
-            return not any(work.is_pending for work in (await self._database.read(works.load, work_ids)).values())
-
-        await self._database.write(jobs.add, [Job(work_id, "judge") for work_id in work_ids])
-        await self._wakeups.wait_for(signals.JUDGED, are_judged, RECHECK_SECONDS)
 
     def _read(
         self,
@@ -194,8 +161,25 @@ def _held(tx: Transaction, uploads: Sequence[Upload]) -> Held:
     )
 
 
+def _fresh(uploads: Sequence[Upload], held: Held) -> dict[str, Upload]:
+    return {each.id: each for each in uploads if not is_replay(held.works[each.id].seen, each.position)}
+
+
+def _unjudged_ids(uploads: Sequence[Upload], held: Held) -> list[str]:
+    """Every upload gets its own verdict, so one that is about to be replaced or withdrawn must be judged first."""
+    return [work_id for work_id in _fresh(uploads, held) if held.works[work_id].is_pending]
+
+
+def _apply(
+    tx: Transaction, uploads: Sequence[Upload], readings: Mapping[str, Reading], late_ids: set[str], slow_ids: set[str]
+) -> list[str]:
+    deferred.add(tx, [upload for upload in uploads if upload.id in late_ids], slow_ids)
+    arrivals.note_progress(tx, uploads)
+    return arrivals.apply(tx, [upload for upload in uploads if upload.id not in late_ids], readings)
+
+
 def _apply_deferred(tx: Transaction, upload: Upload, readings: Mapping[str, Reading]) -> None:
-    jobs.add(tx, (Job(work_id, "judge") for work_id in arrivals.apply(tx, [upload], readings)))
+    arrivals.apply(tx, [upload], readings)
     deferred.remove(tx, upload)
 
 

@@ -1,26 +1,32 @@
-"""Reads the scores and packs that the featurizer has deferred, so that they hold up no other upload.
+"""Applies the events that the featurizer has deferred, such as scores and packs, so that they hold up no other upload.
 
 They keep the priority of their arrival. An upload that was judged meanwhile, and copies one, gets a revised verdict.
 """
 
 import asyncio
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
+from typing import TypeVar
 
 from melstream.errors import RefusedFile
 from melstream.formats import read_score
 from melstream.midi import Score
-from streams.agents.featurizer import HEAD_START_SECONDS, Featurizer
+from streams.agents.featurizer import Featurizer
 from streams.cache.lease import Lease
 from streams.cache.signals import Signals
 from streams.contract.uploads import Upload
 from streams.record import deferred, signals
 from streams.record.database import Database
+from streams.record.transaction import Transaction
 from streams.replica.threads import ComputeThread
 from streams.runtime.outages import retry_on_outage
 
 MOST_AT_ONCE = 3
+POLL_SECONDS = 0.1
+
+Found = TypeVar("Found")
 
 
 class SlowLane:
@@ -44,16 +50,25 @@ class SlowLane:
             places.release()
             self._wakeups.send({signals.DEFERRED})
 
-        async def next_upload() -> Upload | None:
-            await self._lease.until_held()
-            return await retry_on_outage("deferred uploads", partial(self._database.read, deferred.first, set(busy)))
-
         async with asyncio.TaskGroup() as tasks:
             while await places.acquire():
-                upload = await self._wakeups.wait_for(signals.DEFERRED, next_upload)
-                assert upload is not None
+                upload = await self._next(busy)
                 busy.add(upload.id)
-                await asyncio.wait([tasks.create_task(finish(upload))], timeout=HEAD_START_SECONDS)
+                await asyncio.wait([tasks.create_task(finish(upload))], timeout=deferred.HEAD_START_SECONDS)
+
+    async def _next(self, busy: set[str]) -> Upload:
+        async def read(query: Callable[[Transaction], Found]) -> Found:
+            await self._lease.until_held()
+            return await retry_on_outage("deferred uploads", partial(self._database.read, query))
+
+        async def first() -> Upload | None:
+            return await read(partial(deferred.first, except_ids=set(busy)))
+
+        while True:
+            await self._wakeups.wait_for(signals.DEFERRED, partial(read, deferred.count))
+            # No signal tells that an id's last upload has been judged.
+            if upload := await self._wakeups.wait_for(signals.DEFERRED, first, POLL_SECONDS):
+                return upload
 
 
 async def _read_aside(data: bytes) -> Score | RefusedFile:

@@ -14,9 +14,9 @@ import faust
 import structlog
 
 from streams.agents.featurizer import Featurizer
-from streams.agents.matcher import Matcher
 from streams.agents.refitter import Refitter
 from streams.cache.lease import Lease
+from streams.judging.first_looks import FirstLooks
 from streams.runtime.outages import describe, forever, retry_on_outage
 from streams.transport.base import Transport
 
@@ -30,11 +30,11 @@ STOP_SECONDS = 3
 
 class Topology:
     def __init__(
-        self, transport: Transport, featurizer: Featurizer, matcher: Matcher, refitter: Refitter, lease: Lease
+        self, transport: Transport, featurizer: Featurizer, first_looks: FirstLooks, refitter: Refitter, lease: Lease
     ) -> None:
         self._transport = transport
         self._featurizer = featurizer
-        self._matcher = matcher
+        self._first_looks = first_looks
         self._refitter = refitter
         self._lease = lease
         self._broken = asyncio.Event()
@@ -113,10 +113,12 @@ class Topology:
     async def _featurize(self, events: Sequence[faust.EventT]) -> None:
         uploads = await retry_on_outage("reading", partial(self._transport.read, events))
         awaiting = await self._featurizer.apply(uploads) if uploads else []
-        await retry_on_outage("handing on", partial(self._transport.hand_on, uploads, awaiting))
+        await retry_on_outage("handing on", partial(self._transport.hand_on, awaiting))
 
     async def _match(self, events: Sequence[faust.EventT]) -> None:
-        await self._matcher.judge([(event.message.key or b"").decode(errors="replace") for event in events])
+        keys = [(event.message.key or b"").decode(errors="replace") for event in events]
+        # A message from another producer may name anything, and the database takes no NUL.
+        await self._first_looks.take(key for key in keys if "\0" not in key)
 
 
 async def _consume(

@@ -21,6 +21,13 @@ class Position(msgspec.Struct, frozen=True, array_like=True):
     time_ms: int
 
 
+class Progress(msgspec.Struct):
+    """The last event that has been applied from each partition of a Kafka topic."""
+
+    topic_id: str = ""
+    applied: dict[int, Position] = {}
+
+
 @dataclass(frozen=True)
 class Upload:
     """A file, a withdrawal (no data), or something already known to be unusable (a refusal)."""
@@ -33,6 +40,8 @@ class Upload:
     position: Position = field(default=Position(0, 0, 0))
     timed_by_sender: bool = False
     """The topic keeps producers' timestamps, which prove nothing about who came first."""
+    topic_id: str = ""
+    """Kafka's id of the topic, which tells it from an earlier one of the same name."""
 
     @property
     def is_withdrawal(self) -> bool:
@@ -45,3 +54,7 @@ class Upload:
     @property
     def received_at(self) -> datetime:
         return datetime.fromtimestamp(self.position.time_ms / 1000, UTC)
+
+
+def milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)

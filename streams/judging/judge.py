@@ -5,6 +5,7 @@ again, unless a job asks for that.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import structlog
 
@@ -45,9 +46,10 @@ class Judge:
         self._thread = thread
         self._meters = meters
 
-    async def look_at(self, work_ids: Sequence[str]) -> None:
-        """Give these uploads their first verdicts and do their jobs, through any outage."""
-        await isolating(self._database, list(dict.fromkeys(work_ids)), self._look_at, faults.matching)
+    async def look_at(self, work_ids: Sequence[str], watermark_ms: int = -1) -> None:
+        """Do these uploads' jobs, through any outage. Those that arrived by the watermark get their first verdicts."""
+        look = partial(self._look_at, watermark_ms=watermark_ms)
+        await isolating(self._database, list(dict.fromkeys(work_ids)), look, faults.matching)
 
     async def sources(self, listed: Sequence[int], reloads: int, others: Sequence[int] = ()) -> Sources:
         """Those of these versions that can be read. A search listed some, in a view that had seen so many `reloads`.
@@ -62,8 +64,8 @@ class Judge:
         melodies = await self._melodies.mended(decoded)
         return Sources({number: (found[number], each.melody) for number, each in melodies.items()}, latest == reloads)
 
-    async def _look_at(self, work_ids: Sequence[str]) -> None:
-        docket = await self._database.read(read_docket, work_ids)
+    async def _look_at(self, work_ids: Sequence[str], watermark_ms: int) -> None:
+        docket = await self._database.read(read_docket, work_ids, watermark_ms)
         if not (docket.subjects or docket.jobs):
             return
         for version in docket.poisonous:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from melstream.search import all_flagged
 from streams.cache.signals import LOOK_AGAIN_SECONDS, Signals
 from streams.judging.judge import Judge
-from streams.record import jobs, likenesses, signals, versions, works
+from streams.record import jobs, likenesses, signals, versions
 from streams.record.database import Database
 from streams.record.jobs import SWEEPS, Job
 from streams.record.transaction import Transaction
@@ -22,7 +22,6 @@ from streams.rules.priority import BEFORE_ALL
 JOBS_A_ROUND = 256
 UPLOADS_A_LOOK = 16
 """Few, so that a fresh upload never waits long behind second looks."""
-STRAY_SECONDS = 30
 RELOAD_POLL_SECONDS = 0.1
 
 
@@ -61,11 +60,6 @@ class SecondLooks:
             or await self._database.read(jobs.waiting, JOBS_A_ROUND, sweeps=True, after_serial=serial)
         ):
             await self._run(waiting)
-
-    async def judge_strays(self) -> None:
-        """Judge the registered works whose word to the matcher was lost, as when a lone broker loses power."""
-        while strays := await self._database.read(works.pending_ids, STRAY_SECONDS, UPLOADS_A_LOOK):
-            await self._judge.look_at(strays)
 
     async def resembling(self, sources: Sequence[int], every_upload: bool) -> list[tuple[int, int]]:
         """Pairs of an upload and one of these versions. Unless `every_upload`, only uploads that are later count."""

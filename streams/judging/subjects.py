@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from streams.actions.arrivals import MAX_CRASHES
+from streams.contract.uploads import milliseconds
 from streams.record import alerts, faults, jobs, likenesses, versions, works
 from streams.record.jobs import Job
 from streams.record.transaction import Transaction
+from streams.record.works import Work
 from streams.replica.melodies import Decoded, decode
 from streams.rules.facts import Version
 
@@ -38,9 +40,10 @@ class Docket(NamedTuple):
     edition: int
 
 
-def read_docket(tx: Transaction, work_ids: Sequence[str]) -> Docket:
-    """For those of these uploads that await their first verdict or have jobs waiting."""
-    held, waiting = works.load(tx, work_ids), jobs.of_works(tx, work_ids)
+def read_docket(tx: Transaction, work_ids: Sequence[str], watermark_ms: int) -> Docket:
+    """For those of these uploads that have jobs waiting, or await their first verdict and arrived by the watermark."""
+    held = {work.id: work for work in works.load(tx, work_ids).values() if not _is_early(work, watermark_ms)}
+    waiting = jobs.of_works(tx, held)
     kinds = defaultdict(set)
     for job in waiting:
         kinds[job.work_id].add(job.kind)
@@ -69,6 +72,11 @@ def read_docket(tx: Transaction, work_ids: Sequence[str]) -> Docket:
     ]
     melodies = decode(tx, (each.version.number for each in subjects.values() if each.needs_music))
     return Docket(list(subjects.values()), poisonous, waiting, melodies, tx.state.edition)
+
+
+def _is_early(work: Work, watermark_ms: int) -> bool:
+    standing = work.standing
+    return bool(standing and work.is_pending and milliseconds(standing.received_at.timestamp()) > watermark_ms)
 
 
 def _add_same_files(tx: Transaction, subjects: list[Subject]) -> None:

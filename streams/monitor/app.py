@@ -13,7 +13,6 @@ from typing import Any, cast
 import structlog
 
 from streams.agents.featurizer import Featurizer
-from streams.agents.matcher import Matcher
 from streams.agents.refitter import Refitter
 from streams.agents.slow_lane import SlowLane
 from streams.agents.topology import Topology
@@ -22,6 +21,7 @@ from streams.cache.lease import Lease
 from streams.contract.errors import Misconfigured
 from streams.contract.records import WorkerReport, now
 from streams.judging.crashes import count_deaths
+from streams.judging.first_looks import STRAY_SECONDS, FirstLooks
 from streams.monitor.facade import Monitor
 from streams.monitor.facade.desk import Stage
 from streams.monitor.health import Health
@@ -83,12 +83,13 @@ class Service:
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._lease = lease = Lease(parts.redis, "kafka" if parts.settings.kafka else "inbox")
         threads = parts.reading_thread, parts.searching_thread
-        featurizer = Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, *threads)
+        self._first_looks = looks = FirstLooks(parts.database, parts.wakeups, transport, parts.judge)
+        featurizer = Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, looks, *threads)
         self._slow_lane = SlowLane(parts.database, parts.wakeups, featurizer, parts.slow_lane_thread, lease)
         self._topology = Topology(
             transport,
             featurizer,
-            Matcher(parts.judge),
+            looks,
             Refitter(parts.database, parts.centroids, parts.replica, parts.settings.refit_seconds),
             lease,
         )
@@ -160,10 +161,11 @@ class Service:
         self._agents = asyncio.create_task(self._topology.run())
         self._repeat("holding the lease", self._lease.keep)
         self._repeat("reporting", self._report, TICK_SECONDS)
+        self._repeat("judging uploads that waited", self._first_looks.judge_waiting)
         self._lead("taking second looks", partial(parts.second_looks.run_waiting, sweeps=False))
         self._lead("reading scores and packs", self._slow_lane.run)
         self._lead("sweeping", partial(parts.second_looks.run_waiting, sweeps=True))
-        self._lead("judging strays", parts.second_looks.judge_strays, TICK_SECONDS)
+        self._lead("finding strays", self._first_looks.find_strays, STRAY_SECONDS)
         self._lead("moving original files", parts.originals.move_all, TICK_SECONDS)
         self._lead("purging erased music", house.purge_erased, TICK_SECONDS)
         self._lead("ending expired rules", house.end_expired_rules, TICK_SECONDS)

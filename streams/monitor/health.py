@@ -9,7 +9,8 @@ import structlog
 
 from streams.monitor.parts import Parts
 from streams.monitor.relay import unsent
-from streams.record import deferred
+from streams.record import deferred, works
+from streams.record.transaction import Transaction
 from streams.runtime.outages import OUTAGES, describe
 from streams.transport.base import Backlog, Transport
 
@@ -39,7 +40,7 @@ class Health:
     async def look(self) -> None:
         try:
             backlog = await self._transport.backlog()
-            self.backlog = replace(backlog, lag=backlog.lag + await self._parts.database.read(deferred.count))
+            self.backlog = replace(backlog, lag=backlog.lag + await self._parts.database.read(_unjudged_count))
             waiting = await self._parts.database.read(unsent, 1)
         except OUTAGES as error:
             self._queue_error = describe(error)
@@ -79,6 +80,11 @@ class Health:
         if self.stalled():
             problems.append(f"stalled: messages have waited {self._stall_seconds:g} s without progress")
         return problems
+
+
+def _unjudged_count(tx: Transaction) -> int:
+    """Of the uploads that have left the queue."""
+    return deferred.count(tx) + works.count_pending(tx)[0]
 
 
 async def _error_of(probe: Awaitable[object]) -> str | None:

@@ -1,35 +1,51 @@
-"""Events that have left the queue of uploads, and wait here because their files are slow to read.
+"""Events that have left the queue of uploads and wait here, so that they hold up nothing behind them.
 
-A later event for the same id waits here too, behind them, so that each id's events are applied in order.
+Their files are slow to read, or their id's last upload still awaits its verdict. A later event for the same id waits
+here too, so that each id's events are applied in order.
 """
 
 from collections.abc import Collection, Iterable
 
 from msgspec.json import Decoder, encode
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import bindparam, case, delete, func, select
 
 from streams.contract.records import Metadata
-from streams.contract.uploads import Position, Upload
+from streams.contract.uploads import Position, Upload, milliseconds
 from streams.record import inbox, signals
-from streams.record.schema import deferred
+from streams.record.schema import deferred, versions, works
 from streams.record.transaction import Transaction, among
 
 MAX_UPLOADS = 10_000
+HEAD_START_SECONDS = 1.0
+"""For this long, later uploads wait for a file that is slow to read."""
 
 _ENVELOPE = Decoder(tuple[Metadata, str, str, bool])
 _POSITION = Decoder(Position)
 _IDS = select(deferred.c.work_id).where(among(deferred.c.work_id))
 _LOAD = select(func.count(), func.coalesce(func.sum(deferred.c.size), 0))
 _REMOVE = delete(deferred).where(deferred.c.work_id == bindparam("id"), deferred.c.position == bindparam("place"))
+_PENDING_IDS = select(works.c.id).where(works.c.id == deferred.c.work_id, works.c.verdict == "pending")
+_slow = deferred.alias()
+# An event that waits for its id's last upload to be judged must not hold that upload back in turn.
+_HOLDS_BACK_SINCE = (
+    select(func.min(case((versions.c.received > deferred.c.received, versions.c.received), else_=deferred.c.received)))
+    .outerjoin_from(deferred, works, (works.c.id == deferred.c.work_id) & (works.c.verdict == "pending"))
+    .outerjoin(versions, versions.c.number == works.c.version)
+    .where(deferred.c.work_id.not_in(select(_slow.c.work_id).where(_slow.c.head_start_ends < bindparam("now"))))
+)
 
 
-def add(tx: Transaction, uploads: Collection[Upload]) -> None:
+def add(tx: Transaction, uploads: Collection[Upload], slow_ids: Collection[str] = ()) -> None:
     """An event that is here already keeps its turn."""
+    if not uploads:
+        return
     rows = [
         {
             "work_id": upload.id,
             "position": encode(upload.position).decode(),
             "turn": tx.state.next_serial(),
+            "received": upload.received_at.timestamp(),
+            "head_start_ends": tx.now.timestamp() + HEAD_START_SECONDS if upload.id in slow_ids else None,
             "size": len(upload.data or b""),
             "envelope": encode((upload.metadata, upload.refusal, upload.ticket, upload.timed_by_sender)),
             "data": upload.data,
@@ -43,11 +59,13 @@ def add(tx: Transaction, uploads: Collection[Upload]) -> None:
 
 def remove(tx: Transaction, upload: Upload) -> None:
     tx.run(_REMOVE, id=upload.id, place=encode(upload.position).decode())
-    tx.signals.add(signals.DEFERRED)
+    tx.signals.update((signals.DEFERRED, signals.APPLIED))
 
 
-def first(tx: Transaction, except_ids: Collection[str]) -> Upload | None:
-    statement = select(deferred).where(deferred.c.work_id.not_in(except_ids)).order_by(deferred.c.turn).limit(1)
+def first(tx: Transaction, except_ids: Collection[str] = ()) -> Upload | None:
+    """The next event that can be applied."""
+    is_free = deferred.c.work_id.not_in(except_ids) & ~_PENDING_IDS.exists()
+    statement = select(deferred).where(is_free).order_by(deferred.c.turn).limit(1)
     for row in tx.rows(statement):
         metadata, refusal, ticket, timed_by_sender = _ENVELOPE.decode(row.envelope)
         return Upload(row.work_id, row.data, metadata, refusal, ticket, _POSITION.decode(row.position), timed_by_sender)
@@ -58,10 +76,17 @@ def waiting_ids(tx: Transaction, work_ids: Iterable[str]) -> set[str]:
     return {work_id for (work_id,) in tx.rows_among(_IDS, work_ids)}
 
 
+def holds_back_since_ms(tx: Transaction) -> int | None:
+    """The time after which uploads must wait for an event that is here."""
+    seconds = tx.scalar(_HOLDS_BACK_SINCE, now=tx.now.timestamp())
+    return None if seconds is None else milliseconds(seconds)
+
+
 def count(tx: Transaction) -> int:
     return tx.rows(_LOAD)[0][0]
 
 
 def has_room(tx: Transaction) -> bool:
+    """If nothing here can be applied, it is waiting for the queue, which must then go on."""
     [(uploads, size)] = tx.rows(_LOAD)
-    return uploads < MAX_UPLOADS and size < inbox.MAX_WAITING_BYTES
+    return (uploads < MAX_UPLOADS and size < inbox.MAX_WAITING_BYTES) or first(tx) is None

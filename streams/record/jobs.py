@@ -3,15 +3,14 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import bindparam, delete, exists, func, select
 
 from streams.record import signals
-from streams.record.schema import jobs
+from streams.record.schema import jobs, works
 from streams.record.transaction import Transaction, among
 
-Kind = Literal["judge", "settle", "search", "compare", "compare_free", "reanchor", "sweep", "sweep_free"]
+Kind = Literal["settle", "search", "compare", "compare_free", "reanchor", "sweep", "sweep_free"]
 """
-judge: give a first verdict now, because the next event for the id waits for it.
 settle: derive the upload's verdict and cases again.
 search: search the catalogue again for the upload's sources.
 compare, compare_free: match the upload with one source, which may accuse it, or may only free it.
@@ -30,23 +29,22 @@ class Job(NamedTuple):
 
 
 _CROSS_OFF = delete(jobs).where(*(jobs.c[name] == bindparam(f"done_{name}") for name in Job._fields))
+_AWAITS_FIRST_LOOK = exists().where(works.c.id == jobs.c.work_id, works.c.verdict == "pending")
+"""That look does the work's jobs too."""
 _SEARCHES = select(jobs.c.work_id).where(among(jobs.c.work_id), jobs.c.kind == "search")
 
 
 def add(tx: Transaction, wanted: Iterable[Job]) -> None:
-    # A first verdict is waited for, so it goes to the front.
-    rows = [
-        job._asdict() | {"sequence": tx.state.next_serial() * (-1 if job.kind == "judge" else 1)}
-        for job in dict.fromkeys(wanted)
-    ]
-    if rows:
+    if rows := [job._asdict() | {"sequence": tx.state.next_serial()} for job in dict.fromkeys(wanted)]:
         tx.put(jobs, rows)
         tx.signals.add(signals.JOBS)
 
 
 def waiting(tx: Transaction, limit: int, *, sweeps: bool, after_serial: int | None = None) -> list[Job]:
     """The next sweeps, or the next other jobs; if given, only those that were asked for after a serial."""
-    statement = select(jobs).where(jobs.c.kind.in_(SWEEPS) if sweeps else jobs.c.kind.not_in(SWEEPS))
+    statement = select(jobs).where(
+        jobs.c.kind.in_(SWEEPS) if sweeps else jobs.c.kind.not_in(SWEEPS) & ~_AWAITS_FIRST_LOOK
+    )
     if after_serial is not None:
         statement = statement.where(jobs.c.sequence > after_serial)
     return [Job(*row) for row in tx.rows(statement.order_by(jobs.c.sequence).limit(limit))]

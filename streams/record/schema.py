@@ -186,13 +186,15 @@ deferred = _table(
     "deferred",
     {"work_id": Text, "position": Text},
     "turn",
-    optional=("data",),
+    optional=("data", "head_start_ends"),
     turn=BigInteger,
+    received=Double,
+    head_start_ends=Double,
     size=Integer,
     envelope=LargeBinary,
     data=LargeBinary,
 )
-"""Uploads that are slow to read, and later events for their ids, once they have left the queue."""
+"""Events that have left the queue and must wait. Only a file that is slow to read has a head start."""
 
 tickets = _table("tickets", {"ticket": Text}, "work_id", work_id=Text, answered=Boolean, at=Double, body=LargeBinary)
 """Each upload that came over HTTP: `pending` at first, and then for a minute its verdict."""

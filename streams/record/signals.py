@@ -1,8 +1,8 @@
 """The names under which a commit wakes those who wait for it. A ticket is such a name too."""
 
 CATALOGUE = "catalogue"
+APPLIED = "applied"
 INBOX = "inbox"
 DEFERRED = "deferred"
 EVENTS = "events"
 JOBS = "jobs"
-JUDGED = "judged"

@@ -1,7 +1,7 @@
 """Ids, each with its standing verdict."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.json import Decoder, encode
@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import func, select
 
 from streams.contract.records import ListedWork, Standing, WorkInfo, WorkPage, WorkQuery
-from streams.contract.uploads import Position
+from streams.contract.uploads import Position, milliseconds
 from streams.record.schema import versions, works
 from streams.record.text import digest, has_words, owner_key, search_text
 from streams.record.transaction import Transaction, among
@@ -38,6 +38,14 @@ class Work(msgspec.Struct, omit_defaults=True):
         return self.standing is not None and self.standing.verdict == "pending"
 
 
+class Waiting(NamedTuple):
+    """An upload that awaits its first verdict. These sort in the order of arrival."""
+
+    received_ms: int
+    number: int
+    work_id: str
+
+
 _WORK, _INFO = Decoder(Work), Decoder(WorkInfo)
 _CURRENT_INFOS = select(versions.c.info).where(among(versions.c.work_id), versions.c.ended.is_(None))
 _CURRENT_NUMBERS = select(works.c.id, works.c.version).where(among(works.c.id), works.c.version.is_not(None))
@@ -47,6 +55,12 @@ _CURRENT = (
     .join(works, works.c.id == versions.c.work_id)
     .where(versions.c.ended.is_(None))
 )
+_PENDING = (
+    select(versions.c.received, versions.c.number, works.c.id)
+    .join(versions, versions.c.number == works.c.version)
+    .where(works.c.verdict == "pending")
+)
+_PENDING_AMONG = _PENDING.where(among(works.c.id))
 _REJECTED = select(works.c.body, works.c.verdict).where(works.c.verdict == "rejected")
 
 
@@ -114,9 +128,16 @@ def count_pending(tx: Transaction) -> tuple[int, int | None]:
     return count, oldest
 
 
-def pending_ids(tx: Transaction, waited_seconds: float = 0, limit: int | None = None) -> list[str]:
-    waiting = (works.c.verdict == "pending") & (works.c.changed_at <= tx.now.timestamp() - waited_seconds)
-    return tx.column(select(works.c.id).where(waiting).order_by(works.c.version).limit(limit))
+def oldest_pending(tx: Transaction, limit: int | None = None) -> list[Waiting]:
+    return _waiting(tx.rows(_PENDING.order_by(versions.c.received, versions.c.number).limit(limit)))
+
+
+def pending_among(tx: Transaction, work_ids: Iterable[str]) -> list[Waiting]:
+    return _waiting(tx.rows_among(_PENDING_AMONG, work_ids))
+
+
+def _waiting(rows: Iterable[Any]) -> list[Waiting]:
+    return [Waiting(milliseconds(received), number, work_id) for received, number, work_id in rows]
 
 
 def _erased_key(work_id: str) -> str:

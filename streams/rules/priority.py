@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streams.contract.records import WorkInfo, release_day
+from streams.contract.uploads import milliseconds
 from streams.rules.notes import Mask, NoteKeys, is_among
 
 BEFORE_ALL = 0
@@ -39,7 +40,7 @@ class Claim(msgspec.Struct, frozen=True, array_like=True):
 def priority_of(info: WorkInfo, number: int) -> int:
     if info.reference:
         return (release_day(info.released) or date.max).toordinal() * _NUMBERS_A_DAY + number
-    return round(info.received_at.timestamp() * 1000) * _NUMBERS_A_MILLISECOND + number % _NUMBERS_A_MILLISECOND
+    return milliseconds(info.received_at.timestamp()) * _NUMBERS_A_MILLISECOND + number % _NUMBERS_A_MILLISECOND
 
 
 def arrival_time(priority: int) -> datetime | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from streams.contract.records import Standing
-from streams.contract.uploads import Upload
+from streams.contract.uploads import Progress, Upload
 
 if TYPE_CHECKING:
     import faust
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Backlog:
     lag: int = 0
+    """How many uploads have yet to be read."""
     heads: dict[tuple[str, int], object] = field(default_factory=dict)
     """For each partition in which something waits, what is at its front."""
     nears_retention: bool = False
@@ -35,8 +36,11 @@ class Transport(Protocol):
 
     async def read(self, events: "Sequence[faust.EventT]") -> list[Upload]: ...
 
-    async def hand_on(self, uploads: Sequence[Upload], work_ids: Sequence[str]) -> None:
-        """These uploads are stored, and these works await the matcher. Returns once that is confirmed."""
+    async def hand_on(self, work_ids: Sequence[str]) -> None:
+        """These works await the matcher. Returns once that is confirmed."""
+
+    async def applied_until_ms(self, wanted_ms: int, progress: Progress) -> int:
+        """A time by which every accepted upload has left the queue. It is no later than `wanted_ms`."""
 
     def partitions(self, app: "faust.App") -> set[tuple[str, int]]:
         """Those that this app is reading."""

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import structlog
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaConnectionError, TopicAuthorizationFailedError, UnknownTopicOrPartitionError
 
@@ -81,8 +81,15 @@ class Cluster:
         async with self._looking, asyncio.timeout(REQUEST_SECONDS):
             await self.look()
             progress = await self.offsets.progress(self.layout.partitions, Stamp(deployment, self.layout.ids))
-            expiry_ms = self._retention.expiry_ms
-            return await self.offsets.backlog(progress, {self._topics.uploads: expiry_ms} if expiry_ms else {})
+            return await self.offsets.backlog(progress, self._topics.uploads, self._retention.expiry_ms)
+
+    async def ends_of_uploads(self) -> tuple[str, dict[TopicPartition, int]]:
+        """The topic's id and its partitions' ends, as they are now: `layout` may lack a partition that is new."""
+        topic = self._topics.uploads
+        found = await fetch_layout(self._admin._client, [topic])
+        if topic not in found.ids:
+            raise UnknownTopicOrPartitionError(f"Kafka has no topic {topic}")
+        return found.ids[topic], await self.offsets.ends(found.partitions)
 
     async def trim_uploads(self, deployment: str, numbers: set[int]) -> float:
         """Trim these partitions, if that is left to the monitor. Gives the seconds until it is worth doing again."""

@@ -9,7 +9,7 @@ from faust.app.base import BootStrategy
 
 from streams.cache.signals import Signals
 from streams.contract.records import Standing
-from streams.contract.uploads import Upload
+from streams.contract.uploads import Progress, Upload
 from streams.record import inbox, signals, tickets, works
 from streams.record.database import Database
 from streams.record.transaction import Transaction
@@ -62,26 +62,28 @@ class InboxTransport:
     async def read(self, events: Sequence[faust.EventT]) -> list[Upload]:
         return [cast(Upload, event.value) for event in events]
 
-    async def hand_on(self, uploads: Sequence[Upload], work_ids: Sequence[str]) -> None:
-        """The commit that applied the uploads has taken them out of the inbox."""
+    async def hand_on(self, work_ids: Sequence[str]) -> None:
         for work_id in work_ids:
             await self._featurized.send(key=work_id.encode(), value=b"")
+
+    async def applied_until_ms(self, wanted_ms: int, progress: Progress) -> int:
+        """The inbox is applied in order."""
+        return wanted_ms
 
     def partitions(self, app: faust.App) -> set[tuple[str, int]]:
         return {UNREAD, UNJUDGED}
 
     async def backlog(self) -> Backlog:
         def measure(tx: Transaction) -> Backlog:
-            unjudged, oldest = works.count_pending(tx)
-            fronts = {UNREAD: inbox.front(tx), UNJUDGED: oldest}
-            return Backlog(tx.state.inbox_uploads + unjudged, {name: it for name, it in fronts.items() if it})
+            fronts = {UNREAD: inbox.front(tx), UNJUDGED: works.count_pending(tx)[1]}
+            return Backlog(tx.state.inbox_uploads, {name: it for name, it in fronts.items() if it})
 
         return await self._database.read(measure)
 
     async def _feed(self) -> None:
         if not self._read_until:
             # What the last run's channel held when it died.
-            await self.hand_on((), await self._database.read(works.pending_ids))
+            await self.hand_on([each.work_id for each in await self._database.read(works.oldest_pending)])
         waiting = await self._wakeups.wait_for(
             signals.INBOX, lambda: self._database.read(inbox.after, self._read_until, PAGE)
         )

@@ -17,7 +17,7 @@ from streams.contract.errors import Busy, Invalid
 from streams.contract.events import CONTENT_TYPE
 from streams.contract.records import FORMAT_VERSION, Standing
 from streams.contract.topics import FILLER_HEADER
-from streams.contract.uploads import Position, Upload
+from streams.contract.uploads import Position, Progress, Upload
 from streams.record import tickets
 from streams.record.database import Database
 from streams.runtime.settings import Settings
@@ -26,6 +26,7 @@ from streams.transport.cluster import REQUEST_SECONDS, client_options, connect_c
 from streams.transport.commits import Stamp
 from streams.transport.driver import KafkaApp
 from streams.transport.messages import headers_of, read_message
+from streams.transport.watermark import Watermark
 
 LOG_APPEND_TIME = 1
 LAST_SECOND = 2**37
@@ -59,6 +60,7 @@ class KafkaTransport:
             self._cluster = cluster = await clients.enter_async_context(connect_cluster(self._settings))
             await cluster.look()
             await cluster.offsets.claim(cluster.layout.partitions, Stamp(self._deployment, cluster.layout.ids))
+            self._watermark = Watermark(cluster, self._deployment)
             self._clients = clients.pop_all()
 
     async def stop(self) -> None:
@@ -133,13 +135,17 @@ class KafkaTransport:
                     if await self._cluster.offsets.has_unfinished(partition, gap, self._stamp):
                         raise RuntimeError(f"Faust skipped a message of partition {message.partition} in {gap}")
             next_offsets[partition] = message.offset + 1
-            if upload := _upload_in(message):
+            if upload := _upload_in(message, self._stamp.topic_ids[message.topic]):
                 uploads[partition].append(upload)
         self._next_offsets = next_offsets
         return list(heapq.merge(*uploads.values(), key=lambda upload: upload.position.time_ms))
 
-    async def hand_on(self, uploads: Sequence[Upload], work_ids: Sequence[str]) -> None:
+    async def hand_on(self, work_ids: Sequence[str]) -> None:
         await self._produce((self._topics.featurized, work_id.encode(), _FEATURIZED, []) for work_id in work_ids)
+
+    async def applied_until_ms(self, wanted_ms: int, progress: Progress) -> int:
+        async with asyncio.timeout(REQUEST_SECONDS):
+            return await self._watermark.applied_until_ms(wanted_ms, progress)
 
     async def publish(self, events: Iterable[tuple[str, bytes, bytes]]) -> None:
         """Send events, each as its topic's short name, subject and JSON. Returns once Kafka has confirmed all."""
@@ -173,11 +179,11 @@ class KafkaTransport:
             await asyncio.gather(*sent)
 
 
-def _upload_in(message: faust.types.Message) -> Upload | None:
+def _upload_in(message: faust.types.Message, topic_id: str) -> Upload | None:
     headers = list(message.headers.items() if isinstance(message.headers, Mapping) else message.headers or ())
     if not (message.key or message.value) and (FILLER_HEADER, b"") in headers:
         return None
     seconds = message.timestamp if message.timestamp and 0 < message.timestamp < LAST_SECOND else 0
     position = Position(message.partition, message.offset, round(seconds * 1000))
     upload = read_message(message.key, message.value, headers, position)
-    return replace(upload, timed_by_sender=message.timestamp_type != LOG_APPEND_TIME)
+    return replace(upload, timed_by_sender=message.timestamp_type != LOG_APPEND_TIME, topic_id=topic_id)

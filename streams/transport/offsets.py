@@ -62,7 +62,7 @@ class GroupOffsets:
         commits = stamp.valid_among(await self._commits(partitions))
         starts = await self._reader.beginning_offsets(partitions)
         readable_ends = await self._reader.end_offsets(partitions)
-        ends = await self._outsider.end_offsets(partitions)
+        ends = await self.ends(partitions)
         progress = {}
         for each in partitions:
             # From a commit that lies outside the partition, a consumer goes to its start.
@@ -72,16 +72,19 @@ class GroupOffsets:
             progress[each] = GroupProgress(starts[each], unfinished, waiting.stop, ends[each])
         return progress
 
-    async def backlog(self, progress: dict[TopicPartition, GroupProgress], expiry_ms: dict[str, int]) -> Backlog:
-        """`expiry_ms` gives, for the topics from which Kafka deletes unread messages, the age at which it does."""
+    async def backlog(
+        self, progress: dict[TopicPartition, GroupProgress], uploads: str, expiry_ms: int | None
+    ) -> Backlog:
+        """`expiry_ms` is the age at which Kafka deletes unread messages from the topic `uploads`, if it does."""
         heads = {each: at.unfinished for each, at in progress.items() if at.unfinished < at.readable_end}
         nears_retention = False
-        for topic, age_ms in expiry_ms.items():
+        if expiry_ms:
             young = await self.first_younger(
-                [each for each in heads if each.topic == topic], age_ms * RETENTION_WARNING_SHARE
+                [each for each in heads if each.topic == uploads], expiry_ms * RETENTION_WARNING_SHARE
             )
-            nears_retention |= any(offset is None or offset > heads[each] for each, offset in young.items())
-        return Backlog(sum(at.end - at.unfinished for at in progress.values()), dict(heads), nears_retention)
+            nears_retention = any(offset is None or offset > heads[each] for each, offset in young.items())
+        lag = sum(at.end - at.unfinished for each, at in progress.items() if each.topic == uploads)
+        return Backlog(lag, dict(heads), nears_retention)
 
     async def first_younger(
         self, partitions: Iterable[TopicPartition], age_ms: float
@@ -96,6 +99,14 @@ class GroupOffsets:
         commit = stamp.valid_among(await self._commits([partition])).get(partition)
         span = range(max(span.start, commit.offset if commit else 0), span.stop)
         return await self._first_message(partition, span) < span.stop
+
+    async def is_drained(self, partition: TopicPartition, span: range, stamp: Stamp) -> bool:
+        """Whether these offsets hold nothing more to apply. Those behind an open transaction may."""
+        is_readable = (await self._reader.end_offsets([partition]))[partition] >= span.stop
+        return is_readable and not await self.has_unfinished(partition, span, stamp)
+
+    async def ends(self, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
+        return await self._outsider.end_offsets(partitions)
 
     async def _commits(self, partitions: list[TopicPartition]) -> Commits:
         return await self._outsider._coordinator.fetch_committed_offsets(partitions)

@@ -15,6 +15,7 @@ from streams.contract.topics import MAX_MESSAGE_BYTES
 from streams.contract.uploads import Position, Upload
 from streams.importing.importer import Importer
 from streams.importing.listing import Reference
+from streams.judging.first_looks import FirstLooks
 from streams.monitor.app import running_monitor
 from streams.monitor.relay import unsent
 from streams.record import deferred, jobs, works
@@ -52,9 +53,10 @@ class Scene:
         """An upload that arrived at this time, and has waited in a partition of its own ever since."""
         parts = self.monitor._parts
         threads = parts.reading_thread, parts.searching_thread
-        featurizer = Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, *threads)
+        looks = FirstLooks(parts.database, parts.wakeups, self.monitor._transport, parts.judge)
+        featurizer = Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, looks, *threads)
         upload = Upload(work_id, data, Metadata.checked(**metadata), position=Position(99, 0, arrived_ms))
-        await parts.judge.look_at(await featurizer.apply([upload]))
+        await looks.take(await featurizer.apply([upload]))
 
     async def load_reference(self, work_id, data, **metadata):
         """As `import --replace` does."""

@@ -161,7 +161,7 @@ async def test_two_workers_with_folders_of_their_own_raise_one_alert_for_simulta
             assert (earlier.verdict, later.verdict) == ("clear", "flagged")
 
 
-async def test_an_original_that_waits_in_its_partition_still_comes_before_its_copies(cluster_settings):
+async def test_an_original_that_an_operator_skipped_and_then_replayed_still_comes_before_its_copies(cluster_settings):
     copies = [f"copy-{semitones}" for semitones in range(8)]
     async with staged(replace(cluster_settings, agents=False)) as web, platform_on(cluster_settings) as platform:
         sent = await platform.send("original", music.song(1), 0)
@@ -179,6 +179,54 @@ async def test_an_original_that_waits_in_its_partition_still_comes_before_its_co
             for work_id in (*copies, "newcomer"):
                 assert (await web.flagged_against(work_id))[0] == "original"
             assert await web.flagged_against("original") == []
+
+
+@pytest.mark.parametrize("copy_is_sent", ["once", "twice"])
+async def test_a_copy_gets_no_verdict_while_its_original_waits_in_another_partition(cluster, platform, copy_is_sent):
+    hosts, topic = cluster.settings.kafka, cluster.settings.topics.uploads
+    async with AIOKafkaProducer(bootstrap_servers=hosts, transactional_id=topic) as producer, producer.transaction():
+        await producer.send_and_wait(topic, music.song(2), b"in the way", 0)
+        await platform.send("original", music.song(1), 0)
+        await asyncio.sleep(0.002)  # the broker's clock counts milliseconds
+        for _ in range(1 + (copy_is_sent == "twice")):
+            await platform.send("copy", music.song(1, semitones=2), 1)
+        await platform.send("bad", b"junk", 1)
+        await platform.verdicts("bad")
+        await asyncio.sleep(1.5)
+        assert (await cluster.monitor.standing("copy")).verdict == "pending"
+    verdicts = await platform.verdicts("copy", 1 + (copy_is_sent == "twice"))
+    assert {(each["verdict"], each["revision"]) for each in verdicts} == {("flagged", 1)}
+    await until(lambda: lag_is(cluster, 0), "the lag to clear")
+
+
+async def test_no_copy_in_a_lopsided_backlog_is_ever_clear(cluster_settings):
+    async with staged(replace(cluster_settings, agents=False)), platform_on(cluster_settings) as platform:
+        for seed in range(150):
+            await platform.send(f"original-{seed}", music.song(seed), 0)
+        await asyncio.sleep(0.002)
+        for seed in range(140, 150):
+            await platform.send(f"copy-{seed}", music.song(seed, semitones=1), 1)
+            await platform.send(f"copy-{seed}", None, 1)
+        async with staged(cluster_settings):
+            firsts = [(await platform.verdicts(f"copy-{seed}"))[0]["verdict"] for seed in range(140, 150)]
+    assert firsts == ["flagged"] * 10
+
+
+async def test_an_upload_that_was_waiting_for_its_turn_is_judged_after_a_restart(cluster_settings):
+    hosts, topic = cluster_settings.kafka, cluster_settings.topics.uploads
+    async with staged(replace(cluster_settings, agents=False)) as web, platform_on(cluster_settings) as platform:
+        async with (
+            AIOKafkaProducer(bootstrap_servers=hosts, transactional_id=topic) as producer,
+            producer.transaction(),
+        ):
+            await producer.send_and_wait(topic, music.song(1), b"original", 0)
+            await asyncio.sleep(0.002)
+            await platform.send("copy", music.song(1, semitones=2), 1)
+            async with staged(cluster_settings):
+                await until(lambda: web.database.read(works.oldest_pending))
+                await asyncio.sleep(1)  # until the matcher's message is committed
+        async with staged(cluster_settings):
+            assert (await platform.verdicts("copy"))[0]["verdict"] == "flagged"
 
 
 async def test_a_sender_cannot_backdate_an_upload_on_a_topic_that_keeps_its_timestamps(cluster_settings):
