@@ -95,7 +95,7 @@ async def test_a_commit_for_a_partition_that_is_gone_holds_nothing_up(cluster_se
 
 async def test_a_commit_meant_for_the_old_topic_skips_nothing_in_the_new(cluster_settings, monkeypatch):
     settings = replace(cluster_settings, **NEVER_STALLED)
-    async with staged(settings), platform_on(settings) as platform:
+    async with staged(settings) as scene, platform_on(settings) as platform:
         await send(settings, {f"old-{n}": n for n in range(4)})
         await platform.verdicts("old-3")
         with monkeypatch.context() as paused:
@@ -103,7 +103,6 @@ async def test_a_commit_meant_for_the_old_topic_skips_nothing_in_the_new(cluster
             paused.setattr(Cluster, "look", lambda _: asyncio.sleep(0))
             await make_uploads_topic(settings)
             await send(settings, {f"new-{n}": 100 + n for n in range(9)})
-            await platform.verdicts("new-8")
 
             async def has_committed():
                 async with administering(settings) as admin:
@@ -111,6 +110,7 @@ async def test_a_commit_meant_for_the_old_topic_skips_nothing_in_the_new(cluster
                 return getattr(commits.get((settings.topics.uploads, 0)), "offset", 0) == 9
 
             await until(has_committed)
+            assert (await scene.monitor.standing("new-8")).verdict == "pending"
         for n in range(9):
             assert (await platform.verdicts(f"new-{n}"))[0]["verdict"] == "clear"
 
