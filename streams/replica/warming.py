@@ -7,6 +7,7 @@ from melstream.matching.ngrams import count_patterns
 from melstream.melody import read_melody
 from melstream.search import Catalogue, Model
 from melstream.tunes import TUNES, Note, Track, joined, transposed, write_midi
+from streams.rules.notes import NoteRow
 
 TURN_NOTES = 12
 NOISE_NOTES = 256
@@ -27,6 +28,8 @@ def warm_up(model: Model) -> None:
         catalogue.add(number, melody, model.assign(melody))
     catalogue = catalogue.with_model(model)
     count_patterns([flatten(melodies[0].lines)])
+    row = NoteRow(melodies[1])
+    row.partners(row, [])
     for melody in melodies:
         catalogue.search(melody)
         catalogue.compare(melody, melodies[0]).describe(melody, melodies[0])

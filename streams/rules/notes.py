@@ -12,19 +12,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from melstream.matching.bipartite import Side
+from melstream.matching.echoes import NO_VALUE, echo, patterns_of
 from melstream.melody import Melody
 from streams.contract.records import Range
 
-PATTERN_NOTES = 8
-"""This many notes with the same intervals are the same passage again."""
-UNPAIRED = -1
+UNPAIRED = NO_VALUE
 TICKS_PER_BEAT = 48
 ERASED = np.iinfo(np.uint32).max
 """Stands for a note whose name has been erased. It lies in no stretch."""
 
 _PITCH_BITS = 7
 _LAST_TICK = (1 << (32 - _PITCH_BITS)) - 1
-_PATTERN_STEPS = np.arange(PATTERN_NOTES)
 
 NoteKeys = NDArray[np.uint32]
 Mask = NDArray[np.bool_]
@@ -79,44 +77,22 @@ class NoteRow:
         `passages` are the places of aligned pairs. An alignment pairs a passage once and in one line; the patterns of
         intervals find its repeats and the other lines.
         """
-        partners = self._echo(source, np.arange(len(source.keys)))
+        partners = echo(self._patterns, source._patterns, np.arange(len(source.keys)))
         for own, theirs in passages:
             span = np.arange(own[0], own[-1] + 1)
             # An unpaired note inside a passage goes with the pair before it.
             partners[span] = theirs[own.searchsorted(span, "right") - 1]
         unpaired = partners == UNPAIRED
-        return np.where(unpaired, self._echo(self, partners), partners) if unpaired.any() else partners
+        return np.where(unpaired, echo(self._patterns, self._patterns, partners), partners)
 
     def with_repeats(self, chosen: Mask) -> Mask:
         """These notes, and every other place where the work plays them, in any line and any key."""
-        return chosen | (self._echo(self, np.where(chosen, 0, UNPAIRED)) != UNPAIRED)
-
-    def _echo(self, model: "NoteRow", values: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Carry the values on a model's notes over to the notes here that play the same pattern."""
-        carried = np.full(len(self.keys), UNPAIRED)
-        model_starts, model_patterns = model._patterns
-        gaps = np.concatenate([[0], np.cumsum(values == UNPAIRED)])
-        whole = gaps[model_starts] == gaps[model_starts + PATTERN_NOTES]
-        model_starts, model_patterns = model_starts[whole], model_patterns[whole]
-        if len(model_starts):
-            starts, patterns = self._patterns
-            first = np.minimum(model_patterns.searchsorted(patterns), len(model_starts) - 1)
-            found = model_patterns[first] == patterns
-            origins = model_starts[first[found]][:, None] + _PATTERN_STEPS
-            carried[(starts[found][:, None] + _PATTERN_STEPS).ravel()] = values.take(origins.ravel())
-        return carried
+        return chosen | (echo(self._patterns, self._patterns, np.where(chosen, 0, UNPAIRED)) != UNPAIRED)
 
     @cached_property
     def _pitches(self) -> NDArray[np.uint8]:
         return np.concatenate([line.pitches for line in self.melody.lines])
 
     @cached_property
-    def _patterns(self) -> tuple[NDArray[np.int64], NDArray[np.uint64]]:
-        """The first note of each window that lies within one line, and its intervals as one number; sorted by that."""
-        lines = np.arange(len(self.melody.lines)).repeat(np.diff(self.line_starts))
-        [starts] = (lines[: 1 - PATTERN_NOTES] == lines[PATTERN_NOTES - 1 :]).nonzero()
-        # Each number is the eight bytes from its first interval on, less those past the window.
-        intervals = np.diff(self._pitches).tobytes() + bytes(8)
-        patterns = np.ndarray(len(lines), ">u8", intervals, strides=1)[starts] >> np.uint64(8 * (9 - PATTERN_NOTES))
-        order = patterns.argsort(kind="stable")
-        return starts[order], patterns[order]
+    def _patterns(self) -> NDArray[np.int64]:
+        return patterns_of(self._pitches, self.line_starts)
