@@ -9,7 +9,7 @@ import inspect
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,11 +17,15 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(r"^ *(?:from|import) melstream([\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 _DATA_PATTERNS = ("*.json", "*.npy", "*.npz")
@@ -38,9 +42,11 @@ def borrowing_kernel(function: Function) -> Function:
 
 
 wide = cast(Callable[[Any], int], np.int64)
-"""In a kernel, a plain 64-bit integer: differences cannot wrap, and a literal compiles no extra callee."""
+"""In a kernel, a plain 64-bit integer: differences cannot wrap, and it mixes with any other."""
 unsigned = cast(Callable[[Any], int], np.uint64)
 """In a kernel, an index that is known not to be negative, which saves the check for one that counts from the end."""
+as_tuple = cast(Callable[[Any, int], tuple[Any, ...]], to_fixed_tuple)
+"""In a kernel, the first few entries of an array, which then stay in registers whatever else is written."""
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
@@ -59,9 +65,54 @@ prefetch = cast(Callable[[Any, int], None], intrinsic(_prefetch))
 
 
 def _compiled(function: Function, options: dict[str, Any]) -> Function:
-    compiled = numba.njit(**options)(function)
-    compiled._cache = _SourceKeyedCache(function)
-    return cast(Function, compiled)
+    return cast(Function, _Entry(function, options))
+
+
+class _Entry(CPUDispatcher):
+    """A kernel as Python calls it. Other kernels get its `_Inner` form."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options)
+        self._cache = _SourceKeyedCache(function)
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        options = self.targetoptions | {"no_cpython_wrapper": True}
+        self._inner = _Inner(self.py_func, targetoptions=options, pipeline_class=_InnerCompiler)
+        return self._inner._numba_type_
+
+
+class _Inner(CPUDispatcher):
+    """A kernel as other kernels call it: LLVM's intermediate code, which only the outermost caller optimises.
+
+    numba would make machine code of each kernel with all that it calls, and so compile the innermost many times over.
+    """
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Each constant that is passed would otherwise have a compiled copy of its own."""
+        return super().get_call_template(tuple(map(numba.types.unliteral, arguments)), keywords)
+
+    def add_overload(self, compiled: Any) -> None:
+        compiled = self.overloads[compiled.signature.args] = compiled._replace(entry_point=object())
+        self.targetctx.insert_user_function(compiled.entry_point, compiled.fndesc, [compiled.library])
+
+
+class _InnerCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.flags.no_compile = True
+        self.state.library = _InnerLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+class _InnerLibrary(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 class _SourceKeyedCache(FunctionCache):
