@@ -93,7 +93,7 @@ def _search(
         bool(is_source.any()),
         query.harmony is not None,
         np.array([slots.index(slot) for slot in harmonies], np.int64),
-        np.array([agreed.features for _, agreed in harmonies.values()], np.float32).reshape(-1, FEATURE_COUNT).T,
+        np.array([passage.features for passage in harmonies.values()], np.float32).reshape(-1, FEATURE_COUNT).T,
     )
 
 

@@ -91,7 +91,7 @@ def figure(rng: Random, songs: list[list[Records]], tunes: list[Records]) -> Rec
         part = on_one_channel(perform(rng, np.concatenate(layers[: rng.integers(1, 3)])))
     else:
         part = pick(rng, songs)[PIANO]
-    return traced(part) if rng.random() < 0.25 else pick(rng, side_lines(part))[1]
+    return traced(part) if rng.random() < 0.25 else pick(rng, side_lines(part, shipped_network("notes")))[1]
 
 
 def traced(part: Records) -> Records:

@@ -33,7 +33,7 @@ def fit_projection(
     """Linear discriminant analysis: the directions in which songs differ most, against how versions of one differ."""
     differences = np.array(
         [
-            min(HarmonyQuery(harmony_of(roll)).successions() - rows[source], key=lambda row: row @ row)
+            min(HarmonyQuery.of(harmony_of(roll)).successions - rows[source], key=lambda row: row @ row)
             for melody, sources in cases
             if (roll := roll_of(melody))
             for source in sorted(sources & rows.keys())

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from melstream.compiling import kernel
 from melstream.matching.following import SHIFTS, follow, shared_onsets
-from melstream.matching.frames import CHROMA_UNITS, STRIDE, Frames, restatements
+from melstream.matching.frames import CHROMA_UNITS, TRANSPOSED, Frames, to_chroma
 from melstream.matching.lines import FlatLines
-from melstream.matching.warping import CHANCE_LIKENESS
+from melstream.matching.warping import CHANCE_LIKENESS, restatements
+from melstream.vectors import FLOAT_LANES, load, store, total
 
 # Those before the means enter as signed square roots, which keeps long works within the fitted range.
 (
@@ -49,6 +50,8 @@ class Agreement(NamedTuple):
     likeness: NDArray[np.float32]
     novelty: NDArray[np.float32]
     shared_onsets: NDArray[np.float32]
+    shared_share: float
+    """The mean of `shared_onsets`."""
 
 
 @kernel
@@ -72,19 +75,19 @@ def agreement_of(
     `wholes` are the likeness of the two signatures, the ratio of the tempos, and how typical the signatures are.
     """
     (lines, frames), (source_lines, source_frames), count = query, source, len(pairs)
-    ours, theirs = np.empty((count, 12), np.float32), np.empty((count, 12), np.float32)
-    likeness, common = np.zeros(count, np.float32), np.zeros(12 * STRIDE, np.float32)
+    ours, theirs = np.zeros((count, FLOAT_LANES), np.float32), np.zeros((count, FLOAT_LANES), np.float32)
+    likeness, common = np.empty(count, np.float32), np.empty((count, FLOAT_LANES), np.float32)
+    reverse, classes, unit = np.empty((count, 2), np.int64), TRANSPOSED[-semitones % 12], np.float32(1 / CHROMA_UNITS)
     for pair in range(count):
-        squares = 0.05
+        frame, source_frame = reverse[pair, 1], reverse[pair, 0] = pairs[pair, 0], pairs[pair, 1]
         for pitch_class in range(12):
-            our = ours[pair, pitch_class] = frames.chroma[pairs[pair, 0], pitch_class] / CHROMA_UNITS
-            their = source_frames.chroma[pairs[pair, 1], (pitch_class - semitones) % 12] / CHROMA_UNITS
-            theirs[pair, pitch_class] = their
-            likeness[pair] += our * their
-            squares += (our + their) ** 2
-        for pitch_class in range(12):
-            common[pitch_class * STRIDE + pair] = (ours[pair, pitch_class] + theirs[pair, pitch_class]) / squares**0.5
-    again, earlier = restatements(common, count)
+            ours[pair, pitch_class] = frames.chroma[frame, pitch_class] * unit
+            theirs[pair, pitch_class] = source_frames.chroma[source_frame, classes[pitch_class]] * unit
+    for pair in range(count):
+        our, their = load(ours, pair * FLOAT_LANES), load(theirs, pair * FLOAT_LANES)
+        likeness[pair] = total(our * their)
+        store(common, pair * FLOAT_LANES, our + their)
+    again, earlier = restatements(to_chroma(common, 0.05))
 
     features, novelty, spread = np.zeros(FEATURE_COUNT, np.float32), np.empty(count, np.float32), 1.0
     for pair in range(count):
@@ -94,33 +97,32 @@ def agreement_of(
         features[NEW_CHORDS_IN_QUERY] += gain * novelty_of(restated[1][frame], 0.0)
         features[NEW_IN_BOTH] += gain * novelty_of(again[pair], 0.0)
         features[VARIETY] += (1 - again[pair]) / count
-        features[SKIPS] += pair > 0 and pairs[pair].sum() - pairs[pair - 1].sum() > 2
+        features[SKIPS] += pair > 0 and frame - pairs[pair - 1, 0] + pairs[pair, 1] - pairs[pair - 1, 1] > 2
         # Two songs on one loop each depart from its last round in their own way. Two versions depart alike.
-        expected, both, our_squares, their_squares = min(again[pair] / 0.65, 1.0), 0.0, 0.0, 0.0
-        for pitch_class in range(12):
-            our = ours[pair, pitch_class] - expected * ours[earlier[pair], pitch_class]
-            their = theirs[pair, pitch_class] - expected * theirs[earlier[pair], pitch_class]
-            both, our_squares, their_squares = both + our * their, our_squares + our**2, their_squares + their**2
-        features[INNOVATION] += both
-        spread += our_squares * their_squares
+        expected = min(again[pair] / 0.65, 1.0)
+        our = load(ours, pair * FLOAT_LANES) - load(ours, earlier[pair] * FLOAT_LANES) * expected
+        their = load(theirs, pair * FLOAT_LANES) - load(theirs, earlier[pair] * FLOAT_LANES) * expected
+        features[INNOVATION] += total(our * their)
+        spread += total(our * our) * total(their * their)
     features[INNOVATION_SPREADS] = features[INNOVATION] / np.sqrt(spread)
 
     forward, means = follow(lines, frames, source_frames, pairs, novelty, -semitones)
-    backward, source_means = follow(
-        source_lines, source_frames, frames, np.ascontiguousarray(pairs[:, ::-1]), novelty, semitones
-    )
+    backward, source_means = follow(source_lines, source_frames, frames, reverse, novelty, semitones)
     best_shift, most = SHIFTS // 2, 0.0
     for shift in range(SHIFTS):
-        lead, best, total = _followed(forward[:, shift], lines.saliences)
-        source_lead, source_best, source_total = _followed(backward[:, SHIFTS - 1 - shift], source_lines.saliences)
-        if total + source_total + best + source_best > most:
-            best_shift, most = shift, total + source_total + best + source_best
+        lead, best, summed = _followed(forward[:, shift], lines.saliences)
+        source_lead, source_best, source_summed = _followed(backward[:, SHIFTS - 1 - shift], source_lines.saliences)
+        if summed + source_summed + best + source_best > most:
+            best_shift, most = shift, summed + source_summed + best + source_best
             features[LEADS_FOLLOWED], features[BEST_LINES_FOLLOWED] = lead + source_lead, best + source_best
-            features[ALL_LINES_FOLLOWED] = total + source_total
+            features[ALL_LINES_FOLLOWED] = summed + source_summed
     shared = shared_onsets(frames, source_frames, pairs, -semitones, best_shift)
 
     features[WARPING_SCORE], features[LENGTH] = score, count
-    features[MEAN_LIKENESS], features[SHARED_ONSETS] = likeness.mean(), shared.mean()
+    for pair in range(count):
+        features[MEAN_LIKENESS] += likeness[pair] / count
+        features[SHARED_ONSETS] += shared[pair] / count
+    shared_share = features[SHARED_ONSETS]
     features[QUERY_SHARE], features[SOURCE_SHARE] = count / len(frames.chroma), count / len(source_frames.chroma)
     for feature in range(BETTER_LEAD_MEAN):
         features[feature] = np.copysign(np.sqrt(abs(features[feature])), features[feature])
@@ -135,22 +137,22 @@ def agreement_of(
     features[SIGNATURE_LIKENESS], features[SAME_KEY] = wholes[0], semitones % 12 == 0
     features[TEMPO_DOUBLINGS] = min(abs(np.log2(wholes[1])), 0.3)
     features[TYPICALITY] = wholes[2]
-    return Agreement(features, likeness, novelty, shared)
+    return Agreement(features, likeness, novelty, shared, shared_share)
 
 
 @kernel
 def _followed(bits: NDArray[np.float32], saliences: NDArray[np.float32]) -> tuple[float, float, float]:
     """The bits of the lead line, of the best line, and of all the lines that earn more than chance gives."""
-    best = total = 0.0
+    best = summed = 0.0
     for line in range(len(bits)):
-        weighed = bits[line] * (saliences[line] + 0.05) ** 0.25
-        best, total = max(best, weighed), total + max(weighed - _LINE_BITS, 0.0)
-    return bits[0], best, total
+        weighed = bits[line] * np.sqrt(np.sqrt(saliences[line] + 0.05))
+        best, summed = max(best, weighed), summed + max(weighed - _LINE_BITS, 0.0)
+    return bits[0], best, summed
 
 
 @kernel
 def _weighed_mean(values: NDArray[np.float32], saliences: NDArray[np.float32]) -> float:
-    total = weights = 0.0
+    summed = weights = 0.0
     for line in range(len(values)):
-        total, weights = total + values[line] * saliences[line], weights + saliences[line]
-    return total / weights
+        summed, weights = summed + values[line] * saliences[line], weights + saliences[line]
+    return summed / weights

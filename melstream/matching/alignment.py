@@ -13,8 +13,9 @@ from melstream.compiling import borrowing_kernel, kernel, unsigned, wide
 from melstream.matching.lines import SAME_GAP_STEPS, STEPS_PER_DOUBLING, FlatLines
 from melstream.matching.lookups import runs_holding
 from melstream.matching.odds import PITCH_CLASSES, RHYTHM_CLASSES, SEARCH_ODDS, Odds
-from melstream.matching.query import Query, Seeds
+from melstream.matching.query import Seeds
 from melstream.matching.surprise import Surprise
+from melstream.sorting import stable_order
 
 _HALF_BAND = 3
 _BAND = 2 * _HALF_BAND + 1
@@ -42,14 +43,19 @@ class Alignments(NamedTuple):
     source_notes: NDArray[np.int64]
 
 
-def align(query: Query, sources: FlatLines, seeds: Seeds) -> Alignments:
+@kernel
+def align(query: FlatLines, surprise: Surprise, sources: FlatLines, seeds: Seeds) -> Alignments:
     """One alignment for each seed that no earlier alignment passes through, ordered by source line."""
-    query_lines = runs_holding(query.lines.line_starts, seeds[:, 0].copy())
-    source_lines = runs_holding(sources.line_starts, seeds[:, 1].copy())
-    placed = np.column_stack([seeds, query_lines, source_lines]).take(source_lines.argsort(kind="stable"), axis=0)
-    table = np.empty(len(seeds), ALIGNMENT)
-    count, used, pairs = _align(query.lines, query.surprise, sources, placed, SEARCH_ODDS, table)
-    return Alignments(table[:count], pairs[0, :used], pairs[1, :used])
+    query_lines = runs_holding(query.line_starts, seeds[:, 0])
+    source_lines, sorted_by = runs_holding(sources.line_starts, seeds[:, 1]), np.empty(len(seeds))
+    for seed in range(len(seeds)):
+        sorted_by[seed] = source_lines[seed]
+    placed, table = np.empty((len(seeds), 5), np.int64), np.empty(len(seeds), ALIGNMENT)
+    for row, seed in enumerate(stable_order(sorted_by)):
+        placed[row, 0], placed[row, 1], placed[row, 2] = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2]
+        placed[row, 3], placed[row, 4] = query_lines[seed], source_lines[seed]
+    count, used, pairs = _align(query, surprise, sources, placed, SEARCH_ODDS, table)
+    return Alignments(table[:count], pairs[0][:used], pairs[1][:used])
 
 
 @kernel

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from melstream.compiling import kernel
 from melstream.matching.bipartite import Edge, Side
 from melstream.matching.results import Kind, Match, Passage, Span
 from melstream.matching.tempo import length_ratio
 from melstream.melody import Melody
 from melstream.melody.model import covered_share
+from melstream.midi.timeline import bars_at, seconds_at
 
 ALL_PARTS = "all parts"
 
@@ -19,6 +21,11 @@ _KIND_SENTENCES = {
     "passage": "This is a borrowed passage.",
 }
 _MOST_PARTS_CITED = 3
+
+_Stretch = tuple[float, float, float, NDArray[np.float32], NDArray[np.float64], NDArray[np.float64]]
+"""One side of a passage, in beats: its start, last onset, end and all onsets. Then its work's tempos and metres."""
+_Place = tuple[int, int, float, float]
+"""Its first and last bars as played, and its start and end in seconds."""
 
 
 def describe_match(
@@ -52,36 +59,11 @@ def _members(passages: Sequence[Passage]) -> str:
     return f"In {', '.join(names)}: " if names else ""
 
 
-def _span(melody: Melody, side: Side, harmony: bool) -> tuple[Span, NDArray[np.float32]]:
-    """Where the side lies, and when each of its notes starts, in seconds."""
-    line, timeline, first, last = melody.lines[side.line], melody.timeline, side.notes.item(0), side.notes.item(-1)
-    if harmony:
-        start, onset = side.range_beats
-        end = onset + (onset - start) / max(len(side.notes) - 1, 1)
-    else:
-        start, onset = line.onsets_beats.item(first), line.onsets_beats.item(last)
-        end = onset + line.durations_beats.item(last)
-    beats = np.concatenate(([start, onset, end], side.onsets_beats))
-    bars, seconds = timeline.written_bar_at(beats[:2]).tolist(), timeline.seconds_at(beats)
-    span = Span(
-        line=side.line,
-        part=ALL_PARTS if harmony else line.part,
-        first_note=first,
-        last_note=last,
-        start_bar=bars[0],
-        end_bar=bars[1],
-        start_beats=start,
-        end_beats=end,
-        start_seconds=round(seconds.item(0), 3),
-        end_seconds=round(seconds.item(2), 3),
-        member=timeline.member_at(start),
-    )
-    return span, seconds[3:].astype(np.float32)
-
-
 def _passage(edge: Edge, query_melody: Melody, source_melody: Melody) -> Passage:
-    query, query_seconds = _span(query_melody, edge.query, edge.harmony)
-    source, source_seconds = _span(source_melody, edge.source, edge.harmony)
+    ours, theirs = _stretch(query_melody, edge.query, edge.harmony), _stretch(source_melody, edge.source, edge.harmony)
+    place, source_place, ratio, same_pitches, same_rhythms = _measure(ours, theirs, edge.same_pitch, edge.same_rhythm)
+    query = _span(query_melody, edge.query, edge.harmony, ours, place)
+    source = _span(source_melody, edge.source, edge.harmony, theirs, source_place)
     notes = len(edge.note_bits) if edge.harmony else query.last_note - query.first_note + 1
     # Notes that were added or dropped count against the likeness.
     longer = notes if edge.harmony else max(notes, source.last_note - source.first_note + 1)
@@ -90,12 +72,65 @@ def _passage(edge: Edge, query_melody: Melody, source_melody: Melody) -> Passage
         source=source,
         notes=notes,
         transposition_semitones=edge.semitones,
-        tempo_ratio=round(length_ratio(source_seconds, query_seconds), 3),
-        pitch_similarity=round(int(np.count_nonzero(edge.same_pitch)) / longer, 3),
-        rhythm_similarity=round(int(np.count_nonzero(edge.same_rhythm)) / longer, 3),
+        tempo_ratio=round(ratio, 3),
+        pitch_similarity=round(same_pitches / longer, 3),
+        rhythm_similarity=round(same_rhythms / longer, 3),
         evidence_bits=round(edge.weight_bits, 1),
         basis="harmony" if edge.harmony else "line",
     )
+
+
+def _stretch(melody: Melody, side: Side, harmony: bool) -> _Stretch:
+    if harmony:
+        start, onset = side.range_beats
+        end = onset + (onset - start) / max(len(side.notes) - 1, 1)
+    else:
+        line, last = melody.lines[side.line], side.notes.item(-1)
+        start, onset = line.onsets_beats.item(side.notes.item(0)), line.onsets_beats.item(last)
+        end = onset + line.durations_beats.item(last)
+    return start, onset, end, side.onsets_beats, melody.timeline.tempos, melody.timeline.metres
+
+
+def _span(melody: Melody, side: Side, harmony: bool, stretch: _Stretch, place: _Place) -> Span:
+    timeline, (start_bar, end_bar, start_seconds, end_seconds) = melody.timeline, place
+    return Span(
+        line=side.line,
+        part=ALL_PARTS if harmony else melody.lines[side.line].part,
+        first_note=side.notes.item(0),
+        last_note=side.notes.item(-1),
+        start_bar=timeline.as_written(start_bar),
+        end_bar=timeline.as_written(end_bar),
+        start_beats=stretch[0],
+        end_beats=stretch[2],
+        start_seconds=round(start_seconds, 3),
+        end_seconds=round(end_seconds, 3),
+        member=timeline.member_at(stretch[0]),
+    )
+
+
+@kernel
+def _measure(
+    query: _Stretch, source: _Stretch, same_pitch: NDArray[np.bool_], same_rhythm: NDArray[np.bool_]
+) -> tuple[_Place, _Place, float, int, int]:
+    """Where each side lies, the ratio of their tempos, and how many pairs have the same pitch and the same rhythm."""
+    (place, seconds), (source_place, source_seconds), pitches, rhythms = _locate(query), _locate(source), 0, 0
+    for pair in range(len(same_pitch)):
+        pitches, rhythms = pitches + same_pitch[pair], rhythms + same_rhythm[pair]
+    return place, source_place, length_ratio(source_seconds, seconds), pitches, rhythms
+
+
+@kernel
+def _locate(stretch: _Stretch) -> tuple[_Place, NDArray[np.float32]]:
+    """Also gives when each note starts, in seconds."""
+    onsets_beats, tempos, metres = stretch[3:]
+    beats, onsets_seconds = np.empty(len(onsets_beats) + 3), np.empty(len(onsets_beats), np.float32)
+    beats[0], beats[1], beats[2] = stretch[:3]
+    for note in range(len(onsets_beats)):
+        beats[note + 3] = onsets_beats[note]
+    bars, seconds = bars_at(metres, beats[:2]), seconds_at(tempos, beats)
+    for note in range(len(onsets_beats)):
+        onsets_seconds[note] = seconds[note + 3]
+    return (bars[0], bars[1], seconds[0], seconds[2]), onsets_seconds
 
 
 def _coverage(melody: Melody, sides: Sequence[Side]) -> float:

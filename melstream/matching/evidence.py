@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
+from melstream.compiling import kernel, prefetch, wide
 from melstream.matching.alignment import Alignments, joined_gap
 from melstream.matching.lines import FlatLines
 from melstream.matching.odds import EVIDENCE_ODDS, NEAR, PITCH_CLASSES, RHYTHM_CLASSES, SAME, Odds
-from melstream.matching.query import Query
-from melstream.matching.surprise import Levels
+from melstream.matching.surprise import Levels, Surprise
 
 _SOURCE_PITCH_SHARE, _SOURCE_RHYTHM_SHARE = 0.25, 0.4
 """A note that is ordinary in the source proves less, however odd it is in the query."""
@@ -36,21 +35,22 @@ class AlignmentWeights(NamedTuple):
     same_rhythm: NDArray[np.bool_]
 
 
-def weigh(query: Query, sources: FlatLines, source_levels: Levels, alignments: Alignments) -> AlignmentWeights:
-    pairs = len(alignments.query_notes)
+@kernel
+def weigh(
+    query: FlatLines, surprise: Surprise, sources: FlatLines, source_levels: Levels, alignments: Alignments
+) -> AlignmentWeights:
+    pairs, (levels, novelty) = len(alignments.query_notes), surprise
     table, bits = np.empty(len(alignments.table), WEIGHT), np.empty(pairs, np.float32)
-    pitch_classes, rhythm_classes = _classify(query.lines, sources, alignments)
-    step_bits = _step_bits(
-        query.surprise.levels,
-        query.surprise.novelty,
-        source_levels,
-        alignments,
-        pitch_classes,
-        rhythm_classes,
-        EVIDENCE_ODDS,
-    )
-    _trim(query.lines, query.surprise.novelty, sources, alignments, pitch_classes, step_bits, table, bits)
-    return AlignmentWeights(table, bits, pitch_classes == SAME, rhythm_classes == SAME)
+    for row in alignments.table:
+        prefetch(source_levels.pitch, alignments.source_notes[row.first])
+        prefetch(source_levels.rhythm, alignments.source_notes[row.first])
+    pitch_classes, rhythm_classes = _classify(query, sources, alignments)
+    step_bits = _step_bits(levels, novelty, source_levels, alignments, pitch_classes, rhythm_classes, EVIDENCE_ODDS)
+    _trim(query, novelty, sources, alignments, pitch_classes, step_bits, table, bits)
+    same_pitch, same_rhythm = np.empty(pairs, np.bool_), np.empty(pairs, np.bool_)
+    for pair in range(pairs):
+        same_pitch[pair], same_rhythm[pair] = pitch_classes[pair] == SAME, rhythm_classes[pair] == SAME
+    return AlignmentWeights(table, bits, same_pitch, same_rhythm)
 
 
 @kernel

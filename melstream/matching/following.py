@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel, unsigned, wide
-from melstream.matching.frames import Frames
+from melstream.matching.frames import TRANSPOSED, Frames
 from melstream.matching.lines import FlatLines
 from melstream.matching.roll import SLOTS_PER_FRAME
+from melstream.vectors import FLOAT_LANES, larger, load, store, zeros_for
 
 SHIFTS = SLOTS_PER_FRAME + 1
 """Frames are only aligned to within half their length, so each shift of up to that many slots is tried."""
@@ -34,7 +35,7 @@ def follow(
     novelty: NDArray[np.float32],
     semitones: int,
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """With shape (lines, SHIFTS): the bits of each line's best stretch, and its mean bits a note over all the frames.
+    """By line and shift: the bits of each line's best stretch, and its mean bits a note over all the frames.
 
     `pairs` and `novelty` have a row for each aligned frame, ours first; `semitones` leads from our key to the other's.
     A note that is struck in the other work too earns more the rarer its pitch class is there at that moment.
@@ -44,25 +45,25 @@ def follow(
     pair_of = np.full(len(frames.chroma), -1)
     for pair in range(len(pairs)):
         pair_of[pairs[pair, 0]] = pair
-    best, running = np.zeros((len(lines.saliences), SHIFTS), np.float32), np.empty(SHIFTS, np.float32)
-    means = np.zeros_like(best)
+    best = np.empty((len(lines.saliences), FLOAT_LANES), np.float32)
+    means = np.empty((len(lines.saliences), FLOAT_LANES), np.float32)
+    classes, slots_per_beat = TRANSPOSED[semitones % 12], SLOTS_PER_FRAME / frames.frame_beats
     for line in range(len(best)):
-        running[:], notes = 0, _PRIOR_NOTES
+        running = peak = summed = zeros_for(bits)
+        notes = _PRIOR_NOTES
         for note in range(lines.line_starts[line], lines.line_starts[line + 1]):
-            place = (lines.onsets_beats[note] - frames.origin_beats) * (SLOTS_PER_FRAME / frames.frame_beats) + 0.5
-            if 0 <= place < len(pair_of) * SLOTS_PER_FRAME and pair_of[int(place) // SLOTS_PER_FRAME] >= 0:
-                pair = pair_of[int(place) // SLOTS_PER_FRAME]
+            place = (lines.onsets_beats[unsigned(note)] - frames.origin_beats) * slots_per_beat + 0.5
+            if place >= (pairs[-1, 0] + 1) * SLOTS_PER_FRAME:
+                break
+            pair = pair_of[unsigned(int(place) // SLOTS_PER_FRAME)] if place >= 0 else -1
+            if pair >= 0:
                 slot = pairs[pair, 1] * SLOTS_PER_FRAME + int(place) % SLOTS_PER_FRAME - SHIFTS // 2 - first_slot
-                pitch_class = (wide(lines.pitches[note]) + semitones) % 12
-                weight = novelty[pair]
-                notes += weight
-                for shift in range(SHIFTS):
-                    gain = weight * bits[unsigned(pitch_class), unsigned(slot + shift)]
-                    level = running[shift] = max(running[shift] + gain, np.float32(0))
-                    best[line, shift] = max(best[line, shift], level)
-                    means[line, shift] += gain
-        for shift in range(SHIFTS):
-            means[line, shift] = (means[line, shift] + _PRIOR_NOTES * _PRIOR_BITS) / notes
+                pitch_class = wide(classes[unsigned(lines.pitches[unsigned(note)]) % unsigned(12)])
+                gain = load(bits, pitch_class * bits.shape[1] + slot) * novelty[pair]
+                running = larger(running + gain, 0)
+                peak, summed, notes = larger(peak, running), summed + gain, notes + novelty[pair]
+        store(best, line * FLOAT_LANES, peak)
+        store(means, line * FLOAT_LANES, (summed + _PRIOR_NOTES * _PRIOR_BITS) * (1 / notes))
     return best, means
 
 

@@ -2,6 +2,7 @@
 
 A frame is a pitch-class profile (chroma). The work's own mean is taken away and the rest is whitened, so the chords
 that the work plays all the time weigh no more than the passing notes and rare chords that make it what it is.
+A row of floats has `FLOAT_LANES` entries, of which those after the twelve pitch classes are 0.
 """
 
 from typing import NamedTuple
@@ -9,16 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import borrowing_kernel, kernel
+from melstream.compiling import kernel, unsigned
 from melstream.matching.roll import MOST_FRAMES, SLOTS_PER_FRAME, Roll
+from melstream.matching.whitening import product, whitening_of
+from melstream.vectors import FLOAT_LANES, load, store, total, zeros_for
 
 CHROMA_UNITS = 127
-STRIDE = MOST_FRAMES + 16
-"""The distance between the rows of frames that are laid out one pitch class after another."""
+TRANSPOSED = ((np.arange(12)[:, None] + np.arange(12)) % 12).astype(np.uint8)
+"""By semitones and pitch class: the pitch class that lies so far above it."""
 
-_RIDGE = 0.2
-_WHITENED_LENGTH, _SOFTENING = 0.6, 0.02
-_CONTEXT_KEPT = np.float32(0.65)
+_SOFTENING = 0.02
+_PITCH_CLASSES = (np.arange(FLOAT_LANES) < 12).astype(np.float32)
 
 
 class Frames(NamedTuple):
@@ -35,33 +37,47 @@ class Harmony(NamedTuple):
 
     roll: Roll
     frames: Frames
+    frame_seconds: float
     plain: NDArray[np.float32]
     """The frames with only the mean taken away."""
     mean: NDArray[np.float32]
+    """With twelve entries."""
     covariance: NDArray[np.float32]
     whitening: NDArray[np.float32]
 
-    @property
-    def frame_seconds(self) -> float:
-        return self.roll.slot_seconds * SLOTS_PER_FRAME
 
-    def reframed(self, stretch: float) -> Frames:
-        """Frames that are `stretch` times as long."""
-        origin_beats, frame_beats, profiles, onsets = _cut(self.roll, stretch * SLOTS_PER_FRAME)
-        return Frames(origin_beats, frame_beats, _whiten(_centre(profiles, self.mean), self.whitening), onsets)
-
-
+@kernel
 def harmony_of(roll: Roll) -> Harmony:
     origin_beats, frame_beats, profiles, onsets = _cut(roll, float(SLOTS_PER_FRAME))
-    mean = profiles.sum(axis=0) / np.float32(np.count_nonzero(profiles.any(axis=1)) or 1)
+    mean, summed, sounding = np.empty(FLOAT_LANES, np.float32), zeros_for(profiles), 0
+    for frame in range(len(profiles)):
+        summed += load(profiles, frame * FLOAT_LANES)
+        sounding += total(load(profiles, frame * FLOAT_LANES)) > 0
+    store(mean, 0, summed * (1 / max(sounding, 1)))
     plain = _centre(profiles, mean)
-    covariance = plain.T @ plain / np.float32(len(plain))
-    variances, axes = np.linalg.eigh(covariance)
-    scales = (np.abs(variances) + (_RIDGE * variances.mean() + 1e-6)) ** -0.5
-    scales *= _WHITENED_LENGTH / np.sqrt(abs(variances @ scales**2) + 1e-3)
-    whitening = (axes * scales) @ axes.T
-    frames = Frames(origin_beats, frame_beats, _whiten(plain, whitening), onsets)
-    return Harmony(roll, frames, plain, mean, covariance, whitening)
+    covariance, whitening = whitening_of(plain)
+    frames = Frames(origin_beats, frame_beats, to_chroma(product(plain, whitening), _SOFTENING), onsets)
+    return Harmony(roll, frames, roll.slot_seconds * SLOTS_PER_FRAME, plain, mean[:12], covariance, whitening)
+
+
+@kernel
+def reframed(harmony: Harmony, stretch: float) -> Frames:
+    """Frames that are `stretch` times as long."""
+    origin_beats, frame_beats, profiles, onsets = _cut(harmony.roll, stretch * SLOTS_PER_FRAME)
+    whitened = product(_centre(profiles, harmony.mean), harmony.whitening)
+    return Frames(origin_beats, frame_beats, to_chroma(whitened, _SOFTENING), onsets)
+
+
+@kernel
+def to_chroma(rows: NDArray[np.float32], softening: float) -> NDArray[np.int8]:
+    """Each row at a length of `CHROMA_UNITS`, or less if its squared length is not well above `softening`."""
+    chroma = np.empty((len(rows), 12), np.int8)
+    for frame in range(len(rows)):
+        row = load(rows, frame * FLOAT_LANES)
+        scale = np.float32(CHROMA_UNITS) / np.sqrt(total(row * row) + np.float32(softening))
+        for pitch_class in range(12):
+            chroma[frame, pitch_class] = np.int32(np.rint(rows[frame, pitch_class] * scale))
+    return chroma
 
 
 @kernel
@@ -69,104 +85,38 @@ def _cut(roll: Roll, frame_slots: float) -> tuple[float, float, NDArray[np.float
     """Unit profiles and onsets, for frames placed so that they hold one chord each as far as can be."""
     sums, slots = roll.sums, len(roll.onsets)
     count = max(min(int(slots / frame_slots) - 1, MOST_FRAMES), 0)
-    phase, purest = 0.0, 0.0
-    for eighth in range(8):
+    phase, purest, tried = 0.0, 0.0, -1.0
+    for eighth in range(8 if count else 0):
         purity, start = 0.0, np.floor(eighth * frame_slots / 8)
-        for frame in range(count):
-            first, stop = int(start + frame * frame_slots), int(start + (frame + 1) * frame_slots)
-            squares = np.float32(0)
-            for pitch_class in range(12):
-                squares += (sums[stop, pitch_class] - sums[first, pitch_class]) ** 2
-            purity += np.sqrt(squares)
+        before = load(sums, int(start) * FLOAT_LANES)
+        for frame in range(count if start > tried else 0):
+            after = load(sums, int(start + (frame + 1) * frame_slots) * FLOAT_LANES)
+            purity += np.sqrt(total((after - before) * (after - before)))
+            before = after
         if purity > purest:
             phase, purest = start, purity
-    profiles, onsets = np.empty((count, 12), np.float32), np.zeros((count, SLOTS_PER_FRAME), np.uint16)
+        tried = start
+    profiles, onsets = np.empty((count, FLOAT_LANES), np.float32), np.zeros((count, SLOTS_PER_FRAME), np.uint16)
     for frame in range(count):
         first, stop = int(phase + frame * frame_slots), int(phase + (frame + 1) * frame_slots)
-        squares = np.float32(1e-2)
-        for pitch_class in range(12):
-            profiles[frame, pitch_class] = sums[stop, pitch_class] - sums[first, pitch_class]
-            squares += profiles[frame, pitch_class] ** 2
-        for pitch_class in range(12):
-            profiles[frame, pitch_class] *= 1 / np.sqrt(squares)
-    flat = onsets.reshape(-1)
+        profile = load(sums, stop * FLOAT_LANES) - load(sums, first * FLOAT_LANES)
+        store(profiles, frame * FLOAT_LANES, profile * (1 / np.sqrt(total(profile * profile) + np.float32(1e-2))))
     for slot in range(int(phase), slots):
-        place = int((slot - phase) * (SLOTS_PER_FRAME / frame_slots) + 0.49)
-        if place < len(flat):
-            flat[place] |= roll.onsets[slot]
+        place = unsigned(int((slot - phase) * (SLOTS_PER_FRAME / frame_slots) + 0.49))
+        if place < unsigned(count * SLOTS_PER_FRAME):
+            onsets[place // unsigned(SLOTS_PER_FRAME), place % unsigned(SLOTS_PER_FRAME)] |= roll.onsets[slot]
     return roll.origin_beats + phase * roll.slot_beats, frame_slots * roll.slot_beats, profiles, onsets
 
 
 @kernel
 def _centre(profiles: NDArray[np.float32], mean: NDArray[np.float32]) -> NDArray[np.float32]:
     """Without the work's mean or the frame's own. Silence stays zero."""
-    plain, mean_level = np.zeros_like(profiles), mean.sum() / 12
-    for frame in range(len(profiles)):
-        level = np.float32(0)
-        for pitch_class in range(12):
-            level += profiles[frame, pitch_class]
-        if level > 0:
-            for pitch_class in range(12):
-                plain[frame, pitch_class] = profiles[frame, pitch_class] - level / 12 - mean[pitch_class] + mean_level
-    return plain
-
-
-@kernel
-def _whiten(plain: NDArray[np.float32], whitening: NDArray[np.float32]) -> NDArray[np.int8]:
-    chroma, row = np.empty(plain.shape, np.int8), np.empty(12, np.float32)
-    for frame in range(len(plain)):
-        squares = np.float32(_SOFTENING)
-        for pitch_class in range(12):
-            value = np.float32(0)
-            for other in range(12):
-                value += plain[frame, other] * whitening[pitch_class, other]
-            row[pitch_class] = value
-            squares += value * value
-        scale = CHROMA_UNITS / np.sqrt(squares)
-        for pitch_class in range(12):
-            chroma[frame, pitch_class] = np.rint(row[pitch_class] * scale)
-    return chroma
-
-
-@borrowing_kernel
-def lay_out(chroma: NDArray[np.int8], semitones: int, rows: NDArray[np.float32]) -> None:
-    """Write the frames, transposed up and of length 1, into 12 rows that are `STRIDE` apart."""
+    plain, padded = np.empty(profiles.shape, np.float32), np.zeros(FLOAT_LANES, np.float32)
     for pitch_class in range(12):
-        row = rows[(pitch_class + semitones) % 12 * STRIDE :]
-        for frame in range(len(chroma)):
-            row[frame] = chroma[frame, pitch_class] * np.float32(1 / CHROMA_UNITS)
-
-
-@borrowing_kernel
-def likenesses(rows: NDArray[np.float32], frame: int, others: NDArray[np.float32], result: NDArray[np.float32]) -> None:
-    """The dot product of one laid-out frame with each of the first `len(result)` laid-out others."""
-    at = rows[frame:]
-    a, b, c, d, e, f = at[0], at[STRIDE], at[2 * STRIDE], at[3 * STRIDE], at[4 * STRIDE], at[5 * STRIDE]
-    g, h, i, j, k, m = at[6 * STRIDE], at[7 * STRIDE], at[8 * STRIDE], at[9 * STRIDE], at[10 * STRIDE], at[11 * STRIDE]
-    # Written out so that the loop over the others is the one that is vectorised.
-    for n in range(len(result)):
-        low = a * others[n] + b * others[n + STRIDE] + (c * others[n + 2 * STRIDE] + d * others[n + 3 * STRIDE])
-        middle = e * others[n + 4 * STRIDE] + f * others[n + 5 * STRIDE] + g * others[n + 6 * STRIDE]
-        high = i * others[n + 8 * STRIDE] + j * others[n + 9 * STRIDE] + k * others[n + 10 * STRIDE]
-        result[n] = low + (middle + h * others[n + 7 * STRIDE]) + (high + m * others[n + 11 * STRIDE])
-
-
-@kernel
-def restatements(rows: NDArray[np.float32], count: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """For each laid-out frame, how like it and the few before it are to an earlier stretch, and where that ends."""
-    likeness, earlier = np.zeros(count, np.float32), np.zeros(count, np.int64)
-    by_lag, row = np.zeros(count + 64, np.float32), np.empty(STRIDE, np.float32)
-    for frame in range(1, count):
-        likenesses(rows, frame, rows, row[: whole_vectors(frame)])
-        running, best = by_lag[count - frame :], np.int32(0)
-        for other in range(frame):
-            running[other] = _CONTEXT_KEPT * running[other] + (np.float32(1) - _CONTEXT_KEPT) * row[other]
-            best = max(best, np.int32(np.int32(running[other] * np.float32(1024)) * np.int32(2048) + np.int32(other)))
-        likeness[frame], earlier[frame] = (best >> 11) / 1024, best & 2047
-    return likeness, earlier
-
-
-@borrowing_kernel
-def whole_vectors(count: int) -> int:
-    """Rounded up, so that a vectorised loop has no slow remainder."""
-    return (count + 15) & -16
+        padded[pitch_class] = mean[pitch_class]
+    usual, ones = load(padded, 0), load(_PITCH_CLASSES, 0)
+    for frame in range(len(profiles)):
+        profile = load(profiles, frame * FLOAT_LANES)
+        centred = profile - usual - ones * ((total(profile) - total(usual)) / 12)
+        store(plain, frame * FLOAT_LANES, centred * np.float32(total(profile) > 0))
+    return plain

@@ -1,22 +1,22 @@
 """Compares two arrangements as wholes: their chords, and each one's lines against all the other's notes."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
-from melstream.matching.agreement import Agreement, agreement_of, novelty_of
+from melstream.compiling import kernel
+from melstream.matching.agreement import Agreement, novelty_of
 from melstream.matching.bipartite import Edge, Side
-from melstream.matching.frames import CHROMA_UNITS, STRIDE, Frames, Harmony, lay_out, restatements
+from melstream.matching.frames import Frames, Harmony, reframed, to_chroma
 from melstream.matching.lines import FlatLines
 from melstream.matching.roll import FRAME_SECONDS
 from melstream.matching.signature import signatures_of, successions
-from melstream.matching.warping import CHANCE_LIKENESS, warp
+from melstream.matching.warping import CHANCE_LIKENESS, lay_out, restatements
+
+KEYS_TRIED = 2
 
 _LEAST_NOVELTY = 0.15
-_KEYS_TRIED = 2
 _ALIKE_CHORDS, _ALIKE_ONSETS = 0.3, 0.25
 
 
@@ -25,9 +25,10 @@ class Pace(NamedTuple):
 
     stretch: float
     frames: Frames
-    rows: NDArray[np.float32]
+    rows: NDArray[np.int16]
     novelty: NDArray[np.float32]
     restated: tuple[NDArray[np.float32], NDArray[np.float32]]
+    """How far each frame restates an earlier one: in detail, and in its chords alone."""
 
 
 class Warp(NamedTuple):
@@ -39,60 +40,83 @@ class Warp(NamedTuple):
     pace: Pace
 
 
-class HarmonyQuery:
-    def __init__(self, harmony: Harmony) -> None:
-        self.harmony = harmony
-        self._restated = _restated(harmony.frames.chroma), _restated(_unit_frames(harmony.plain))
-        self._stretches = 1.0, 2.0 if harmony.frame_seconds < FRAME_SECONDS else 0.5
-        self._paces: dict[float, Pace] = {}
+class HarmonyQuery(NamedTuple):
+    harmony: Harmony
+    paces: tuple[Pace, Pace]
+    """Its own, and the other that a version is likeliest to have."""
+    successions: NDArray[np.float32]
+    """At each of those paces, a row for each of the `KEYS_TRIED` likeliest keys."""
+    signatures: NDArray[np.int8]
+    """Of those rows."""
 
-    def pace(self, stretch: float) -> Pace:
-        """The frames, `stretch` times as long as usual."""
-        if stretch not in self._paces:
-            frames = self.harmony.frames if stretch == 1 else self.harmony.reframed(stretch)
-            rows, novelty, detail, chords = _prepare(frames.chroma, *self._restated, stretch)
-            self._paces[stretch] = Pace(stretch, frames, rows, novelty, (detail, chords))
-        return self._paces[stretch]
-
-    def successions(self) -> NDArray[np.float32]:
-        """In the two likeliest keys, and with the two lengths of frame that another version is likeliest to have."""
-        return np.vstack([successions(self.harmony, self.pace(each).frames, _KEYS_TRIED) for each in self._stretches])
-
-    def signature_stretch(self, row: int) -> float:
-        return self._stretches[row // _KEYS_TRIED]
-
-    @cached_property
-    def signatures(self) -> NDArray[np.int8]:
-        return signatures_of(self.successions())
-
-    def warp(self, source: NDArray[np.int8], stretch: float, semitones: int) -> Warp:
-        pace = self.pace(stretch)
-        return Warp(*warp(pace.rows, pace.novelty, source, semitones), semitones, pace)
+    @classmethod
+    def of(cls, harmony: Harmony) -> "HarmonyQuery":
+        paces, rows = _prepare(harmony)
+        return cls(harmony, paces, rows, signatures_of(rows))
 
 
-def agreement(
-    lines: FlatLines, source: tuple[FlatLines, Frames], found: Warp, wholes: tuple[float, float, float]
-) -> Agreement:
-    score, pairs, semitones, pace = found
-    return agreement_of((lines, pace.frames), source, pace.restated, pairs, semitones, score, wholes)
+class HarmonyPassage(NamedTuple):
+    """Two arrangements' aligned frames. Each array but the features has an entry for each pair of frames."""
+
+    features: NDArray[np.float32]
+    shared_share: float
+    """The share of the notes struck in either work that are struck in both."""
+    semitones: int
+    query: tuple[int, NDArray[np.int64], NDArray[np.float32]]
+    """The fields of a `Side`."""
+    source: tuple[int, NDArray[np.int64], NDArray[np.float32]]
+    same_pitch: NDArray[np.bool_]
+    same_rhythm: NDArray[np.bool_]
+    shares: NDArray[np.float32]
+    """Of the passage's weight, which goes to the frames that are alike and new."""
+
+    def edge(self, weight_bits: float) -> Edge:
+        place_bits = max(16.0, 1 - weight_bits)
+        sides, bits = (Side(*self.query), Side(*self.source)), self.shares * (weight_bits + place_bits)
+        return Edge(*sides, self.semitones, self.same_pitch, self.same_rhythm, bits, place_bits, weight_bits, True)
 
 
-def harmony_edge(
-    lines: FlatLines, source: tuple[FlatLines, Frames], found: Warp, agreed: Agreement, weight_bits: float
-) -> Edge:
-    """The aligned frames as a passage. Its weight is shared among those that are alike and new."""
-    shares = np.maximum(agreed.likeness - CHANCE_LIKENESS, np.float32(0.01)) * agreed.novelty
-    place_bits = max(16.0, 1 - weight_bits)
-    return Edge(
-        Side(*_carrier(lines, found.pace.frames, found.pairs[:, 0].copy())),
-        Side(*_carrier(*source, found.pairs[:, 1].copy())),
-        (found.semitones + 6) % 12 - 6,
-        agreed.likeness > _ALIKE_CHORDS,
-        agreed.shared_onsets > _ALIKE_ONSETS,
-        shares * np.float32((weight_bits + place_bits) / shares.sum()),
-        place_bits,
-        weight_bits,
-        harmony=True,
+@kernel
+def _prepare(harmony: Harmony) -> tuple[tuple[Pace, Pace], NDArray[np.float32]]:
+    restated = restatements(harmony.frames.chroma)[0], restatements(to_chroma(harmony.plain, 1e-3))[0]
+    own = pace_of(harmony, restated, 1.0)
+    other = pace_of(harmony, restated, 2.0 if harmony.frame_seconds < FRAME_SECONDS else 0.5)
+    tables = successions(harmony, own.frames, KEYS_TRIED), successions(harmony, other.frames, KEYS_TRIED)
+    rows = np.empty((2 * KEYS_TRIED, tables[0].shape[1]), np.float32)
+    for row in range(len(rows)):
+        table = tables[row // KEYS_TRIED]
+        for column in range(rows.shape[1]):
+            rows[row, column] = table[row % KEYS_TRIED, column]
+    return (own, other), rows
+
+
+@kernel
+def pace_of(harmony: Harmony, restated: tuple[NDArray[np.float32], NDArray[np.float32]], stretch: float) -> Pace:
+    """The frames, `stretch` times as long as usual. `restated` is that of the usual ones."""
+    frames = harmony.frames if stretch == 1 else reframed(harmony, stretch)
+    values, (detail, chords) = np.empty((3, len(frames.chroma)), np.float32), restated
+    for frame in range(len(frames.chroma)):
+        usual = min(int((frame + 0.5) * stretch), len(detail) - 1)
+        values[0, frame] = novelty_of(detail[usual] - 0.1, _LEAST_NOVELTY)
+        values[1, frame], values[2, frame] = detail[usual], chords[usual]
+    return Pace(stretch, frames, lay_out(frames.chroma), values[0], (values[1], values[2]))
+
+
+@kernel
+def passage_of(lines: FlatLines, source: tuple[FlatLines, Frames], found: Warp, agreed: Agreement) -> HarmonyPassage:
+    count, summed = len(found.pairs), 0.0
+    same_pitch, same_rhythm, shares = np.empty(count, np.bool_), np.empty(count, np.bool_), np.empty(count, np.float32)
+    for pair in range(count):
+        same_pitch[pair] = agreed.likeness[pair] > _ALIKE_CHORDS
+        same_rhythm[pair] = agreed.shared_onsets[pair] > _ALIKE_ONSETS
+        shares[pair] = max(agreed.likeness[pair] - CHANCE_LIKENESS, np.float32(0.01)) * agreed.novelty[pair]
+        summed += shares[pair]
+    for pair in range(count):
+        shares[pair] /= summed
+    ours, theirs = _carrier(lines, found.pace.frames, found.pairs[:, 0]), _carrier(*source, found.pairs[:, 1])
+    semitones = (found.semitones + 6) % 12 - 6
+    return HarmonyPassage(
+        agreed.features, agreed.shared_share, semitones, ours, theirs, same_pitch, same_rhythm, shares
     )
 
 
@@ -117,35 +141,3 @@ def _carrier(
         if playing > most:
             best, most, notes, best_notes = line, playing, best_notes, notes
     return best, best_notes, starts
-
-
-@kernel
-def _unit_frames(plain: NDArray[np.float32]) -> NDArray[np.int8]:
-    chroma = np.empty(plain.shape, np.int8)
-    for frame in range(len(plain)):
-        squares = 1e-3
-        for pitch_class in range(12):
-            squares += plain[frame, pitch_class] ** 2
-        for pitch_class in range(12):
-            chroma[frame, pitch_class] = plain[frame, pitch_class] * (CHROMA_UNITS / np.sqrt(squares))
-    return chroma
-
-
-@kernel
-def _restated(chroma: NDArray[np.int8]) -> NDArray[np.float32]:
-    rows = np.zeros(12 * STRIDE, np.float32)
-    lay_out(chroma, wide(0), rows)
-    return restatements(rows, len(chroma))[0]
-
-
-@kernel
-def _prepare(
-    chroma: NDArray[np.int8], detail: NDArray[np.float32], chords: NDArray[np.float32], stretch: float
-) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
-    rows, values = np.zeros(12 * STRIDE, np.float32), np.empty((3, len(chroma)), np.float32)
-    lay_out(chroma, wide(0), rows)
-    for frame in range(len(chroma)):
-        usual = min(int((frame + 0.5) * stretch), len(detail) - 1)
-        values[0, frame] = novelty_of(detail[usual] - 0.1, _LEAST_NOVELTY)
-        values[1, frame], values[2, frame] = detail[usual], chords[usual]
-    return rows, values[0], values[1], values[2]

@@ -1,7 +1,6 @@
 """Tells the same sequence saved again from another version of the song, and both from a borrowed passage."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from melstream.matching.hit import Hit
 from melstream.matching.lines import FlatLines
@@ -14,14 +13,14 @@ _SAME_ONSETS_SHARE = 0.7
 _SAME_NOTES_SHARE = 0.97
 
 
-def kind_of(hit: Hit, query: FlatLines, source: FlatLines, shared_onsets: NDArray[np.float32] | None) -> Kind:
-    """`shared_onsets` has each aligned frame's share of notes in common, if both works have harmony."""
+def kind_of(hit: Hit, query: FlatLines, source: FlatLines, shared_share: float | None) -> Kind:
+    """`shared_share` is the share of notes that the aligned frames have in common, if both works have harmony."""
     query_share = covered_share(query.onsets_beats, (edge.query.range_beats for edge in hit.edges))
     source_share = covered_share(source.onsets_beats, (edge.source.range_beats for edge in hit.edges))
-    if hit.identical and len(query.saliences) == len(source.saliences) == 1 and shared_onsets is None:
+    if hit.identical and len(query.saliences) == len(source.saliences) == 1 and shared_share is None:
         same = True
-    elif shared_onsets is not None:
-        same = shared_onsets.mean() >= _SAME_ONSETS_SHARE
+    elif shared_share is not None:
+        same = shared_share >= _SAME_ONSETS_SHARE
     else:
         kept = np.concatenate([edge.same_pitch & edge.same_rhythm for edge in hit.edges])
         same = kept.mean() >= _SAME_NOTES_SHARE and 2 * len(kept) > max(len(query.pitches), len(source.pitches))

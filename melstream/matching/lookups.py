@@ -1,6 +1,4 @@
-"""Two look-ups that a search makes for thousands of values at a time."""
-
-from typing import Any
+"""A look-up that a search makes for thousands of values at a time."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +19,3 @@ def runs_holding(starts: NDArray[np.int64], notes: NDArray[np.int64]) -> NDArray
             runs[index] += half * (starts[unsigned(runs[index] + half)] <= notes[index])
         count -= half
     return runs
-
-
-def least_first(values: NDArray[Any], count: int) -> NDArray[np.int64]:
-    """The first `count` indices of a stable sort, without sorting the rest."""
-    if not 0 < 2 * count < len(values):
-        return values.argsort(kind="stable")[:count]
-    [least] = (values <= np.partition(values, count - 1)[count - 1]).nonzero()
-    return least[values[least].argsort(kind="stable")[:count]]

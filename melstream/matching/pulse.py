@@ -13,11 +13,14 @@ _SLOWEST_PER_BEAT, _FASTEST_PER_BEAT = 1.2, 6.5
 _LEAST_ON_PULSE = 0.25
 
 
-def pulse_of(onsets_beats: NDArray[np.float32], first_beats: float, last_beats: float) -> float:
-    """The length in beats of the steady pulse on which the onsets fall, give or take doublings. Usually 1."""
-    on_beats = np.abs(_TURNS @ _histogram(onsets_beats, first_beats, _STEPS_PER_BEAT, True)).max() / len(onsets_beats)
-    if on_beats >= _LEAST_ON_PULSE:
-        return 1.0
+def span_and_pulse(onsets_beats: NDArray[np.float32]) -> tuple[float, float, float]:
+    """In beats: the first onset, the last, and the steady pulse that they fall on, give or take doublings. Mostly 1."""
+    first_beats, last_beats, on_beats = _survey(onsets_beats)
+    is_written = on_beats >= _LEAST_ON_PULSE
+    return first_beats, last_beats, 1.0 if is_written else _free_pulse(onsets_beats, first_beats, last_beats, on_beats)
+
+
+def _free_pulse(onsets_beats: NDArray[np.float32], first_beats: float, last_beats: float, on_beats: float) -> float:
     # Twice the room that the onsets need, so that no peak of the spectrum falls between two of its bins.
     steps = min(1 << int((last_beats - first_beats) * _STEPS_PER_BEAT + 64).bit_length(), _MOST_STEPS)
     counts = _histogram(onsets_beats, first_beats, steps, False)
@@ -26,6 +29,21 @@ def pulse_of(onsets_beats: NDArray[np.float32], first_beats: float, last_beats: 
     if strengths.max() < max(1.5 * on_beats, _LEAST_ON_PULSE / 2) * counts.sum():
         return 1.0
     return 2 * (2 * steps / _STEPS_PER_BEAT) / (slowest + int(strengths.argmax()))
+
+
+@kernel
+def _survey(onsets_beats: NDArray[np.float32]) -> tuple[float, float, float]:
+    """The first onset, the last, and how well the onsets keep to some division of the file's beats, from 0 to 1."""
+    first = last = onsets_beats[0]
+    for note in range(len(onsets_beats)):
+        first, last = min(first, onsets_beats[note]), max(last, onsets_beats[note])
+    counts, strongest = _histogram(onsets_beats, np.float64(first), _STEPS_PER_BEAT, True), 0.0
+    for division in range(len(_TURNS)):
+        turned = 0j
+        for step in range(_STEPS_PER_BEAT):
+            turned += _TURNS[division, step] * counts[step]
+        strongest = max(strongest, abs(turned))
+    return first, last, strongest / len(onsets_beats)
 
 
 @kernel

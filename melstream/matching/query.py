@@ -29,5 +29,5 @@ class Query(NamedTuple):
 def prepare_query(melody: Melody, ngrams: NgramModel) -> Query:
     lines = flatten(melody.lines)
     symbols = symbols_of(lines)
-    harmony = HarmonyQuery(harmony_of(roll)) if (roll := roll_of(melody)) else None
+    harmony = HarmonyQuery.of(harmony_of(roll)) if (roll := roll_of(melody)) else None
     return Query(lines, symbols, surprise_of(lines, symbols, ngrams), lead_outline(lines, symbols), harmony)

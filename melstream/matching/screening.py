@@ -5,10 +5,11 @@ from numpy.typing import NDArray
 
 from melstream.compiling import kernel, prefetch, unsigned, wide
 from melstream.matching.lines import FlatLines
-from melstream.matching.lookups import least_first, runs_holding
+from melstream.matching.lookups import runs_holding
 from melstream.matching.odds import PITCH_CLASSES, RHYTHM_CLASSES, SEARCH_ODDS, Odds
 from melstream.matching.query import Query, Seeds
-from melstream.matching.surprise import Levels
+from melstream.matching.surprise import Levels, Surprise
+from melstream.sorting import least_first
 
 _REACH_NOTES = 10
 _CHAIN_SHARE = 0.5
@@ -19,11 +20,27 @@ _SEEDS_FETCHED_AHEAD = 8
 
 def screen(query: Query, sources: FlatLines, seeds: Seeds, chain_bits: NDArray[np.float64], count: int) -> Seeds:
     """The best `count` seeds, and any others that are strong; best first."""
-    bits = _bits_around(query.lines, query.surprise.levels, query.surprise.novelty, sources, seeds, SEARCH_ODDS)
-    bits += _CHAIN_SHARE * chain_bits
-    for lines, notes in zip((query.lines, sources), seeds.T[:2].copy(), strict=True):
-        bits += _SALIENCE_BITS * np.log2(lines.saliences[runs_holding(lines.line_starts, notes)] + 0.05)
-    return seeds.take(least_first(-bits, max(count, int(np.count_nonzero(bits >= _ALWAYS_KEPT_BITS)))), axis=0)
+    return _screen(query.lines, query.surprise, sources, seeds, chain_bits, count)
+
+
+@kernel
+def _screen(
+    query: FlatLines, surprise: Surprise, sources: FlatLines, seeds: Seeds, chain_bits: NDArray[np.float64], count: int
+) -> Seeds:
+    around = _bits_around(query, surprise.levels, surprise.novelty, sources, seeds, SEARCH_ODDS)
+    lines, source_lines = runs_holding(query.line_starts, seeds[:, 0]), runs_holding(sources.line_starts, seeds[:, 1])
+    saliences, weaknesses, strong = np.empty(len(seeds), np.float32), np.empty(len(seeds)), 0
+    for seed in range(len(seeds)):
+        saliences[seed] = (query.saliences[lines[seed]] + 0.05) * (sources.saliences[source_lines[seed]] + 0.05)
+    for seed in range(len(seeds)):
+        bits = around[seed] + _CHAIN_SHARE * chain_bits[seed] + _SALIENCE_BITS * np.log2(saliences[seed])
+        weaknesses[seed] = -bits
+        strong += bits >= _ALWAYS_KEPT_BITS
+    order = least_first(weaknesses, max(count, strong))
+    kept = np.empty((len(order), 3), np.int64)
+    for row, seed in enumerate(order):
+        kept[row, 0], kept[row, 1], kept[row, 2] = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2]
+    return kept
 
 
 @kernel

@@ -35,13 +35,20 @@ class Surprise(NamedTuple):
 
 
 def surprise_of(lines: FlatLines, symbols: Symbols, ngrams: NgramModel) -> Surprise:
-    novelty = _NOVELTY_BY_RUN[repeat_lengths(symbols.intervals, lines.line_starts)]
-    novelty[figure_notes(symbols, lines.line_starts)] *= _FIGURE_NOVELTY
-    return Surprise(levels_of(lines, symbols, ngrams), novelty)
+    return Surprise(levels_of(lines, symbols, ngrams), _novelty(symbols, lines.line_starts))
 
 
 def levels_of(lines: FlatLines, symbols: Symbols, ngrams: NgramModel) -> Levels:
     return Levels(*_levels(lines, symbols, ngrams.probabilities))
+
+
+@kernel
+def _novelty(symbols: Symbols, line_starts: NDArray[np.int64]) -> NDArray[np.float32]:
+    runs, figure = repeat_lengths(symbols.intervals, line_starts), figure_notes(symbols, line_starts)
+    novelty = np.empty(len(runs), np.float32)
+    for note in range(len(runs)):
+        novelty[note] = _NOVELTY_BY_RUN[runs[note]] * np.float32(_FIGURE_NOVELTY if figure[note] else 1.0)
+    return novelty
 
 
 @kernel

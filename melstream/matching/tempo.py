@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel
+from melstream.sorting import median
 
 _SPAN_PAIRS = 6
 
@@ -18,4 +19,4 @@ def length_ratio(times: NDArray[np.float32], other_times: NDArray[np.float32]) -
         if length > 0 and other_length > 0:
             ratios[count] = length / other_length
             count += 1
-    return float(np.median(ratios[:count])) if count else 1.0
+    return median(ratios[:count]) if count else 1.0

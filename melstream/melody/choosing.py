@@ -6,9 +6,11 @@ There is no limit to their number, so no amount of company can push a real part 
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import borrowing_kernel
-from melstream.melody.voices import Voice, best_stretch_log_odds, probability
+from melstream.compiling import borrowing_kernel, kernel
+from melstream.melody.network import Network
+from melstream.melody.voices import Voice, best_stretch_log_odds, is_reduced, is_second_reading, probability, rank
 from melstream.midi.records import Records
+from melstream.sorting import stable_order
 
 # Most works have a tune, so the best voice of a work starts with better odds than any other.
 _LEAD_LOG_ODDS = 4.0
@@ -18,22 +20,34 @@ _LEAST_NEW_SHARE_OF_SECOND_READING = 0.6  # a few stray notes make many new wind
 _WINDOW_MASK = (1 << 6 * 8) - 1  # six intervals, of a byte each
 
 
-def choose_voices(voices: list[Voice]) -> list[tuple[Voice, float]]:
-    """The chosen voices, lead first, each with its salience."""
-    lead = max(voices, key=lambda voice: (not voice.reduced, voice.rank))
-    others = sorted((voice for voice in voices if voice is not lead), key=lambda voice: (voice.reduced, -voice.rank))
-    lead_salience = probability(lead.tune_log_odds + _LEAD_LOG_ODDS)
-    chosen = [(lead, lead_salience)]
-    if not others:
-        return chosen
-    owners = np.zeros(4 << sum(len(voice.notes) for voice in voices).bit_length(), np.int32)
-    _claim_windows(lead.notes, 1, owners, 0.0)
-    for number, voice in enumerate(others, 2):
-        least_new_share = _LEAST_NEW_SHARE_OF_SECOND_READING if voice.second_reading else _LEAST_NEW_SHARE
-        if _claim_windows(voice.notes, number, owners, least_new_share):
-            salience = probability(best_stretch_log_odds(voice)) * min(1.0, voice.prominence / lead.prominence)
-            chosen.append((voice, min(salience, lead_salience)))
-    return chosen
+@kernel
+def choose_voices(voices: list[Voice], shapes: Network) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The indices of the chosen voices, lead first, and their saliences."""
+    ranks, notes, slots = np.empty(len(voices)), 0, 4
+    for index in range(len(voices)):
+        ranks[index] = -rank(voices[index])
+        notes += len(voices[index].notes)
+    while slots <= 4 * notes:
+        slots *= 2
+    order, owners = stable_order(ranks), np.zeros(slots, np.int32)
+    chosen, saliences, count, number = np.empty(len(voices), np.int64), np.empty(len(voices)), 0, 0
+    for reduced in (False, True):
+        for index in order:
+            voice = voices[index]
+            if is_reduced(voice) != reduced:
+                continue
+            number += 1
+            least_new_share = _LEAST_NEW_SHARE_OF_SECOND_READING if is_second_reading(voice) else _LEAST_NEW_SHARE
+            if not _claim_windows(voice.notes, number, owners, least_new_share if count else 0.0):
+                continue
+            if count:
+                prominence = min(1.0, voice.prominence / voices[chosen[0]].prominence)
+                saliences[count] = min(probability(best_stretch_log_odds(voice, shapes)) * prominence, saliences[0])
+            else:
+                saliences[0] = probability(voice.tune_log_odds + _LEAD_LOG_ODDS)
+            chosen[count] = index
+            count += 1
+    return chosen[:count], saliences[:count]
 
 
 @borrowing_kernel

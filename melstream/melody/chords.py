@@ -1,11 +1,11 @@
 """Groups a part's notes into chords, and takes the top note of each."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import borrowing_kernel, kernel
 from melstream.midi.records import NOTE, Records
 from melstream.midi.score import CHORD_SPREAD_BEATS
 
@@ -15,8 +15,7 @@ _HIGHEST_KEY_SWITCH = 35
 _KEY_SWITCH_GAP_SEMITONES = 18
 
 
-@dataclass(frozen=True, slots=True)
-class Chords:
+class Chords(NamedTuple):
     """Notes struck together. A single note is a chord of one."""
 
     notes: Records
@@ -28,6 +27,7 @@ class Chords:
     """The share of the notes that sound under a higher one: 0 for a part that plays one line, even in octaves."""
 
 
+@kernel
 def group_chords(notes: Records) -> Chords:
     """The chords of a part's notes, which are in order of onset."""
     bounds, skyline = np.empty(len(notes) + 1, np.int64), np.empty(len(notes), NOTE)
@@ -35,7 +35,7 @@ def group_chords(notes: Records) -> Chords:
     return Chords(notes, bounds[: chord_count + 1], skyline[:top_count], layered / len(notes))
 
 
-@kernel
+@borrowing_kernel
 def _group(notes: Records, bounds: NDArray[np.int64], skyline: Records) -> tuple[int, int, int]:
     lowest_played = _lowest_played_pitch(notes)
     chord_count = top_count = layered = first = held = 0
@@ -71,7 +71,7 @@ def _group(notes: Records, bounds: NDArray[np.int64], skyline: Records) -> tuple
     return chord_count, top_count, layered
 
 
-@kernel
+@borrowing_kernel
 def _lies_under(note: np.void, earlier: np.void) -> bool:
     """Whether a note accompanies an earlier one, rather than following it legato or while it is left to ring."""
     depth = earlier["pitch"] - note["pitch"]
@@ -80,7 +80,7 @@ def _lies_under(note: np.void, earlier: np.void) -> bool:
     return depth > 0 and earlier["end"] > note["end"] + CHORD_SPREAD_BEATS
 
 
-@kernel
+@borrowing_kernel
 def _lowest_played_pitch(notes: Records) -> int:
     """Samplers change articulation with a few silent keys far below the music. This pitch is above those."""
     switches, highest_switch, lowest_other, overlapping = 0, 0, 127, False

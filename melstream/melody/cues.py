@@ -46,6 +46,7 @@ _RELEASE_SPREAD_BEATS = 0.15
 _NEIGHBOURS = 6  # only so many notes of a chord are compared, which keeps huge chords linear
 
 
+@kernel
 def describe_notes(chords: Chords) -> NDArray[np.float32]:
     """The cues of every note, with shape (CUE_COUNT, notes)."""
     cues = np.empty((CUE_COUNT, len(chords.notes)), np.float32)

@@ -1,25 +1,23 @@
 """Names each line for a reviewer: who plays it, where it is in the file, and how it was read."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
 
-from melstream.melody.voices import Voice
+from melstream.melody.roles import ROLE_WORDS
 from melstream.midi import Score
 
 _MOST_PARTS_NAMED = 3
 
 
-def line_names(score: Score, voices: Sequence[Voice]) -> list[str]:
-    """A different name for each voice."""
-    names, uses = [], Counter[str]()
-    for voice in voices:
-        numbers = voice.notes["part"]
-        parts = sorted(set(numbers.tolist())) if (numbers != numbers[0]).any() else [numbers.item(0)]
-        name = " and ".join(score.parts[number].label for number in parts[:_MOST_PARTS_NAMED])
+def line_names(score: Score, lines: Iterable[tuple[Collection[int], int]]) -> list[str]:
+    """A different name for each line, given the numbers of the parts that play it and its role."""
+    names: list[str] = []
+    uses: dict[str, int] = {}
+    for parts, role in lines:
+        name = " and ".join([score.label(number) for number in sorted(parts)[:_MOST_PARTS_NAMED]])
         if len(parts) > _MOST_PARTS_NAMED:
             name += f" and {len(parts) - _MOST_PARTS_NAMED} more"
-        if voice.role:
-            name += f", {voice.role}"
-        uses[name] += 1
-        names.append(name if uses[name] == 1 else f"{name} ({uses[name]})")
+        if role:
+            name += f", {ROLE_WORDS[role]}"
+        use = uses[name] = uses.get(name, 0) + 1
+        names.append(name if use == 1 else f"{name} ({use})")
     return names

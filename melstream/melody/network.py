@@ -1,19 +1,18 @@
 """The small networks that ship with the package."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import borrowing_kernel
+from melstream.compiling import borrowing_kernel, kernel
 from melstream.weights import fitted, read_json
 
 _BLOCK_ITEMS = 256  # keeps a block of every feature in the processor's first cache
 
 
-@dataclass(frozen=True, slots=True)
-class Network:
+class Network(NamedTuple):
     """One layer of rectified units. Each row holds a unit's weight for every feature, its bias, and its vote."""
 
     units: NDArray[np.float32]
@@ -23,9 +22,7 @@ class Network:
         """One value for each column of `features`, whose shape is (features, items)."""
         if len(features) != self.units.shape[1] - 2:
             raise ValueError(f"the network takes {self.units.shape[1] - 2} features, not {len(features)}")
-        result = np.empty(features.shape[1], np.float32)
-        _evaluate(self.units, self.bias, features, np.empty(_BLOCK_ITEMS, np.float32), result)
-        return result
+        return evaluate(self, features)
 
 
 def shipped_network(name: str) -> Network:
@@ -35,6 +32,14 @@ def shipped_network(name: str) -> Network:
 def _read_network(path: Path) -> Network:
     stored = read_json(path)
     return Network(np.array(stored["units"], np.float32), stored["bias"])
+
+
+@kernel
+def evaluate(network: Network, features: NDArray[np.float32]) -> NDArray[np.float32]:
+    """`Network.log_odds` for kernels."""
+    result = np.empty(features.shape[1], np.float32)
+    _evaluate(network.units, network.bias, features, np.empty(_BLOCK_ITEMS, np.float32), result)
+    return result
 
 
 @borrowing_kernel

@@ -1,22 +1,24 @@
 """From a file's bytes to its melody lines."""
 
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import borrowing_kernel, kernel
 from melstream.formats import read_score
 from melstream.melody.choosing import choose_voices
-from melstream.melody.chords import group_chords
+from melstream.melody.chords import Chords, group_chords
 from melstream.melody.ensemble import empty_ensemble, ensemble_of
-from melstream.melody.joining import joined_voices
+from melstream.melody.joining import add_joined_voices
 from melstream.melody.medley import join_members
 from melstream.melody.model import Line, Melody
 from melstream.melody.naming import line_names
-from melstream.melody.voices import Voice, main_voice, other_voices, reduced_voices
+from melstream.melody.network import shipped_network
+from melstream.melody.voices import Networks, Voice, add_other_voices, add_reduced_voices, main_voice, rank
 from melstream.midi import Score
-from melstream.midi.records import Records
+from melstream.midi.records import Records, notes_at
+from melstream.sorting import stable_order
 
 EXTRACTOR_VERSION = 2
 """Rises whenever the same file would give other lines, so that stored works are extracted again."""
@@ -25,6 +27,7 @@ MANY_PARTS = 1024
 
 _FEWEST_NOTES = 14
 _SHORTEST_NOTE_BEATS = 1 / 64
+_SEVERAL_PARTS = -1
 
 
 def read_melody(data: bytes) -> Melody:
@@ -36,54 +39,89 @@ def melody_of(score: Score) -> Melody:
     """The melody lines of a score, lead first."""
     if score.members:
         return join_members([melody_of(member) for member in score.members], score.timeline)
-    parts = [group_chords(notes) for notes in _parts(score)]
-    mains = [main_voice(part) for part in parts]
-    best = max(range(len(parts)), key=lambda index: mains[index].rank)
-    voices = mains + joined_voices(mains) if len(mains) > 1 else mains.copy()
-    for index, part in enumerate(parts):
-        voices += reduced_voices(part, mains[index], leads=index == best)
-    if mains[best].role:
-        voices += other_voices(parts[best].notes)
-    chosen = choose_voices(voices)
-    names = line_names(score, [voice for voice, _ in chosen])
-    lines = tuple(_to_line(voice, name, salience) for (voice, salience), name in zip(chosen, names, strict=True))
+    networks = Networks(shipped_network("notes"), shipped_network("shapes"))
+    table, saliences, pitches, onsets, durations, velocities, parts = _lines(score.notes, score.part_bounds, networks)
+    spans, players = [], []
+    for first, stop, part, role in table.tolist():
+        spans.append(slice(first, stop))
+        players.append((set(parts[first:stop].tolist()) if part == _SEVERAL_PARTS else (part,), role))
+    lines = [
+        Line(pitches[notes], onsets[notes], durations[notes], velocities[notes], name, salience)
+        for notes, name, salience in zip(spans, line_names(score, players), saliences.tolist(), strict=True)
+    ]
     alone = len(score.notes) == len(lines[0])
-    return Melody(lines, score.timeline, empty_ensemble() if alone else ensemble_of(score.notes))
-
-
-def _parts(score: Score) -> list[Records]:
-    notes = score.notes
-    parts = [notes[first:last] for first, last in pairwise(score.part_bounds.tolist()) if first < last]
-    if len(parts) > 1 and notes["track"].item(0) == notes["track"].item(-1):
-        # A lone track that plays one note at a time is one part, whatever channels it uses.
-        together = notes.take(notes["start"].argsort(kind="stable"))
-        chords = group_chords(together)
-        if chords.layered_share == 0 and len(chords.skyline) == len(together):
-            return [together]
-    return parts if len(parts) <= MANY_PARTS else [part for part in parts if len(part) >= _FEWEST_NOTES] or parts[:1]
-
-
-def _to_line(voice: Voice, name: str, salience: float) -> Line:
-    count = len(voice.notes)
-    pitches, velocities = np.empty(count, np.uint8), np.empty(count, np.uint8)
-    onsets_beats, durations_beats = np.empty(count), np.empty(count, np.float32)
-    _unpack(voice.notes, pitches, onsets_beats, durations_beats, velocities)
-    return Line(pitches, onsets_beats, durations_beats, velocities, name, salience)
+    return Melody(tuple(lines), score.timeline, empty_ensemble() if alone else ensemble_of(score.notes))
 
 
 @kernel
-def _unpack(
-    notes: Records,
-    pitches: NDArray[np.uint8],
-    onsets_beats: NDArray[np.float64],
-    durations_beats: NDArray[np.float32],
-    velocities: NDArray[np.uint8],
-) -> None:
-    """Fill in a line's arrays, ending each note by the next."""
-    for index in range(len(notes)):
-        note = notes[index]
-        duration = max(note["end"] - note["start"], _SHORTEST_NOTE_BEATS)
-        if index + 1 < len(notes):
-            duration = min(duration, notes[index + 1]["start"] - note["start"])
-        pitches[index], velocities[index] = note["pitch"], note["velocity"]
-        onsets_beats[index], durations_beats[index] = note["start"], duration
+def _lines(notes: Records, part_bounds: NDArray[np.int64], networks: Networks) -> tuple[NDArray[Any], ...]:
+    """The lines end to end, each note ended by the next.
+
+    Returns each line's row of (first note, stop note, part, role) and its salience, and then each note's pitch, onset,
+    duration, velocity and part.
+    """
+    voices = _voices(_parts(notes, part_bounds), networks)
+    (chosen, saliences), count = choose_voices(voices, networks.shapes), 0
+    table = np.empty((len(chosen), 4), np.int64)
+    for line in range(len(chosen)):
+        table[line, 0] = count
+        count += len(voices[chosen[line]].notes)
+    pitches, velocities, parts = np.empty(count, np.uint8), np.empty(count, np.uint8), np.empty(count, np.int32)
+    onsets_beats, durations_beats = np.empty(count), np.empty(count, np.float32)
+    for line in range(len(chosen)):
+        played, place = voices[chosen[line]].notes, table[line, 0]
+        part = played[0]["part"]
+        for index in range(len(played)):
+            note = played[index]
+            duration = max(note["end"] - note["start"], _SHORTEST_NOTE_BEATS)
+            if index + 1 < len(played):
+                duration = min(duration, played[index + 1]["start"] - note["start"])
+            pitches[place], velocities[place], parts[place] = note["pitch"], note["velocity"], note["part"]
+            onsets_beats[place], durations_beats[place] = note["start"], duration
+            part, place = part if note["part"] == part else _SEVERAL_PARTS, place + 1
+        table[line, 1], table[line, 2], table[line, 3] = place, part, voices[chosen[line]].role
+    return table, saliences, pitches, onsets_beats, durations_beats, velocities, parts
+
+
+@kernel
+def _voices(parts: list[Chords], networks: Networks) -> list[Voice]:
+    """Each part's main voice, in the order of the parts, and then all the further readings."""
+    voices, best = [], 0
+    for index in range(len(parts)):
+        voices.append(main_voice(parts[index], networks))
+        best = index if rank(voices[index]) > rank(voices[best]) else best
+    add_joined_voices(voices, networks.shapes)
+    for index in range(len(parts)):
+        add_reduced_voices(voices, parts[index], voices[index], index == best, networks)
+    if voices[best].role:
+        add_other_voices(voices, parts[best].notes, networks)
+    return voices
+
+
+@kernel
+def _parts(notes: Records, bounds: NDArray[np.int64]) -> list[Chords]:
+    if len(bounds) > 2 and notes[0]["track"] == notes[-1]["track"] and not _strike_together(notes, bounds):
+        # A lone track that plays one note at a time is one part, whatever channels it uses.
+        onsets_beats = np.empty(len(notes))
+        for index in range(len(notes)):
+            onsets_beats[index] = notes[index]["start"]
+        chords = group_chords(notes_at(notes, stable_order(onsets_beats)))
+        if chords.layered_share == 0 and len(chords.skyline) == len(notes):
+            return [chords]
+    parts = []
+    for part in range(len(bounds) - 1):
+        if bounds[part + 1] - bounds[part] >= (1 if len(bounds) - 1 <= MANY_PARTS else _FEWEST_NOTES):
+            parts.append(group_chords(notes[bounds[part] : bounds[part + 1]]))
+    return parts if len(parts) else [group_chords(notes[: bounds[1]])]
+
+
+@borrowing_kernel
+def _strike_together(notes: Records, bounds: NDArray[np.int64]) -> bool:
+    """Whether the first two parts ever start a note at the same time, which spares most bands a sort of all notes."""
+    first, second = 0, bounds[1]
+    while first < bounds[1] and second < bounds[2]:
+        ours, theirs = notes[first]["start"], notes[second]["start"]
+        if ours == theirs:
+            return True
+        first, second = first + (ours < theirs), second + (ours > theirs)
+    return False

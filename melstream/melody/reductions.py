@@ -4,24 +4,13 @@ Each reduction undoes one kind of decoration. It is only a guess, so it gives a 
 where it changes a good share of the notes.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import borrowing_kernel, kernel, wide
 from melstream.melody.chords import Chords
-from melstream.midi.records import Records
-
-_ROLES = (
-    "without trills and restruck notes",
-    "without grace notes",
-    "without its pedal note",
-    "peaks of its arpeggios",
-    "roots of its arpeggios",
-    "first notes of its figures",
-)
-_UNTRILLED, _UNGRACED, _UNPEDALLED, _PEAKS, _TROUGHS, _HEADS = range(len(_ROLES))
+from melstream.melody.roles import FOLDED, HEADS, PEAKS, TROUGHS, UNECHOED, UNGRACED, UNPEDALLED, UNTRILLED
+from melstream.midi.records import NOTE, Records, notes_where
 
 _FEWEST_NOTES, _FEWEST_KEPT_NOTES = 48, 16
 _LEAST_SINGLE_SHARE = 0.6
@@ -36,31 +25,31 @@ _ECHO_STEPS_PER_BEAT, _LONGEST_ECHO_BEATS, _ECHO_REACH_NOTES = 32, 4, 12
 _SAME_TOUCH_RATIO = 1.08
 
 
-def reductions(chords: Chords) -> Iterator[tuple[str, Records]]:
+@kernel
+def reductions(chords: Chords) -> list[tuple[int, Records]]:
     """The role and notes of each reduction that applies to the part. The notes may still overlap."""
-    notes, skyline = chords.notes, chords.skyline
-    if len(skyline) < _FEWEST_NOTES or 2 * len(skyline) < len(notes):
-        return
-    unechoed = np.ones(len(notes), np.bool_)
-    if _drop_echoes(notes, unechoed) >= _LEAST_REMOVED_SHARE * len(notes):
-        yield "without echoes", notes.compress(unechoed)
-    if len(skyline) < _LEAST_SINGLE_SHARE * len(notes):
-        return
-    kept = np.ones((len(_ROLES), len(skyline)), np.bool_)
-    counts, octave_leaps = _reduce(skyline, kept)
-    for row, count in enumerate(counts.tolist()):
-        least_share = _LEAST_GRACED_SHARE if row == _UNGRACED else _LEAST_REMOVED_SHARE
-        if _FEWEST_KEPT_NOTES <= count <= (1 - least_share) * len(skyline):
-            yield _ROLES[row], skyline.compress(kept[row])
-    if octave_leaps >= _LEAST_OCTAVE_LEAP_SHARE * len(skyline):
-        folded = skyline.take(np.arange(len(skyline)))
-        _fold_octaves(folded)
-        yield "within one octave", folded
+    notes, skyline, found = chords.notes, chords.skyline, []
+    if len(skyline) >= _FEWEST_NOTES and 2 * len(skyline) >= len(notes):
+        unechoed = np.full(len(notes), True)
+        if _drop_echoes(notes, unechoed) >= _LEAST_REMOVED_SHARE * len(notes):
+            found.append((wide(UNECHOED), notes_where(notes, unechoed)))
+    if len(skyline) >= _FEWEST_NOTES and len(skyline) >= _LEAST_SINGLE_SHARE * len(notes):
+        kept = np.full((HEADS + 1, len(skyline)), True)
+        octave_leaps = _reduce(skyline, kept)
+        for role in range(UNTRILLED, HEADS + 1):
+            least_share, count = _LEAST_GRACED_SHARE if role == UNGRACED else _LEAST_REMOVED_SHARE, 0
+            for index in range(len(skyline)):
+                count += kept[role, index]
+            if _FEWEST_KEPT_NOTES <= count <= (1 - least_share) * len(skyline):
+                found.append((role, notes_where(skyline, kept[role])))
+        if octave_leaps >= _LEAST_OCTAVE_LEAP_SHARE * len(skyline):
+            found.append((wide(FOLDED), _folded(skyline)))
+    return found
 
 
 @kernel
-def _reduce(notes: Records, kept: NDArray[np.bool_]) -> tuple[NDArray[np.int64], int]:
-    """Clear, in each row, the notes that its reduction drops. Returns each row's count, and the leaps over a sixth."""
+def _reduce(notes: Records, kept: NDArray[np.bool_]) -> int:
+    """Clear, in each role's row, the notes that its reduction drops. Returns how many leaps are over a sixth."""
     pitch_counts, leaps, octave_leaps = np.zeros(128, np.int64), 0, 0
     for index in range(len(notes)):
         pitch_counts[notes[index]["pitch"]] += 1
@@ -69,22 +58,18 @@ def _reduce(notes: Records, kept: NDArray[np.bool_]) -> tuple[NDArray[np.int64],
         octave_leaps += leap > 9
     pedal = pitch_counts.argmax()
     for index in range(len(notes)):
-        kept[_UNPEDALLED, index] = notes[index]["pitch"] != pedal
+        kept[UNPEDALLED, index] = notes[index]["pitch"] != pedal
     if leaps >= _LEAST_LEAPING_SHARE * len(notes):
-        _keep_extremes(notes, wide(1), kept[_PEAKS])
-        _keep_extremes(notes, wide(-1), kept[_TROUGHS])
+        _keep_extremes(notes, 1, kept[PEAKS])
+        _keep_extremes(notes, -1, kept[TROUGHS])
     # The first pass learns which neighbour the part trills with, and the second also knows its shortest trills.
     steps = np.zeros(2 * _WIDEST_TRILL_SEMITONES + 1, np.int64)
-    _drop_trills(notes, wide(0), steps, kept[_UNTRILLED])
+    _drop_trills(notes, 0, steps, kept[UNTRILLED])
     if steps.max() > _LEAST_TRILLED_SHARE * len(notes):
-        _drop_trills(notes, wide(steps.argmax()) - _WIDEST_TRILL_SEMITONES, steps, kept[_UNTRILLED])
-    _keep_heads(notes, kept[_HEADS])
-    _drop_graces(notes, kept[_UNGRACED])
-    counts = np.zeros(len(kept), np.int64)
-    for row in range(len(kept)):
-        for index in range(len(notes)):
-            counts[row] += kept[row, index]
-    return counts, octave_leaps
+        _drop_trills(notes, wide(steps.argmax()) - _WIDEST_TRILL_SEMITONES, steps, kept[UNTRILLED])
+    _keep_heads(notes, kept[HEADS])
+    _drop_graces(notes, kept[UNGRACED])
+    return octave_leaps
 
 
 @kernel
@@ -198,14 +183,16 @@ def _drop_echoes(notes: Records, kept: NDArray[np.bool_]) -> int:
     return dropped
 
 
-@borrowing_kernel
-def _fold_octaves(notes: Records) -> None:
+@kernel
+def _folded(notes: Records) -> Records:
     """Move each note to the octave nearest the last few notes, drawn gently to the middle of the part."""
-    middle = 0.0
+    folded, middle = np.empty(len(notes), NOTE), 0.0
     for index in range(len(notes)):
         middle += notes[index]["pitch"] / len(notes)
     near = middle = min(max(middle, 24.0), 103.0)
     for index in range(len(notes)):
         pitch = notes[index]["pitch"] + 12 * round((near - notes[index]["pitch"]) / 12)
-        notes[index]["pitch"] = min(max(pitch, 0), 127)
+        folded[index] = notes[index]
+        folded[index]["pitch"] = min(max(pitch, 0), 127)
         near = 0.6 * pitch + 0.32 * near + 0.08 * middle
+    return folded

@@ -1,6 +1,6 @@
 """What tells a tune from a figure of accompaniment, whatever its key, register or instrument."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,8 +34,7 @@ _RECENT_NOTES = 32
 _WINDOW_SLOTS = 1021
 
 
-@dataclass(frozen=True, slots=True)
-class Shape:
+class Shape(NamedTuple):
     features: NDArray[np.float32]
     """With shape (FEATURE_COUNT, 1), as a network takes them."""
     mean_pitch: float
@@ -45,23 +44,20 @@ class Shape:
     audible: bool
 
 
+@kernel
 def describe_shape(voice: Records) -> Shape:
     features = np.zeros((FEATURE_COUNT, 1), np.float32)
     return Shape(features, *_describe(voice, features, 0))
 
 
+@kernel
 def describe_stretches(voice: Records, hop_notes: int) -> NDArray[np.float32]:
     """The features of each stretch of two hops, one column a hop. The last stretch takes in what is left over."""
     features = np.zeros((FEATURE_COUNT, len(voice) // hop_notes - 1), np.float32)
-    _describe_stretches(voice, hop_notes, features)
-    return features
-
-
-@kernel
-def _describe_stretches(voice: Records, hop_notes: int, features: NDArray[np.float32]) -> None:
     for column in range(features.shape[1]):
         last = (column + 2) * hop_notes if column + 1 < features.shape[1] else len(voice)
         _describe(voice[column * hop_notes : last], features, column)
+    return features
 
 
 @kernel

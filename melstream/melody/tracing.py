@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from melstream.compiling import kernel
 from melstream.melody.chords import Chords
 from melstream.melody.cues import describe_notes
-from melstream.melody.network import Network
+from melstream.melody.network import Network, evaluate
 from melstream.midi.records import Records
 
 _NOTE_REWARD = 1.9
@@ -23,9 +23,10 @@ _FRESH_START_COST = 4.0
 _PREDECESSORS = 8
 
 
+@kernel
 def trace_voice(chords: Chords, network: Network) -> NDArray[np.int64]:
     """The indices into `chords.notes` of the voice most like a tune, in order. There may be none."""
-    return _best_path(chords.notes, chords.bounds, network.log_odds(describe_notes(chords)))
+    return _best_path(chords.notes, chords.bounds, evaluate(network, describe_notes(chords)))
 
 
 @kernel

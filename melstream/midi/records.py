@@ -6,6 +6,8 @@ Integer fields are signed, because numba turns a mix of signed and unsigned 64-b
 import numpy as np
 from numpy.typing import NDArray
 
+from melstream.compiling import kernel
+
 Records = NDArray[np.void]
 
 UNSET = -1
@@ -68,3 +70,22 @@ POINT = np.dtype(
 
 ONSET = np.dtype([("point", np.int32), ("seconds_per_beat", np.float32), ("key", np.int32)])
 """One for each note: its channel's point and the tempo when it starts, and the key that was struck."""
+
+
+@kernel
+def notes_at(notes: Records, indices: NDArray[np.int64]) -> Records:
+    """`notes[indices]`, which numba is slow to compile."""
+    taken = np.empty(len(indices), NOTE)
+    for place in range(len(indices)):
+        taken[place] = notes[indices[place]]
+    return taken
+
+
+@kernel
+def notes_where(notes: Records, kept: NDArray[np.bool_]) -> Records:
+    """`notes[kept]`, likewise."""
+    taken, count = np.empty(len(notes), NOTE), 0
+    for index in range(len(notes)):
+        taken[count] = notes[index]
+        count += kept[index]
+    return taken[:count]

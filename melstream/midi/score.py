@@ -45,11 +45,8 @@ class Part:
     @property
     def label(self) -> str:
         """The part in a reviewer's words, such as "Melody (Flute), track 4, channel 1"."""
-        named = self.name and self.name.casefold() != self.instrument.casefold()
-        player = f"{self.name} ({self.instrument})" if named else self.instrument
-        if self.notes["channel"].item(0) == UNSET:
-            return f"{self.name or self.instrument}, staff {self.track + 1}"
-        return f"{player}, track {self.track + 1}" + ("" if self.channel is None else f", channel {self.channel + 1}")
+        channel = UNSET if self.channel is None else self.channel
+        return _label(self.name, self.instrument, self.track, channel, self.notes["channel"].item(0) == UNSET)
 
 
 @dataclass(frozen=True)
@@ -76,11 +73,27 @@ class Score:
             for first, last in pairwise(bounds.tolist())
         )
 
+    def label(self, number: int) -> str:
+        """The label of a pitched part, without the cost of describing every part."""
+        notes = self.notes[self.part_bounds.item(number) : self.part_bounds.item(number + 1)]
+        track, channel, program, _, _, is_staff = _summarise(notes)
+        return _label(self._name(track), INSTRUMENTS[program], track, channel, is_staff)
+
     def _describe(self, notes: Records) -> Part:
-        track, channel, program, drums, loudest = _summarise(notes)
-        name = " ".join("".join(filter(str.isprintable, self.track_names[track][:MAX_NAME_CHARACTERS])).split())
-        channel_number = None if channel == UNSET else channel % CHANNELS
-        return Part(notes, track, channel_number, program, name, drums, loudest < _QUIETEST_AUDIBLE)
+        track, channel, program, drums, loudest, _ = _summarise(notes)
+        silent = loudest < _QUIETEST_AUDIBLE
+        return Part(notes, track, None if channel == UNSET else channel, program, self._name(track), drums, silent)
+
+    def _name(self, track: int) -> str:
+        name = self.track_names[track][:MAX_NAME_CHARACTERS]
+        return " ".join((name if name.isprintable() else "".join(filter(str.isprintable, name))).split())
+
+
+def _label(name: str, instrument: str, track: int, channel: int, is_staff: bool) -> str:
+    if is_staff:
+        return f"{name or instrument}, staff {track + 1}"
+    player = f"{name} ({instrument})" if name and name.casefold() != instrument.casefold() else instrument
+    return f"{player}, track {track + 1}" + ("" if channel == UNSET else f", channel {channel + 1}")
 
 
 def gather_score(
@@ -95,15 +108,16 @@ def gather_score(
 
 
 @borrowing_kernel
-def _summarise(notes: Records) -> tuple[int, int, int, bool, int]:
-    """A part's track, its channel if it has only one, its program, whether it is drums, and its loudest note."""
+def _summarise(notes: Records) -> tuple[int, int, int, bool, int, bool]:
+    """A part's track, its only channel, its program, whether it is drums, its loudest note, and if it is a staff."""
     middle = notes[len(notes) // 2]
     channel, loudest = middle["channel"], 0
     for index in range(len(notes)):
         loudest = max(loudest, notes[index]["velocity"] * notes[index]["level"])
         if notes[index]["channel"] != channel:
             channel = UNSET
-    return middle["track"], channel, middle["program"], middle["drum"], loudest
+    channel = UNSET if channel == UNSET else channel % CHANNELS
+    return middle["track"], channel, middle["program"], middle["drum"], loudest, notes[0]["channel"] == UNSET
 
 
 @kernel

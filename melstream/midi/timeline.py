@@ -1,13 +1,14 @@
 """The map from beats to seconds and bars. A beat is a quarter note, counted from 0; bars count from 1."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from melstream.compiling import borrowing_kernel, kernel
 
 DEFAULT_SECONDS_PER_BEAT = 0.5
 DEFAULT_BEATS_PER_BAR = 4.0
@@ -61,25 +62,18 @@ class Timeline:
 
     def seconds_at(self, beats: ArrayLike) -> Any:
         """Seconds from the start of the file: a float for a number, an array for an array."""
-        if len(self.tempos) == 1:
-            return _plain(np.multiply(beats, self.tempos.item(1)))
-        starts, seconds_per_beat = self.tempos[:, 0], self.tempos[:, 1]
-        row = starts[1:].searchsorted(beats, side="right")
-        return _plain(self._elapsed_seconds[row] + np.subtract(beats, starts[row]) * seconds_per_beat[row])
+        return _mapped(seconds_at, self.tempos, beats)
 
     def bar_at(self, beats: ArrayLike) -> Any:
         """The number of the bar: an int for a number, an array for an array."""
-        if len(self.metres) == 1:
-            bars = np.divide(beats, self.metres.item(1)) + (1 + _ROUNDING_BARS)
-        else:
-            starts, beats_per_bar = self.metres[:, 0], self.metres[:, 1]
-            row = starts[1:].searchsorted(beats, side="right")
-            bars = self._first_bars[row] + np.subtract(beats, starts[row]) / beats_per_bar[row] + _ROUNDING_BARS
-        return _plain(bars.astype(np.int64))
+        return _mapped(bars_at, self.metres, beats)
 
     def written_bar_at(self, beats: ArrayLike) -> Any:
         """As `bar_at`, but the number printed in the sheet music, where repeats go back and a pickup is 0."""
-        bars = self.bar_at(beats)
+        return self.as_written(self.bar_at(beats))
+
+    def as_written(self, bars: Any) -> Any:
+        """The printed numbers of bars that are counted as played."""
         if not self.bar_numbers:
             return bars
         played, written = np.array([(1, 1), *self.bar_numbers]).T
@@ -88,6 +82,8 @@ class Timeline:
 
     def member_at(self, beats: float) -> str:
         """The name of the pack's file that plays then, or "" if this is no pack."""
+        if not self.members:
+            return ""
         started = (each for each in reversed(self.members) if each.start_beats <= beats and not each.refusal)
         return next((each.name for each in started), "")
 
@@ -95,18 +91,55 @@ class Timeline:
         """Where each bar starts, from bar 1 to the one that holds `until_beats`, but at most `MAX_LISTED_BARS`."""
         starts, beats_per_bar = self.metres.T
         bars = np.arange(1, min(self.bar_at(until_beats), MAX_LISTED_BARS) + 1)
-        row = self._first_bars[1:].searchsorted(bars, side="right")
-        return starts[row] + (bars - self._first_bars[row]) * beats_per_bar[row]
+        first_bars = _first_bars(self.metres)
+        row = first_bars[1:].searchsorted(bars, side="right")
+        return starts[row] + (bars - first_bars[row]) * beats_per_bar[row]
 
-    @cached_property
-    def _elapsed_seconds(self) -> NDArray[np.float64]:
-        starts, seconds_per_beat = self.tempos.T
-        return np.concatenate(([0.0], np.diff(starts) * seconds_per_beat[:-1])).cumsum()
 
-    @cached_property
-    def _first_bars(self) -> NDArray[np.float64]:
-        starts, beats_per_bar = self.metres.T
-        return np.concatenate(([1.0], np.ceil(np.diff(starts) / beats_per_bar[:-1] - _ROUNDING_BARS))).cumsum()
+@kernel
+def seconds_at(tempos: NDArray[np.float64], beats: NDArray[np.float64]) -> NDArray[np.float64]:
+    """`Timeline.seconds_at` for kernels."""
+    elapsed, seconds = np.zeros(len(tempos)), np.empty(len(beats))
+    for row in range(1, len(tempos)):
+        elapsed[row] = elapsed[row - 1] + (tempos[row, 0] - tempos[row - 1, 0]) * tempos[row - 1, 1]
+    for index in range(len(beats)):
+        row = _row_at(tempos, beats[index])
+        seconds[index] = elapsed[row] + (beats[index] - tempos[row, 0]) * tempos[row, 1]
+    return seconds
+
+
+@kernel
+def bars_at(metres: NDArray[np.float64], beats: NDArray[np.float64]) -> NDArray[np.int64]:
+    """`Timeline.bar_at` for kernels."""
+    first_bars, bars = _first_bars(metres), np.empty(len(beats), np.int64)
+    for index in range(len(beats)):
+        row = _row_at(metres, beats[index])
+        bars[index] = first_bars[row] + (beats[index] - metres[row, 0]) / metres[row, 1] + _ROUNDING_BARS
+    return bars
+
+
+@kernel
+def _first_bars(metres: NDArray[np.float64]) -> NDArray[np.float64]:
+    first_bars = np.empty(len(metres))
+    first_bars[0] = 1
+    for row in range(1, len(metres)):
+        bars = (metres[row, 0] - metres[row - 1, 0]) / metres[row - 1, 1]
+        first_bars[row] = first_bars[row - 1] + np.ceil(bars - _ROUNDING_BARS)
+    return first_bars
+
+
+@borrowing_kernel
+def _row_at(changes: NDArray[np.float64], beats: float) -> int:
+    row, count = 0, len(changes)
+    while count > 1:
+        half = count // 2
+        row, count = row + half * (changes[row + half, 0] <= beats), count - half
+    return row
+
+
+def _mapped(convert: Callable[..., NDArray[Any]], changes: NDArray[np.float64], beats: ArrayLike) -> Any:
+    given = np.array(beats, np.float64)
+    return _plain(convert(changes, given.ravel()).reshape(given.shape))
 
 
 def _plain(values: NDArray[Any]) -> Any:

@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from melstream.matching.agreement import Agreement
-from melstream.matching.harmony import Warp
-from melstream.matching.lookups import least_first
+from melstream.matching.harmony import HarmonyPassage
 from melstream.matching.query import Query, Seeds
 from melstream.matching.weights import evidence_weights
 from melstream.search.harmony_evidence import compare_harmonies
@@ -23,7 +21,7 @@ class Findings(NamedTuple):
     query: Query
     works: Works
     matchings: Matchings
-    harmonies: dict[int, tuple[Warp, Agreement]]
+    harmonies: dict[int, HarmonyPassage]
     """By slot, for the few works whose harmony agrees best."""
     identical: list[int]
 
@@ -37,7 +35,7 @@ def find(query: Query, works: Works, passage_seeds: Seeds, neighbours: Neighbour
         seeds.append(outline_seeds(query, works, neighbours.outline))
     first_seeds = np.concatenate(seeds)
     matchings = match_lines(line_evidence(query, works, first_seeds), evidence_weights())
-    best = least_first(-matchings.scores, _SEEDED_AGAIN)
+    best = (-matchings.scores).argsort(kind="stable")[:_SEEDED_AGAIN].tolist()
     if model and (
         slots := [matchings.slots.item(work) for work in best if _OPEN_BITS[0] < matchings.scores[work] < _OPEN_BITS[1]]
     ):

@@ -15,10 +15,16 @@ from melstream.matching.lines import FlatLines
 from melstream.matching.outline import likeness_bits, outline_losses
 from melstream.matching.query import Query, Seeds
 from melstream.matching.rests import split_at_rests
+from melstream.matching.surprise import Levels, Surprise
 from melstream.matching.weights import Weights
 from melstream.search.works import Works
+from melstream.sorting import stable_order
 
 _BASS_PITCH, _LOWEST_TUNE_PITCH = 45, 53
+_EDGE = np.dtype(
+    [(name, np.int64) for name in ("line", "source_line", "semitones", "first", "stop")]
+    + [("place_bits", np.float64), ("weight_bits", np.float64)]
+)
 
 
 class LineEvidence(NamedTuple):
@@ -32,46 +38,52 @@ class LineEvidence(NamedTuple):
 
 
 class Matchings(NamedTuple):
-    """Each aligned work's matching. Work k has the alignments `order[bounds[k]:bounds[k + 1]]`, strongest first."""
+    """Each aligned work's matching. Work k has the edges `table[bounds[k]:bounds[k + 1]]`, strongest first.
+
+    The arrays after the table have an entry for each pair of notes. Those with two rows have the query's first.
+    """
 
     found: LineEvidence
-    passages: Passages
-    order: NDArray[np.int64]
-    bounds: NDArray[np.int64]
     slots: NDArray[np.int32]
     scores: NDArray[np.float64]
+    bounds: NDArray[np.int64]
+    table: NDArray[np.void]
+    notes: NDArray[np.int64]
+    onsets_beats: NDArray[np.float32]
+    same_pitch: NDArray[np.bool_]
+    same_rhythm: NDArray[np.bool_]
+    bits: NDArray[np.float32]
 
     def edges(self, work: int, first_line: int) -> list[Edge]:
-        (query, sources), alignments, evidence, _, _ = self.found
-        rows, edges = self.order[self.bounds.item(work) : self.bounds.item(work + 1)], []
-        for row in rows[self.passages.matched[rows]].tolist():
-            query_line, source_line, _, _, semitones, _ = alignments.table.item(row)
-            first, stop, weight_bits, place_bits = self.passages.table.item(row)
-            notes, source_notes = alignments.query_notes[first:stop], alignments.source_notes[first:stop]
-            source_start = sources.line_starts.item(source_line)
-            edges.append(
-                Edge(
-                    Side(query_line, notes - query.line_starts.item(query_line), query.onsets_beats[notes]),
-                    Side(source_line - first_line, source_notes - source_start, sources.onsets_beats[source_notes]),
-                    semitones,
-                    evidence.same_pitch[first:stop],
-                    evidence.same_rhythm[first:stop],
-                    self.passages.bits[first:stop],
-                    place_bits,
-                    weight_bits,
-                )
-            )
+        bounds, table, notes, onsets, same_pitch, same_rhythm, bits = self[3:]
+        edges = []
+        for row in range(bounds.item(work), bounds.item(work + 1)):
+            line, source_line, semitones, first, stop, place_bits, weight_bits = table.item(row)
+            pairs = slice(first, stop)
+            query = Side(line, notes[0, pairs], onsets[0, pairs])
+            source = Side(source_line - first_line, notes[1, pairs], onsets[1, pairs])
+            alike = same_pitch[pairs], same_rhythm[pairs]
+            edges.append(Edge(query, source, semitones, *alike, bits[pairs], place_bits, weight_bits))
         return edges
 
 
 def line_evidence(query: Query, works: Works, seeds: Seeds) -> LineEvidence:
-    sources = works.lines
-    alignments = split_at_rests(query.lines, sources, align(query, sources, seeds))
-    evidence = weigh(query, sources, works.levels, alignments)
+    lines = query.lines, works.lines
+    alignments, evidence, slots = _align_and_weigh(lines, query.surprise, works.levels, works["line_slots"], seeds)
+    return LineEvidence(lines, alignments, evidence, slots, _tune_bits(query, works, slots, alignments, evidence))
+
+
+@kernel
+def _align_and_weigh(
+    lines: tuple[FlatLines, FlatLines], surprise: Surprise, levels: Levels, line_slots: NDArray[np.int32], seeds: Seeds
+) -> tuple[Alignments, AlignmentWeights, NDArray[np.int32]]:
+    query, sources = lines
+    alignments = split_at_rests(query, sources, align(query, surprise, sources, seeds))
+    evidence, slots = weigh(query, surprise, sources, levels, alignments), np.empty(len(alignments.table), np.int32)
     price_fragments(sources, alignments, evidence)
-    slots = works["line_slots"][alignments.table["source_line"]]
-    tune_bits = _tune_bits(query, works, slots, alignments, evidence)
-    return LineEvidence((query.lines, sources), alignments, evidence, slots, tune_bits)
+    for row in range(len(slots)):
+        slots[row] = line_slots[alignments.table[row].source_line]
+    return alignments, evidence, slots
 
 
 def updated(found: LineEvidence, fresh: LineEvidence, slots: list[int]) -> LineEvidence:
@@ -94,12 +106,60 @@ def updated(found: LineEvidence, fresh: LineEvidence, slots: list[int]) -> LineE
 
 
 def match_lines(found: LineEvidence, weights: Weights) -> Matchings:
-    passages = Passages(found.evidence.table.copy(), found.evidence.bits.copy(), np.zeros(len(found.slots), np.bool_))
+    return Matchings(found, *_match(found, weights[:5]))
+
+
+@kernel
+def _match(found: LineEvidence, weights: tuple[float, ...]) -> tuple[NDArray[Any], ...]:
+    count = len(found.slots)
+    passages = Passages(found.evidence.table.copy(), found.evidence.bits.copy(), np.full(count, False))
     _weigh_saliences(found.lines, found.alignments, passages, weights[:4])
-    order = np.lexsort((-passages.table["bits"] - found.tune_bits, found.slots))
+    sorted_by = np.empty(count)
+    for row in range(count):
+        sorted_by[row] = -passages.table[row].bits - found.tune_bits[row]
+    strongest = stable_order(sorted_by)
+    for place in range(count):
+        sorted_by[place] = found.slots[strongest[place]]
+    order = stable_order(sorted_by)
+    for place in range(count):
+        order[place] = strongest[order[place]]
     bounds = _add_tune_bits(passages, order, found.slots, found.tune_bits)
-    scores = match_passages(found.lines, found.alignments, passages, order, bounds, weights.concurrent_share)
-    return Matchings(found, passages, order, bounds, found.slots[order[bounds[:-1]]], scores)
+    scores = match_passages(found.lines, found.alignments, passages, order, bounds, weights[4])
+    slots, edge_bounds = np.empty(len(scores), np.int32), np.zeros(len(bounds), np.int64)
+    edges = 0
+    for work in range(len(scores)):
+        slots[work] = found.slots[order[bounds[work]]]
+        for place in range(bounds[work], bounds[work + 1]):
+            order[edges] = order[place]
+            edges += passages.matched[order[place]]
+        edge_bounds[work + 1] = edges
+    return (slots, scores, edge_bounds) + _gather(found, passages, order[:edges])  # noqa: RUF005 - numba has no *
+
+
+@kernel
+def _gather(found: LineEvidence, passages: Passages, rows: NDArray[np.int64]) -> tuple[NDArray[Any], ...]:
+    """The table of these passages and the arrays of their pairs, as `Matchings` holds them."""
+    (query, sources), (alignments, query_notes, source_notes) = found.lines, found.alignments
+    table, count = np.empty(len(rows), _EDGE), 0
+    for row in rows:
+        count += passages.table[row].stop - passages.table[row].first
+    notes, onsets_beats = np.empty((2, count), np.int64), np.empty((2, count), np.float32)
+    same_pitch, same_rhythm, bits = np.empty(count, np.bool_), np.empty(count, np.bool_), np.empty(count, np.float32)
+    place = 0
+    for index, row in enumerate(rows):
+        edge, alignment, passage = table[index], alignments[row], passages.table[row]
+        edge.line, edge.source_line, edge.semitones = alignment.query_line, alignment.source_line, alignment.semitones
+        edge.first, edge.place_bits, edge.weight_bits = place, passage.place_bits, passage.bits
+        start, source_start = query.line_starts[edge.line], sources.line_starts[edge.source_line]
+        for pair in range(passage.first, passage.stop):
+            note, source_note = query_notes[pair], source_notes[pair]
+            notes[0, place], notes[1, place] = note - start, source_note - source_start
+            onsets_beats[0, place], onsets_beats[1, place] = query.onsets_beats[note], sources.onsets_beats[source_note]
+            same_pitch[place], same_rhythm[place] = found.evidence.same_pitch[pair], found.evidence.same_rhythm[pair]
+            bits[place] = passages.bits[pair]
+            place += 1
+        edge.stop = place
+    return table, notes, onsets_beats, same_pitch, same_rhythm, bits
 
 
 @kernel

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from melstream.matching.bipartite import FURTHER_PASSAGE_BITS, Edge
 from melstream.matching.chance import alert_bits, rivals
-from melstream.matching.harmony import harmony_edge
 from melstream.matching.hit import Hit
 from melstream.matching.kinds import kind_of
 from melstream.matching.weights import Weights, evidence_weights
@@ -50,13 +49,11 @@ def rank(findings: Findings, size: int, frames: int, top: int) -> list[Hit]:
         bits = harmonised.get(slot, -np.inf)
         if bits > (min(edges[0].weight_bits, FURTHER_PASSAGE_BITS) if edges else -np.inf):
             edges = [edge for edge in edges if edge.weight_bits > FURTHER_PASSAGE_BITS]
-            edges.append(
-                harmony_edge(query.lines, (works.lines_of(slot), works.frames_of(slot)), *harmonies[slot], bits)
-            )
+            edges.append(harmonies[slot].edge(bits))
             edges.sort(key=lambda edge: -edge.weight_bits)
         hit = Hit(works["numbers"].item(slot), tuple(edges), rival_works, slot in identical)
         if hit.flagged:
-            shared = harmonies[slot][1].shared_onsets if slot in harmonies else None
+            shared = harmonies[slot].shared_share if slot in harmonies else None
             hit = replace(hit, kind=kind_of(hit, query.lines, works.lines_of(slot), shared))
         hits.append(hit)
     return hits
@@ -66,6 +63,6 @@ def _weigh_harmonies(findings: Findings) -> dict[int, float]:
     """In bits, by slot."""
     if not findings.harmonies:
         return {}
-    features = np.column_stack([agreed.features for _, agreed in findings.harmonies.values()])
+    features = np.array([passage.features for passage in findings.harmonies.values()]).T.copy()
     bits = harmony_bits(shipped_network("harmony").log_odds(features).astype(float), evidence_weights())
     return dict(zip(findings.harmonies, bits.tolist(), strict=True))

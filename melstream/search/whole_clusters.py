@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from melstream.compiling import kernel
 from melstream.matching.outline import outline_losses
-from melstream.matching.signature import SIGNATURE_UNITS
 from melstream.search.members import UNLISTED
 from melstream.weights import fitted
 
@@ -19,7 +18,6 @@ FEWEST_CLUSTERS, MOST_CLUSTERS = 256, 2048
 _WORKS_PER_CLUSTER = 64
 _FITTED_WORKS_PER_CLUSTER = 16
 _LLOYD_STEPS = 6
-_TYPICAL_CENTROIDS = 5
 
 
 class WholeCentroids(NamedTuple):
@@ -35,17 +33,6 @@ class WholeCentroids(NamedTuple):
 
 def shipped_centroids() -> WholeCentroids:
     return fitted("centroids.npz", lambda path: WholeCentroids(**np.load(path)))
-
-
-def typicalities(signatures: NDArray[np.int8]) -> NDArray[np.float32]:
-    """How like the few nearest shipped centroids each signature is. Common chord progressions are like many.
-
-    The very nearest is left out, because the work may be one of those that it was fitted to.
-    """
-    products = signatures.astype(np.float32) @ shipped_centroids().signatures.T.astype(np.float32)
-    products.sort()
-    typical: NDArray[np.float32] = products[:, -1 - _TYPICAL_CENTROIDS : -1].sum(axis=1)
-    return typical / (_TYPICAL_CENTROIDS * SIGNATURE_UNITS**2)
 
 
 def _fit(rows: NDArray[np.int8], usual: NDArray[np.int8]) -> NDArray[np.int8]:

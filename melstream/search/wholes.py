@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from melstream.compiling import kernel, prefetch, wide
 from melstream.matching.diagonals import diagonal_seeds
 from melstream.matching.lines import SAME_GAP_STEPS, FlatLines
-from melstream.matching.lookups import least_first
 from melstream.matching.outline import FAR_BITS, likeness_bits, outline_losses
 from melstream.matching.query import Query, Seeds
 from melstream.search.works import Works, fingerprint
+from melstream.sorting import least_first
 
 _NEAREST_OUTLINES = 400
 _ALIGNED_TUNES = 64

@@ -1,0 +1,125 @@
+"""Chooses the works whose harmony is compared with a query's, and the pace and key in which to try each."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melstream.compiling import kernel, wide
+from melstream.matching.frames import TRANSPOSED
+from melstream.matching.harmony import KEYS_TRIED, HarmonyQuery
+from melstream.matching.signature import SIGNATURE_WIDTH, likeness_of
+from melstream.matching.tempo import length_ratio
+from melstream.search.whole_clusters import least_losses
+from melstream.sorting import least_first
+from melstream.vectors import load, store
+
+
+class Breadth(NamedTuple):
+    """How many works are nominated by signature and by lines, and how many of those are weighed in full."""
+
+    by_signature: int
+    by_lines: int
+    weighed: int
+
+
+_BREADTH = Breadth(24, 8, 5)
+_BREADTH_ONCE_FOUND, _FOUND_BITS = Breadth(6, 3, 3), 60.0
+"""Once the lines have found the song, what is left is to find its other versions, which are the nearest."""
+_TRIED_AT_BOTH_PACES = 2
+_SAME_PACE_DOUBLINGS = 0.1
+
+_TRIAL = np.dtype([("slot", np.int64), ("stretch", np.float64), ("semitones", np.int64), ("line_bits", np.float64)])
+"""A work, the stretch of the query's frames, the semitones from the work up to the query, and what its lines scored."""
+
+
+class Arrangements(NamedTuple):
+    """The arrays of `Works` that have these names."""
+
+    signatures: NDArray[np.int8]
+    key_profiles: NDArray[np.float32]
+    frame_grids: NDArray[np.float64]
+    first_frames: NDArray[np.int64]
+    chroma: NDArray[np.int8]
+    frame_onsets: NDArray[np.uint16]
+    first_lines: NDArray[np.int64]
+
+
+@kernel
+def nominate(
+    query: HarmonyQuery, works: Arrangements, matched: tuple[NDArray[Any], ...], near: NDArray[np.int64]
+) -> tuple[NDArray[np.void], int]:
+    """The trials, some of them twice, and how many works are to be weighed in full.
+
+    `matched` are the slots, scores, bounds, table and onsets of the lines' `Matchings`.
+    """
+    slots, scores, bounds, table, onsets_beats = matched
+    breadth, weaknesses = _BREADTH, np.empty(len(scores))
+    for work in range(len(scores)):
+        breadth, weaknesses[work] = _BREADTH_ONCE_FOUND if scores[work] >= _FOUND_BITS else breadth, -scores[work]
+    nearest, best = _nearest(query, works, near, breadth.by_signature), least_first(weaknesses, breadth.by_lines)
+    trials, count, nominees = np.empty(len(nearest) + 2 * len(best) + _TRIED_AT_BOTH_PACES, _TRIAL), 0, 0
+    for place in range(len(nearest) + len(best)):
+        work = best[place - len(nearest)] if place >= len(nearest) else -1
+        slot, line_bits = (wide(slots[work]), scores[work]) if work >= 0 else (nearest[place], 0.0)
+        if works.frame_grids[slot, 2] <= 0:
+            continue
+        # Versions are mostly played at about one speed, and their keys are told by the pitch classes they use most.
+        doublings = np.rint(np.log2(works.frame_grids[slot, 2] / query.harmony.frame_seconds))
+        semitones = _likeliest_semitones(query.harmony.mean, works.key_profiles[slot])
+        count = _append(trials, count, slot, 2.0 ** min(max(doublings, -1.0), 1.0), semitones, line_bits)
+        nominees += 1
+        if nominees <= _TRIED_AT_BOTH_PACES:
+            pace = query.paces[nearest_variant(query, works.signatures[slot])[0] // KEYS_TRIED]
+            count = _append(trials, count, slot, pace.stretch, semitones, line_bits)
+        if line_bits > 0:
+            # The pace and key of the work's strongest passage.
+            edge = table[bounds[work]]
+            ratio = length_ratio(onsets_beats[0][edge.first : edge.stop], onsets_beats[1][edge.first : edge.stop])
+            stretch = ratio * works.frame_grids[slot, 1] / query.harmony.frames.frame_beats
+            if 0.2 < stretch < 5:
+                doublings = np.rint(np.log2(stretch))
+                stretch = 2.0**doublings if abs(np.log2(stretch) - doublings) < _SAME_PACE_DOUBLINGS else stretch
+                count = _append(trials, count, slot, stretch, edge.semitones % 12, line_bits)
+    return trials[:count], breadth.weighed
+
+
+@kernel
+def nearest_variant(query: HarmonyQuery, signature: NDArray[np.int8]) -> tuple[int, float]:
+    """Which of the query's signatures is most like this one, and how like."""
+    best, most = 0, -np.inf
+    for row in range(len(query.signatures)):
+        likeness = likeness_of(query.signatures[row], signature)
+        if likeness > most:
+            best, most = row, likeness
+    return best, most
+
+
+@kernel
+def _nearest(query: HarmonyQuery, works: Arrangements, near: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+    signatures = np.empty((len(near), SIGNATURE_WIDTH), np.int8)
+    for place in range(len(near)):  # a signature is one vector long
+        store(signatures, place * SIGNATURE_WIDTH, load(works.signatures, near[place] * SIGNATURE_WIDTH))
+    nearest = least_first(least_losses(query.signatures, signatures), count)
+    for place in range(len(nearest)):
+        nearest[place] = near[nearest[place]]
+    return nearest
+
+
+@kernel
+def _likeliest_semitones(mean: NDArray[np.float32], source_mean: NDArray[np.float32]) -> int:
+    best, most = 0, -np.inf
+    for semitones in range(12):
+        fit = 0.0
+        for pitch_class in range(12):
+            fit += source_mean[pitch_class] * mean[TRANSPOSED[semitones, pitch_class]]
+        if fit > most:
+            best, most = semitones, fit
+    return best
+
+
+@kernel
+def _append(trials: NDArray[np.void], count: int, slot: int, stretch: float, semitones: int, line_bits: float) -> int:
+    trial = trials[count]
+    trial.slot, trial.stretch, trial.semitones, trial.line_bits = slot, stretch, semitones, line_bits
+    return count + 1
