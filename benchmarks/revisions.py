@@ -57,8 +57,10 @@ def main(copies: int, program: str) -> None:
         Monitor(folder, "--refit-seconds", "1e9", program=[program]) as monitor,
     ):
         click.echo("| Step | Seconds | The monitor's CPU seconds |\n|---|---|---|")
-        for work_id, semitones in (("large", 0), ("large-copy", 2)):
+        for semitones, work_id in enumerate(("large", "large-first-copy", "large-copy")):
             monitor.put(work_id, music.song(LARGE_NOTES, LARGE_NOTES, semitones), wait=300)
+        with timed(f"Withdraw the first of two copies of {LARGE_NOTES:,} notes", monitor):
+            assert monitor.request("DELETE", "/v1/works/large-first-copy").status in (202, 204)
         mark_and_withdraw(monitor, "large", f"a work of {LARGE_NOTES:,} notes with one copy")
         monitor.request("DELETE", "/v1/works/large-copy")
 

@@ -123,7 +123,9 @@ class Lifecycle:
 
         # A search lists only a few versions of a tune, so one that has gone may have hidden the next.
         orphans = likenesses.links_to(tx, (each.number for each in self._ended))
-        jobs.add(tx, (Job(link.upload_id, "search" if link.strong else "settle") for link in orphans))
+        jobs.add(
+            tx, (Job(it.upload_id, "search", it.source) if it.strong else Job(it.upload_id, "settle") for it in orphans)
+        )
         release(tx, self._ended)
         if (references := [each for each in begun if each.info.reference]) and versions.has_uploads(tx):
             jobs.add(tx, (Job(each.info.id, "sweep", each.number) for each in references))

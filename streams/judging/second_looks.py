@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Sequence
 
 import numpy as np
+import structlog
 from numpy.typing import NDArray
 
 from melstream.search import all_flagged
+from streams.actions.revising import needs_no_music, revise
 from streams.cache.signals import LOOK_AGAIN_SECONDS, Signals
 from streams.judging.judge import Judge
 from streams.record import jobs, likenesses, signals, versions
@@ -19,7 +21,10 @@ from streams.replica.replica import Replica
 from streams.replica.threads import ComputeThread
 from streams.rules.priority import BEFORE_ALL
 
-JOBS_A_ROUND = 256
+log = structlog.get_logger()
+
+SWEEPS_A_ROUND = 256
+JOBS_A_ROUND = 64
 UPLOADS_A_LOOK = 16
 """Few, so that a fresh upload never waits long behind second looks."""
 RELOAD_POLL_SECONDS = 0.1
@@ -43,21 +48,22 @@ class SecondLooks:
         self._replica = replica
         self._thread = thread
         self._judge = judge
-        self._looking = asyncio.Lock()
+        # A request that runs the jobs which it left must not repeat what the background is doing.
+        self._looking, self._sweeping = asyncio.Lock(), asyncio.Lock()
 
     async def run_waiting(self, *, sweeps: bool) -> None:
         """Wait for jobs, and run some. Sweeps are slow, so they run beside the other jobs and not among them."""
 
         async def waiting() -> list[Job]:
-            return await self._database.read(jobs.waiting, JOBS_A_ROUND if sweeps else UPLOADS_A_LOOK, sweeps=sweeps)
+            return await self._database.read(jobs.waiting, SWEEPS_A_ROUND if sweeps else JOBS_A_ROUND, sweeps=sweeps)
 
         await self._run(await self._wakeups.wait_for(signals.JOBS, waiting, LOOK_AGAIN_SECONDS))
 
     async def run_since(self, serial: int) -> None:
         """Run the jobs that were asked for after this serial, and those that they lead to."""
         while waiting := (
-            await self._database.read(jobs.waiting, UPLOADS_A_LOOK, sweeps=False, after_serial=serial)
-            or await self._database.read(jobs.waiting, JOBS_A_ROUND, sweeps=True, after_serial=serial)
+            await self._database.read(jobs.waiting, JOBS_A_ROUND, sweeps=False, after_serial=serial)
+            or await self._database.read(jobs.waiting, SWEEPS_A_ROUND, sweeps=True, after_serial=serial)
         ):
             await self._run(waiting)
 
@@ -81,9 +87,24 @@ class SecondLooks:
         return [(up, source) for up, source in pairs if up != source and (every_upload or since[source] < priority[up])]
 
     async def _run(self, waiting: Sequence[Job]) -> None:
-        if waiting and waiting[0].kind not in SWEEPS:
-            async with self._looking:
-                return await self._judge.look_at([job.work_id for job in waiting])
+        if waiting:
+            is_sweep = waiting[0].kind in SWEEPS
+            async with self._sweeping if is_sweep else self._looking:
+                if undone := await self._database.read(jobs.undone, waiting):
+                    await (self._sweep if is_sweep else self._look)(undone)
+
+    async def _look(self, waiting: Sequence[Job]) -> None:
+        is_light = needs_no_music(waiting[0])
+        work_ids = [job.work_id for job in waiting if needs_no_music(job) == is_light]
+        if is_light:
+            try:
+                return await self._database.write(revise, work_ids)
+            except Exception:
+                # The judge can do these jobs too. It waits out an outage, and isolates an upload that is at fault.
+                log.exception("could not revise uploads together")
+        await self._judge.look_at(work_ids[:UPLOADS_A_LOOK])
+
+    async def _sweep(self, waiting: Sequence[Job]) -> None:
         for kind in {job.kind for job in waiting}:
             some = [job for job in waiting if job.kind == kind]
             pairs = await self.resembling([job.source for job in some], every_upload=kind == "sweep_free")

@@ -1,6 +1,6 @@
 """Second looks. A job is recorded with the fact that calls for it, and crossed off with its effects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from sqlalchemy import bindparam, delete, exists, func, select
@@ -12,7 +12,7 @@ from streams.record.transaction import Transaction, among
 Kind = Literal["settle", "search", "compare", "compare_free", "reanchor", "sweep", "sweep_free"]
 """
 settle: derive the upload's verdict and cases again.
-search: search the catalogue again for the upload's sources.
+search: search the catalogue again for the upload's sources. If it names a source, only if losing that calls for it.
 compare, compare_free: match the upload with one source, which may accuse it, or may only free it.
 reanchor: find the upload's passages on the lines of a new edition.
 sweep, sweep_free: find the uploads that resemble a source, and have each compared with it.
@@ -52,6 +52,12 @@ def waiting(tx: Transaction, limit: int, *, sweeps: bool, after_serial: int | No
 
 def of_works(tx: Transaction, work_ids: Iterable[str]) -> list[Job]:
     return [job for row in tx.find(jobs.c.work_id, work_ids) if (job := Job(*row)).kind not in SWEEPS]
+
+
+def undone(tx: Transaction, seen: Sequence[Job]) -> list[Job]:
+    """Those of these jobs that nobody has crossed off since."""
+    stored = {Job(*row) for row in tx.find(jobs.c.work_id, (job.work_id for job in seen))}
+    return [job for job in seen if job in stored]
 
 
 def awaiting_search(tx: Transaction, work_ids: Iterable[str]) -> set[str]:

@@ -61,7 +61,7 @@ def assess(dossier: Dossier) -> Assessment:
     latest = _latest_of_each_source(strong, covers, exemptions)
     accusing = [each for each in latest if _may_accuse(each, covers) and exemptions.is_later_than(each)]
     decided = [each for each in accusing if each.source.number in covers]
-    chosen = with_cases(decided, [each for each in accusing if each.source.number not in covers])
+    chosen = with_cases(upload, decided, [each for each in accusing if each.source.number not in covers])
     weighings = {each.source.number: exemptions.weigh(each) for each in latest}
 
     standing = [each for each in chosen if _stands(each, weighings[each.source.number], covers)]

@@ -47,9 +47,9 @@ class Exemptions:
             if each.source.marks and each.partners is not None:
                 free = each.source.frees(each.partners, for_a_version=each.match.kind == "version")
                 self._free_notes.append(each.evidence.shared[free])
-            if self._is_same_file(each) and each.source.is_wholly_free:
+            if each.is_same_file(self._upload) and each.source.is_wholly_free:
                 self._file_since = BEFORE_ALL
-            elif self._is_same_file(each) and usable is not None and self.is_later_than(each):
+            elif each.is_same_file(self._upload) and usable is not None and self.is_later_than(each):
                 self._file_since = min(self._file_since, as_rights(np.array([each.source.file_since])).item())
 
     def is_later_than(self, likeness: Likeness) -> bool:
@@ -76,7 +76,7 @@ class Exemptions:
             return Weighing("dismissed", whole, precedence)
 
         free, older = self._free(likeness), ours <= theirs
-        if self._is_same_file(likeness) and likeness.source.file_since < self._file_since:
+        if likeness.is_same_file(self._upload) and likeness.source.file_since < self._file_since:
             # A tune that is free, licensed or one's own gives no right to somebody else's file of it.
             free, older = np.zeros_like(free), (own <= theirs) & (not likeness.is_taken_by(self._upload))
         elif whole.kind != "same_sequence":
@@ -106,9 +106,6 @@ class Exemptions:
             return np.ones(len(likeness.source_ages), np.bool_)
         cover = self._covers.get(likeness.source.number)
         return cover.shared if cover and cover.decision in DECISIONS_THAT_GRANT_RIGHTS else None
-
-    def _is_same_file(self, likeness: Likeness) -> bool:
-        return likeness.is_resave or likeness.source.sha256 == self._upload.sha256
 
     def _free(self, likeness: Likeness) -> Mask:
         assert likeness.evidence is not None

@@ -144,6 +144,9 @@ class Likeness:
         """Two people can type the same bare tune, but not the same arrangement."""
         return self.match.kind == "same_sequence" and self.evidence is not None and self.evidence.is_arranged
 
+    def is_same_file(self, upload: Version) -> bool:
+        return self.is_resave or self.source.sha256 == upload.sha256
+
     def is_taken_by(self, upload: Version) -> bool:
         """Whether the upload is the source's arrangement saved again, whoever had the tune first."""
         return self.is_resave and self.source.file_since - self.source.blocked < upload.file_since

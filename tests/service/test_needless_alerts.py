@@ -183,3 +183,26 @@ async def test_a_second_look_neither_adds_alerts_to_a_passage_nor_holds_a_dismis
 
     assert set(await scene.flagged_against("held")) == set(held)
     assert await scene.flagged_against("freed") == []
+
+
+async def test_the_next_earliest_source_leads_after_each_withdrawal_however_loose_a_version_it_is(scene):
+    for number in range(3):
+        changed = (replace(note, pitch=note.pitch + (at % 12 == number)) for at, note in enumerate(TUNE))
+        await scene.put(f"early-{number}", music.midi(tuple(changed)))
+    for number in range(6):
+        await scene.put(f"close-{number}", music.song(1, 160, semitones=number))
+
+    for number in range(3):
+        assert (await scene.flagged_against("close-5"))[0] == f"early-{number}"
+        await scene.monitor.withdraw(f"early-{number}", 60)
+
+
+async def test_a_copied_file_keeps_a_case_when_its_first_upload_goes_however_many_versions_are_older(scene):
+    for number in range(8):
+        await scene.put(f"version-{number}", music.song(1, 60, semitones=number))
+    for work_id in ("file", "same-file", "last"):
+        await scene.put(work_id, music.song(1, 60, semitones=-1))
+    assert sorted(await scene.flagged_against("last")) == ["file", "version-0", "version-1"]
+
+    await scene.monitor.withdraw("file", 60)
+    assert "same-file" in await scene.flagged_against("last")
