@@ -7,22 +7,43 @@ import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from melstream.compiling import kernel
 from melstream.errors import check_format
+from melstream.melody.columns import Column, pack, unpack
 from melstream.melody.ensemble import LENGTH_STEPS_PER_BEAT, Ensemble, empty_ensemble
+from melstream.melody.first_format import read_first_format
 from melstream.midi import Timeline
 
 FORMAT_VERSION = 2
-"""Version 1 ends after the lines."""
 
-_MELODY_HEADER = struct.Struct("<IIII")  # version, lines, tempos, metres
-_LINE_HEADER = struct.Struct("<IId")  # notes, bytes in the part's name, salience
-_COUNT = struct.Struct("<I")
-_NOTE_BYTES = 14
-_ALIGNMENT_BYTES = 8
+_VERSION = struct.Struct("<I")
+_COLUMNS = (
+    Column(np.dtype("<f8")),  # the tempos and then the metres
+    Column(np.dtype("<f8"), rises=True),  # the lines' onsets
+    Column(np.dtype("<f4")),  # their durations
+    Column(np.dtype("<f4"), rises=True),  # the ensemble's onsets
+    Column(np.dtype("u1")),  # the lines' velocities, and the ensemble's lengths and pitches
+)
+
+
+class _Stored(msgspec.Struct, array_like=True):
+    """What follows the version, as MessagePack."""
+
+    lines: list[tuple[int, str, float]]
+    """Each one's count of notes, part and salience."""
+    pitches: bytes
+    tempo_count: int
+    metre_count: int
+    ensemble_notes: int
+    labels: bytes
+    packed_columns: bytes
+
+
+_STORED = msgspec.msgpack.Decoder(_Stored)
 
 
 def inside(onsets_beats: NDArray[np.floating], ranges_beats: Iterable[tuple[float, float]]) -> NDArray[np.bool_]:
@@ -95,63 +116,42 @@ class Melody:
         return replace(self, lines=tuple(filter(len, lines)), ensemble=ensemble)
 
     def to_bytes(self) -> bytes:
-        """A versioned, lossless encoding of 14 bytes for a note of a line, and 6 for a note of the ensemble."""
-        tempos, metres = self.timeline.tempos, self.timeline.metres
-        pieces = [
-            _MELODY_HEADER.pack(FORMAT_VERSION, len(self.lines), len(tempos), len(metres)),
-            tempos.astype("<f8", copy=False).tobytes(),
-            metres.astype("<f8", copy=False).tobytes(),
-        ]
-        for line in self.lines:
-            part = line.part.encode()
-            pieces += (
-                _LINE_HEADER.pack(len(line), len(part), line.salience),
-                line.onsets_beats.astype("<f8", copy=False).tobytes(),
-                line.durations_beats.astype("<f4", copy=False).tobytes(),
-                line.pitches.astype(np.uint8, copy=False).tobytes(),
-                line.velocities.astype(np.uint8, copy=False).tobytes(),
-                part,
-                bytes(-(len(line) * _NOTE_BYTES + len(part)) % _ALIGNMENT_BYTES),
-            )
-        pieces += (_COUNT.pack(len(self.ensemble.pitches)), *(array.tobytes() for array in self.ensemble))
-        return b"".join([*pieces, self.timeline.labels_to_bytes()])
+        """A versioned, lossless encoding, of about three bytes for each note of the lines and of the ensemble."""
+        lines, (onsets_beats, lengths, pitches), timeline = self.lines, self.ensemble, self.timeline
+        columns = (
+            [timeline.tempos.ravel(), timeline.metres.ravel()],
+            [line.onsets_beats for line in lines],
+            [line.durations_beats for line in lines],
+            [onsets_beats],
+            [*(line.velocities for line in lines), lengths, pitches],
+        )
+        stored = _Stored(
+            [(len(line), line.part, float(line.salience)) for line in lines],
+            b"".join([line.pitches.astype(np.uint8, copy=False).tobytes() for line in lines]),
+            len(timeline.tempos),
+            len(timeline.metres),
+            len(pitches),
+            timeline.labels_to_bytes(),
+            pack(_COLUMNS, columns),
+        )
+        return _VERSION.pack(FORMAT_VERSION) + msgspec.msgpack.encode(stored)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Melody":
-        """The inverse of `to_bytes`. Raises `UnknownFormat` for another version's data."""
-        version, line_count, tempo_count, metre_count = _MELODY_HEADER.unpack_from(data)
-        if version != 1:
-            check_format("The melody", version, FORMAT_VERSION)
-        # Writable and aligned like a freshly read melody's arrays, or numba would compile each kernel twice.
-        buffer = bytearray(data)
-        changes: NDArray[np.float64] = np.ndarray((tempo_count + metre_count, 2), "<f8", buffer, _MELODY_HEADER.size)
-        offset = _MELODY_HEADER.size + changes.nbytes
-        lines = []
-        for _ in range(line_count):
-            count, part_bytes, salience = _LINE_HEADER.unpack_from(buffer, offset)
-            offset += _LINE_HEADER.size
-            part_offset = offset + count * _NOTE_BYTES
-            lines.append(
-                Line(
-                    onsets_beats=np.frombuffer(buffer, "<f8", count, offset),
-                    durations_beats=np.frombuffer(buffer, "<f4", count, offset + 8 * count),
-                    pitches=np.frombuffer(buffer, np.uint8, count, offset + 12 * count),
-                    velocities=np.frombuffer(buffer, np.uint8, count, offset + 13 * count),
-                    part=buffer[part_offset : part_offset + part_bytes].decode(),
-                    salience=salience,
-                )
-            )
-            offset = part_offset + part_bytes
-            offset += -offset % _ALIGNMENT_BYTES
-        ensemble = empty_ensemble()
-        if version > 1:
-            [count] = _COUNT.unpack_from(buffer, offset)
-            offset += _COUNT.size
-            ensemble = Ensemble(
-                np.frombuffer(buffer, "<f4", count, offset),
-                np.frombuffer(buffer, np.uint8, count, offset + 4 * count),
-                np.frombuffer(buffer, np.uint8, count, offset + 5 * count),
-            )
-            offset += sum(array.nbytes for array in ensemble)
-        timeline = Timeline.with_labels(changes[:tempo_count], changes[tempo_count:], data[offset:])
+        """The inverse of `to_bytes`. Raises `UnknownFormat` for a later version's data."""
+        [version] = _VERSION.unpack_from(data)
+        if version == 1:
+            fields, timeline = read_first_format(data)
+            return cls(tuple(Line(*each) for each in fields), timeline)
+        check_format("The melody", version, FORMAT_VERSION)
+        stored = _STORED.decode(memoryview(data)[_VERSION.size :])
+        notes, others, pitches = len(stored.pitches), stored.ensemble_notes, np.frombuffer(stored.pitches, "u1").copy()
+        lengths = 2 * (stored.tempo_count + stored.metre_count), notes, notes, others, notes + 2 * others
+        changes, onsets, durations, ensemble_onsets, small = unpack(_COLUMNS, lengths, stored.packed_columns)
+        lines, own, changes = [], slice(0, 0), changes.reshape(-1, 2)
+        for count, part, salience in stored.lines:
+            own = slice(own.stop, own.stop + count)
+            lines.append(Line(pitches[own], onsets[own], durations[own], small[own], part, salience))
+        timeline = Timeline.with_labels(changes[: stored.tempo_count], changes[stored.tempo_count :], stored.labels)
+        ensemble = Ensemble(ensemble_onsets, small[notes : notes + others], small[notes + others :])
         return cls(tuple(lines), timeline, ensemble)

@@ -29,6 +29,12 @@ def test_a_melody_comes_back_from_its_bytes_unchanged():
         np.testing.assert_array_equal(restored_array, array, strict=True)
 
 
+def test_a_melody_with_no_notes_left_comes_back_too():
+    restored = Melody.from_bytes(read_melody(DUET).within([]).to_bytes())
+
+    assert (restored.lines, len(restored.ensemble.pitches)) == ((), 0)
+
+
 def test_a_melody_in_the_first_format_opens_with_its_lines():
     # One line of the pitches 60 and 62, on beats 0 and 1, in 4/4 at 120 a minute.
     stored = struct.pack("<4I4dIId2d2f4B4s", 1, 1, 1, 1, 0, 0.5, 0, 4, 2, 4, 1, 0, 1, 1, 1, 60, 62, 90, 90, b"lead")
