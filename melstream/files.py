@@ -1,5 +1,7 @@
 """Finds and reads the works on disk, and never much more of a file than the size limit allows."""
 
+import io
+import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from melstream.identifying import OPENING_BYTES, identify
 from melstream.melody import Melody, read_melody
 from melstream.midi.limits import MAX_FILE_BYTES, MAX_PACK_BYTES
 from melstream.packs import PackedFile, unpack
+from melstream.parallel import map_on_cores
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +68,11 @@ def find_works(path: Path) -> tuple[list[WorkFile], list[Skipped]]:
 
 def read_bounded(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
     """The file, up to one byte past the limit, which is enough to have it refused. Raises `OSError`."""
-    status = path.stat()
-    # Asking for the limit would allocate that much for every small file. A pipe has no size to go by.
-    expected_bytes = status.st_size if S_ISREG(status.st_mode) else max_bytes
-    with path.open("rb") as file:
-        return file.read(min(expected_bytes, max_bytes) + 1)
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - faster
+        status = os.fstat(file.fileno())
+        if S_ISREG(status.st_mode) and status.st_size <= max_bytes:
+            return file.readall()
+        return io.BufferedReader(file).read(max_bytes + 1)
 
 
 def read_data(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
@@ -87,12 +90,27 @@ def read_file(path: Path) -> Melody:
 
 def read_works(works: Iterable[WorkFile], on_refusal: Callable[[Path, str], object]) -> dict[Path, Melody]:
     melodies = {}
-    for work in works:
-        try:
-            melodies[work.path] = read_melody(work.read())
-        except RefusedFile as refusal:
-            on_refusal(work.path, str(refusal))
+    for path, result in map_on_cores(_melody_or_refusal, map(_data_or_refusal, works)):
+        if isinstance(result, Melody):
+            melodies[path] = result
+        else:
+            on_refusal(path, result)
     return melodies
+
+
+def _data_or_refusal(work: WorkFile) -> tuple[Path, bytes | str]:
+    try:
+        return work.path, work.read()
+    except RefusedFile as refusal:
+        return work.path, str(refusal)
+
+
+def _melody_or_refusal(opened: tuple[Path, bytes | str]) -> tuple[Path, Melody | str]:
+    path, data = opened
+    try:
+        return path, data if isinstance(data, str) else read_melody(data)
+    except RefusedFile as refusal:
+        return path, str(refusal)
 
 
 def read_folder(folder: Path, on_refusal: Callable[[Path, str], object]) -> dict[Path, Melody]:

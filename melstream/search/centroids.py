@@ -84,6 +84,7 @@ def _nearest(
     width = len(centroids)
     nearest = np.zeros(len(symbols), np.uint16)
     distances = np.empty(centroids.shape[1], np.float32)
+    ranks = distances.view(np.int32)
     for note in range(width - 1, len(symbols)):
         pattern = 0
         for place in range(width):
@@ -94,10 +95,12 @@ def _nearest(
                 coordinate, row = coordinates[symbols[note - width + 1 + place]], centroids[place]
                 for centroid in range(len(row)):
                     distances[centroid] += (row[centroid] - coordinate) * (row[centroid] - coordinate)
-            best, least = 0, distances[0]
-            for centroid in range(len(distances)):
-                if distances[centroid] < least:
-                    best, least = centroid, distances[centroid]
+            # Positive floats are in the same order as their bits, whose minimum the compiler can vectorise.
+            best, least = 0, ranks[0]
+            for centroid in range(len(ranks)):
+                least = min(least, ranks[centroid])
+            while ranks[best] != least:
+                best += 1
             known[pattern] = best + 1
         nearest[note] = known[pattern] - 1
     return nearest

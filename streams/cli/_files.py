@@ -1,5 +1,7 @@
 """What the commands that read files and folders share."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,3 +28,9 @@ def report_skipped(skipped: "Sequence[Skipped]") -> None:
         music = sum(each.is_music for each in skipped)
         unchecked = f", {music} of them music that was not checked" if music else ""
         click.echo(f"Skipped {len(skipped)} file{'s' * (len(skipped) > 1)} in all{unchecked}.", err=True)
+
+
+def collect_rarely() -> None:
+    """For a command that reads many files, in which Python's garbage collector would take a tenth of the time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli._files import EXISTING_FILE, report_skipped
+from streams.cli._files import EXISTING_FILE, collect_rarely, report_skipped
 from streams.cli._remote import plain
 from streams.cli._settings import KAFKA, STORE, run, settings_options
 from streams.contract.errors import Invalid
@@ -63,6 +63,7 @@ def import_folder(
     References raise no alerts until audited, and rank before every upload: the monitor checks earlier uploads
     against them in the background. A work's id is its path within the folder. Run it again to resume.
     """
+    collect_rarely()
     from streams.importing.listing import list_references
     from streams.importing.sheet import HEADINGS, Sheet, read_sheet
 

@@ -1,12 +1,13 @@
 """`melstream scan` and `melstream compare`: matching with no server."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER, report_skipped
+from streams.cli._files import EXISTING_FILE, EXISTING_FOLDER, collect_rarely, report_skipped
 
 if TYPE_CHECKING:
     from melstream.matching.results import Match, Span
@@ -39,8 +40,7 @@ def scan(
     queries: tuple[str, ...], catalogue: Path, top: int, as_json: bool, method: "Method", routing: "Routing"
 ) -> None:
     """Check MIDI, MusicXML and ABC files, or folders and packs of them, against a folder of works."""
-    import gc
-
+    collect_rarely()
     from melstream.files import find_works, read_works
     from melstream.folders import Skipped
     from melstream.scan import Scanner
@@ -55,7 +55,6 @@ def scan(
     if not works:
         click.echo(f"{catalogue} holds no melodies, so nothing can be flagged.", err=True)
     scanner = Scanner(works, routing, method)
-    gc.freeze()  # or every full collection would walk the whole catalogue
     for query, (files, _) in zip(queries, found, strict=True):
         for file in files:
             name = query if file.path == Path(query) else str(file.path)
@@ -117,10 +116,13 @@ def _read(path: Path) -> "tuple[Melody, Score]":
 def _report_json(query: str, report: "ScanResult") -> str:
     import msgspec
 
-    matches = [{"work": str(path), **msgspec.to_builtins(match)} for path, match in report.matches.items()]
+    matches = [{"work": str(path), **msgspec.structs.asdict(match)} for path, match in report.matches.items()]
     reason = {"reason": report.reason} if report.reason else {}
-    # The standard encoder, because it can write a file name that is not valid UTF-8.
-    return json.dumps({"query": query, "verdict": report.verdict, **reason, "matches": matches})
+    line = {"query": query, "verdict": report.verdict, **reason, "matches": matches}
+    with suppress(UnicodeError):
+        return msgspec.json.encode(line).decode("ascii")
+    # The standard encoder is slower, but it writes only ASCII, and even a file name that is not valid UTF-8.
+    return json.dumps(line, default=msgspec.to_builtins, separators=(",", ":"))
 
 
 def _report_text(query: str, report: "ScanResult") -> str:

@@ -5,11 +5,14 @@ Each batch is one commit, with the jobs that check it against earlier uploads. A
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from melstream.errors import RefusedFile
+from melstream.parallel import map_on_cores
+from melstream.search import Model
 from streams.actions.enacting import enact
 from streams.actions.lifecycle import Arrival, Lifecycle
 from streams.cache.centroids import Centroids
@@ -17,12 +20,12 @@ from streams.contract.errors import Invalid
 from streams.contract.records import Metadata, check_id
 from streams.contract.rules import PublicDomain, Rule
 from streams.importing.listing import Reference
-from streams.importing.readers import Extractor, extracting
 from streams.record import versions, works
 from streams.record.database import Database
 from streams.record.music import Music
 from streams.record.originals import Originals
 from streams.record.transaction import Transaction
+from streams.replica.features import featurize
 
 BATCH = 256
 BATCH_BYTES = 32 * 1024 * 1024
@@ -64,13 +67,12 @@ class Importer:
         generation, model = await self.centroids.current()
         listed_ids = {reference.id for reference in references}
 
-        async def read(start: int, extract: Extractor) -> list[ReadFile]:
+        async def read(start: int) -> list[ReadFile]:
             batch = references[start : start + BATCH]
             stored = await self.database.read(works.load, [each.id for each in batch if _id_problem(each) is None])
             held = {work.id: work.standing.sha256 for work in stored.values() if work.version and work.standing}
-            files = await asyncio.to_thread(_read_files, batch, held)
-            results = iter(await extract([file.data for file in files if file.data is not None]))
-            return [file if file.data is None else _extracted(file, next(results)) for file in files]
+            extract = partial(_extracted, generation=generation, model=model)
+            return await asyncio.to_thread(list, map_on_cores(extract, _read_files(batch, held)))
 
         async def write(files: list[ReadFile]) -> list[Outcome]:
             if self.dry_run:
@@ -79,12 +81,11 @@ class Importer:
             await self.originals.move_all()
             return outcomes
 
-        with extracting(len(references), generation, model) as extract:
-            done, files = 0, await read(0, extract)
-            while files:
-                done += len(files)
-                outcomes, files = await asyncio.gather(write(files), read(done, extract))
-                yield outcomes
+        done, files = 0, await read(0)
+        while files:
+            done += len(files)
+            outcomes, files = await asyncio.gather(write(files), read(done))
+            yield outcomes
 
     def _register(self, tx: Transaction, files: list[ReadFile], listed_ids: set[str]) -> list[Outcome]:
         ids = [file.reference.id for file in files if not file.refusal]
@@ -132,14 +133,13 @@ class Importer:
         return Outcome(reference, "imported")
 
 
-def _read_files(batch: Sequence[Reference], held: dict[str, str]) -> list[ReadFile]:
+def _read_files(batch: Sequence[Reference], held: dict[str, str]) -> Iterator[ReadFile]:
     """As many of these as fit in one batch."""
-    files, size = [], 0
+    size = 0
     for reference in batch:
-        files.append(_read_file(reference, held.get(reference.id)))
-        if (size := size + len(files[-1].data or b"")) > BATCH_BYTES:
+        yield (file := _read_file(reference, held.get(reference.id)))
+        if (size := size + len(file.data or b"")) > BATCH_BYTES:
             break
-    return files
 
 
 def _read_file(reference: Reference, held_sha256: str | None) -> ReadFile:
@@ -153,8 +153,14 @@ def _read_file(reference: Reference, held_sha256: str | None) -> ReadFile:
     return ReadFile(reference, None if sha256 == held_sha256 else data, sha256)
 
 
-def _extracted(file: ReadFile, result: Music | str) -> ReadFile:
-    return replace(file, refusal=result) if isinstance(result, str) else replace(file, music=result)
+def _extracted(file: ReadFile, generation: int, model: Model) -> ReadFile:
+    if file.data is None:
+        return file
+    try:
+        features = featurize(file.data, generation, model)
+    except RefusedFile as refusal:
+        return replace(file, refusal=str(refusal))
+    return replace(file, refusal=features.unread) if features.unread else replace(file, music=features.music)
 
 
 def _id_problem(reference: Reference) -> str | None:

@@ -4,8 +4,9 @@ import asyncio
 
 import pytest
 
+from melstream import parallel
 from melstream.melody import read_melody
-from streams.importing import importer, readers
+from streams.importing import importer
 from streams.importing.importer import Importer
 from streams.importing.listing import list_references
 from streams.monitor.joining import joined
@@ -82,8 +83,7 @@ async def test_a_later_reference_flags_every_earlier_upload_of_its_tune(scene, f
 
 
 async def test_an_import_on_several_cores_gives_what_one_core_does(scene, folder, monkeypatch):
-    monkeypatch.setattr(readers, "FEWEST_FILES_FOR_PROCESSES", 1)
-    monkeypatch.setattr(readers, "FILES_A_TASK", 1)
+    monkeypatch.setattr(parallel, "ITEMS_A_TASK", 1)
     outcomes = await import_folder(scene.settings, folder)
 
     assert [work_id for work_id, result in outcomes.items() if result != "imported"] == ["broken.mid"]
