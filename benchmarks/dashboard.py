@@ -18,7 +18,7 @@ from tests.dashboard.browsing import chromium
 from tests.harness.monitors import Monitor
 
 LARGE_NOTES = 200_000
-REPEATS = 7
+REPEATS = 5
 
 # Runs before the dashboard's own code. Gives the time at which the frame that first shows `selector` is done.
 WATCHER = """
@@ -49,6 +49,8 @@ def views(monitor: Monitor) -> Iterator[tuple[str, str, str]]:
     yield "Queue, by owner and score", "queue?owner=Label+7&min_score=50", "a.alert"
     yield "Works", "works", ".listing"
     yield "Families", "families", ".families"
+    yield "Rules", "rules", "ul.rules"
+    yield "Report", "report", ".listing"
     yield "Operations", "operations", ".chart"
     yield from _views_of_a_pair(monitor, "copy-0", "original-0", "300 notes")
     for work, semitones in (("large-original", 0), ("large-copy", 2)):

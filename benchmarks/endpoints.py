@@ -13,6 +13,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from datetime import date, timedelta
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -25,69 +27,112 @@ from tests import music
 from tests.harness.monitors import Monitor, melstream
 
 SMALL_NOTES = 300
-REPEATS = 9
-SECONDS_A_CASE = 5
+REPEATS = 7
+SECONDS_A_CASE = 0.6
 
 Action = Callable[[], object]
+Request = Callable[[], bytes]
 Case = tuple[str, str, Action]
 
 
+def call(monitor: Monitor, method: str, path: str, body: bytes | str | None = None, **query: Any) -> Request:
+    def action() -> bytes:
+        reply = monitor.request(method, path, body, **query)
+        if reply.status >= 300:
+            raise click.ClickException(f"{method} {path}: {reply.status} {reply.body.decode()}")
+        return reply.body
+
+    return action
+
+
 def cases(monitor: Monitor, folder: Path, large_notes: int) -> Iterator[Case]:
-    def call(method: str, path: str, body: bytes | None = None, **query: Any) -> Callable[[], bytes]:
-        def action() -> bytes:
-            reply = monitor.request(method, path, body, **query)
-            if reply.status >= 300:
-                raise click.ClickException(f"{method} {path}: {reply.status} {reply.body.decode()}")
-            return reply.body
+    yield from _pages(monitor)
+    yield from _downloads(monitor)
+    yield from _commands(monitor, folder)
+    yield from _decisions(monitor)
+    # Last, because they leave work in the background that would slow whatever followed.
+    for size, notes in (("small", SMALL_NOTES), ("large", large_notes)):
+        files = music.song(notes, notes), music.song(notes, notes, semitones=2)
+        yield from _cases_of_a_work(partial(call, monitor), size, *files)
+    yield "POST /v1/refit", "", call(monitor, "POST", "/v1/refit")
 
-        return action
 
-    def get(path: str, label: str = "", **query: Any) -> Case:
-        return f"GET {path}", label or " ".join(f"{k}={v}" for k, v in query.items()), call("GET", path, **query)
+def _get(monitor: Monitor, path: str, label: str = "", **query: Any) -> Case:
+    return f"GET {path}", label or " ".join(f"{k}={v}" for k, v in query.items()), call(monitor, "GET", path, **query)
 
-    monitor.get("/v1/alerts")
-    for path in ("/healthz", "/readyz", "/metrics", "/", "/openapi.json", "/asyncapi.json"):
-        yield get(path)
-    for path in ("/v1/session", "/v1/operations", "/v1/webhooks", "/v1/works", "/v1/families", "/v1/alerts"):
-        yield get(path)
-    total = monitor.get("/v1/alerts").json()["total"]
+
+def _pages(monitor: Monitor) -> Iterator[Case]:
+    get, total = partial(_get, monitor), monitor.get("/v1/alerts").json()["total"]
+    yield from map(get, ("/healthz", "/readyz", "/metrics", "/", "/openapi.json", "/asyncapi.json"))
+    for name in ("session", "operations", "webhooks", "works", "families", "alerts", "rules", "licences", "audit"):
+        yield get(f"/v1/{name}")
     yield get("/v1/works", text="copy")
-    yield get("/v1/works", verdict="flagged")
-    for path in ("/v1/rules", "/v1/licences", "/v1/report", "/v1/audit"):
-        yield get(path)
+    yield get("/v1/works", verdict="clear", owner="Label 7")
+    yield get("/v1/works", verdict="too_short")
+    yield get("/v1/rules", text="river")
+    yield get("/v1/licences", text="river")
+    yield get("/v1/report")
+    yield get("/v1/report", "the last week", start=date.today() - timedelta(days=7), end=date.today())
     yield get("/v1/erasure", owner="Label 7")
     yield get("/v1/alerts", grouped="true", sort="kind", kind="same_sequence")
     yield get("/v1/alerts", limit=1000)
     yield get("/v1/alerts", sort="score", offset=max(0, total - 50))
     yield get("/v1/alerts", grouped="true", status="open")
     yield get("/v1/alerts", grouped="true", sort="score", text="e a river")
-    busiest = monitor.get("/v1/alerts", work="source-1").json()["alerts"][0]["id"]
-    yield "GET /v1/alerts/{id}/family", "the most copied work", call("GET", f"/v1/alerts/{busiest}/family")
+    busiest = monitor.get("/v1/alerts", work="source-1-0").json()["alerts"][0]["id"]
+    yield "GET /v1/alerts/{id}/family", "the most copied work", call(monitor, "GET", f"/v1/alerts/{busiest}/family")
+
+
+def _downloads(monitor: Monitor) -> Iterator[Case]:
+    total = monitor.get("/v1/alerts").json()["total"]
     for path in ("/v1/alerts.csv", "/v1/alerts.json"):
-        yield get(path, "1 alert", work="copy-0")
-        yield get(path, f"{total:,} alerts")
+        yield _get(monitor, path, "1 alert", work="copy-0")
+        yield _get(monitor, path, f"{total:,} alerts")
     for count in (1, total):
-        yield "GET /v1/alerts/stream", f"replay of {count:,}", lambda count=count: _replay(monitor, count)
+        yield "GET /v1/alerts/stream", f"replay of {count:,}", partial(_replay, monitor, count)
+    yield _get(monitor, "/v1/export")
+
+
+def _commands(monitor: Monitor, folder: Path) -> Iterator[Case]:
+    def run(*arguments: object) -> None:
+        melstream(*arguments, "--url", monitor.url)
 
     for seed in range(100):
         (folder / f"{seed}.mid").write_bytes(music.song(1000 + seed, SMALL_NOTES))
     runs = itertools.count()
     for label, path in (("1 file", folder / "0.mid"), ("100 files", folder)):
-        arguments = ("publish", path, "--wait", "--owner", "one", "--url", monitor.url, "--prefix")
-        yield "melstream publish --wait", label, lambda arguments=arguments: melstream(*arguments, f"{next(runs)}/")
-    for limit in (50, total):
-        arguments = ("alerts", "--limit", limit, "--url", monitor.url)
-        yield "melstream alerts", f"{limit:,} alerts", lambda arguments=arguments: melstream(*arguments)
-
-    # Last, because they leave work in the background that would slow whatever followed.
-    for size, notes in (("small", SMALL_NOTES), ("large", large_notes)):
-        yield from _cases_of_a_work(call, size, music.song(notes, notes), music.song(notes, notes, semitones=2))
-    yield "POST /v1/refit", "", call("POST", "/v1/refit")
+        publish = partial(run, "publish", path, "--wait", "--owner", "one", "--prefix")
+        yield "melstream publish --wait", label, lambda publish=publish: publish(f"{next(runs)}/")
+    yield "melstream check", "", partial(run, "check", folder / "0.mid")
+    for command in ("alerts", "alerts --limit 0", "works", "report", "rules list"):
+        yield f"melstream {command}", "", partial(run, *command.split())
 
 
-def _cases_of_a_work(
-    call: Callable[..., Callable[[], bytes]], size: str, original: bytes, copy: bytes
-) -> Iterator[Case]:
+def _decisions(monitor: Monitor) -> Iterator[Case]:
+    def decide_and_undo(alert_ids: list[str]) -> None:
+        position = monitor.get("/v1/alerts", work="copy-0").json()["position"]
+        body = json.dumps({"decision": "coincidence", "alerts": alert_ids, "position": position})
+        step = json.loads(call(monitor, "POST", "/v1/decisions", body)())
+        assert len(step["refusals"]) < len(alert_ids) / 10, step["refusals"]
+        call(monitor, "DELETE", f"/v1/decisions/{step['id']}")()
+
+    def make_and_end(terms: dict[str, Any]) -> None:
+        rule = json.loads(call(monitor, "POST", "/v1/rules", json.dumps({"terms": terms}))())
+        call(monitor, "DELETE", f"/v1/rules/{rule['id']}")()
+
+    newest = monitor.get("/v1/alerts", status="open", text="upload-", limit=500).json()["alerts"]
+    for count in (25, 500):
+        action = partial(decide_and_undo, [alert["id"] for alert in newest[:count]])
+        yield "POST and DELETE /v1/decisions", f"{min(count, len(newest))} cases", action
+    group = {"kind": "owner_group", "owners": [newest[0][side]["owner"] for side in ("upload", "source")]}
+    draft = json.dumps({"terms": group})
+    yield "POST /v1/rules/preview", "an owner group", call(monitor, "POST", "/v1/rules/preview", draft)
+    yield "POST and DELETE /v1/rules", "an owner group", partial(make_and_end, group)
+    erasures = (call(monitor, "POST", "/v1/erasure", owner=f"Label {it}", close_open_cases="true") for it in range(99))
+    yield "POST /v1/erasure", "an owner of about 45 works", lambda: next(erasures)()
+
+
+def _cases_of_a_work(call: Callable[..., Request], size: str, original: bytes, copy: bytes) -> Iterator[Case]:
     source, upload, stored = f"{size}-original", f"{size}-copy", []
 
     def publish(**query: Any) -> None:
@@ -108,10 +153,11 @@ def _cases_of_a_work(
 
     yield "GET /v1/works/{id}", size, call("GET", f"/v1/works/{upload}")
     yield "GET /v1/roll", size, call("GET", "/v1/roll", work=upload)
-    for suffix in ("", "/rolls", "/evidence", "/family"):
+    for suffix in ("", "/works", "/rolls", "/evidence", "/family"):
         yield f"GET /v1/alerts/{{id}}{suffix}", size, call("GET", case + suffix)
     for path in ("/v1/compare", "/v1/compare/evidence"):
         yield f"GET {path}", size, call("GET", path, query=upload, source=source)
+    yield "GET /v1/excerpt", size, call("GET", "/v1/excerpt", work=upload, start_beats=0, end_beats=64)
     yield "POST /v1/check", size, call("POST", "/v1/check", copy)
     for path in ("/v1/check/compare", "/v1/check/evidence"):
         yield f"POST {path}", size, call("POST", path, copy, source=source)

@@ -9,7 +9,8 @@ import jinja2
 from melstream.matching.results import Match
 from melstream.methods.hook import find_hook, lies_in_hook
 from streams.contract.records import Alert, now
-from streams.dashboard import STATIC_DIR, figures
+from streams.dashboard import figures
+from streams.dashboard.assets import STATIC_DIR
 from streams.dashboard.exhibit import Exhibit
 from streams.dashboard.precedence import WhoCameFirst
 from streams.dashboard.remarks import remarks_on

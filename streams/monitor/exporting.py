@@ -5,7 +5,7 @@ The record is read a page at a time, so that a slow download holds nothing up.
 
 import asyncio
 import io
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -24,7 +24,7 @@ from streams.record.transaction import Transaction
 from streams.record.works import Work
 
 ROWS_A_PAGE = 250
-FILES_A_PAGE = 8
+FILES_AT_ONCE = 8
 
 
 def _verdict(row: Any) -> bytes | None:
@@ -76,28 +76,30 @@ async def archive(database: Database, originals: Originals) -> AsyncIterator[byt
                     await asyncio.to_thread(member.writelines, lines)
                     yield outlet.take()
         listing = []
-        async for rows in _pages(database, schema.versions, FILES_A_PAGE):
-            page = list((await database.read(versions.load, [row.number for row in rows])).values())
-            kept = [each for each in page if each.keeps_its_file]
-            files = dict(zip((each.number for each in kept), await originals.read(kept), strict=True))
+        async for rows in _pages(database, schema.versions, ROWS_A_PAGE):
+            page = (await database.read(versions.load, [row.number for row in rows])).values()
+            kept, paths = [each for each in page if each.keeps_its_file], dict[int, str]()
+            for some in (kept[start : start + FILES_AT_ONCE] for start in range(0, len(kept), FILES_AT_ONCE)):
+                files = zip(some, await originals.read(some), strict=True)
+                if found := {version.number: data for version, data in files if data is not None}:
+                    paths |= await asyncio.to_thread(_add_files, zipped, found)
+                    yield outlet.take()
             for version in page:
-                path = await asyncio.to_thread(_add_file, zipped, str(version.number), files.get(version.number))
-                facts = {"sha256": version.sha256, "ended": version.ended, "file": path}
+                facts = {"sha256": version.sha256, "ended": version.ended, "file": paths.get(version.number)}
                 listing.append(encode(asdict(version.info) | facts) + b"\n")
-            yield outlet.take()
         await asyncio.to_thread(zipped.writestr, "works.jsonl", b"".join(listing))
     yield outlet.take()
 
 
-def _add_file(zipped: ZipFile, stem: str, data: bytes | None) -> str | None:
-    """An id can hold anything, so it never becomes a path."""
-    if data is None:
-        return None
-    name = f"files/{stem}"
-    with suppress(RefusedFile):
-        name += ".mid" if (kind := identify(data)) == "midi" else f".{kind}"
-    zipped.writestr(name, data)
-    return name
+def _add_files(zipped: ZipFile, by_number: Mapping[int, bytes]) -> dict[int, str]:
+    """Gives their paths. An id can hold anything, so a file is named by its version's number."""
+    paths = {}
+    for number, data in by_number.items():
+        paths[number] = f"files/{number}"
+        with suppress(RefusedFile):
+            paths[number] += ".mid" if (kind := identify(data)) == "midi" else f".{kind}"
+        zipped.writestr(paths[number], data)
+    return paths
 
 
 async def _pages(database: Database, table: Table, size: int) -> AsyncIterator[Sequence[Any]]:

@@ -145,7 +145,7 @@ alerts = _table(
     {"id": Text},
     "upload_id",
     "source_id",
-    "status decision",
+    "status decision upload_id opened score",
     "opened",
     "upload_owner_key confirmed",
     optional=("decision", "confirmed"),

@@ -55,7 +55,10 @@ def guard(access: Access) -> Middleware:
 
 async def add_security_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(SECURITY_HEADERS)
-    response.headers["Cache-Control"] = "no-cache" if _is_public(request.path) else "no-store"
+    if request.path.startswith("/static/") and response.status < 400:
+        response.headers["Cache-Control"] = "max-age=31536000, immutable"
+    else:
+        response.headers["Cache-Control"] = "no-cache" if _is_public(request.path) else "no-store"
 
 
 def _is_public(path: str) -> bool:

@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from streams.dashboard import STATIC_DIR
+from streams.dashboard.assets import STATIC_DIR, index_page, static_path
 from streams.monitor.facade import Monitor
 from streams.runtime.settings import Settings
 from streams.web.access import Access, check_tokens
@@ -50,7 +50,7 @@ async def serve_http(monitor: Monitor, settings: Settings) -> AsyncIterator[None
     check_access(settings)
     app = _application(monitor, settings, ENDPOINTS)
     app.router.add_get("/", _dashboard)
-    app.router.add_static("/static", STATIC_DIR)
+    app.router.add_static(f"/{static_path()}", STATIC_DIR)
     app.router.add_get("/openapi.json", _document(lambda: openapi(ENDPOINTS)))
     app.router.add_get("/asyncapi.json", _document(lambda: asyncapi(settings.topics)))
     async with sending_webhooks(monitor, settings), _listening(app, settings):
@@ -98,7 +98,7 @@ async def _listening(app: web.Application, settings: Settings) -> AsyncIterator[
 
 
 async def _dashboard(_: web.Request) -> web.StreamResponse:
-    return web.FileResponse(STATIC_DIR / "index.html")
+    return web.Response(text=index_page(), content_type="text/html")
 
 
 def _document(build: Callable[[], object]) -> Handler:

@@ -11,6 +11,7 @@ import venv
 
 import pytest
 
+from streams.dashboard.assets import static_path
 from tests import music
 from tests.harness.monitors import Monitor
 from tests.harness.processes import wait_until
@@ -90,5 +91,5 @@ def test_demo_raises_alerts_and_serves_the_whole_dashboard(installed, env, check
         for path in ("/", "/openapi.json", "/asyncapi.json", f"/v1/alerts/{alerts[0]['id']}/evidence"):
             assert demo.get(path).status == 200, path
         for file in filter(os.path.isfile, static.rglob("*")):
-            assert demo.get(f"/static/{file.relative_to(static)}").body == file.read_bytes(), file
+            assert demo.get(f"/{static_path()}/{file.relative_to(static)}").body == file.read_bytes(), file
         assert demo.stop() == 0

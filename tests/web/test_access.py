@@ -3,6 +3,7 @@ import stat
 
 import pytest
 
+from streams.dashboard.assets import static_path
 from streams.runtime.settings import Settings
 from streams.runtime.tokens import RIGHTS, TokenFile
 from streams.web import check_access
@@ -153,13 +154,16 @@ def test_link_from_another_site_opens_the_dashboard_under_a_strict_policy(api):
 
     assert (page.status, page.headers.get_content_type()) == (200, "text/html")
     assert {"default-src 'self'", "frame-ancestors 'none'"} <= set(page.headers["Content-Security-Policy"].split("; "))
-    assert api.call("GET", "/static/app.js").headers.get_content_subtype() == "javascript"
+    script = api.call("GET", f"/{static_path()}/app.js")
+    assert (script.headers.get_content_subtype(), page.headers["Cache-Control"]) == ("javascript", "no-cache")
+    assert "immutable" in script.headers["Cache-Control"]
+    assert api.call("GET", f"/{static_path()}/missing.js").headers["Cache-Control"] == "no-cache"
     assert api.call("GET", "/v1/alerts").headers["Cache-Control"] == "no-store"
 
 
-@pytest.mark.parametrize("path", ["/static/../rolls.py", "/static/%2e%2e/rolls.py", "/static/", "/table", "/router"])
+@pytest.mark.parametrize("path", ["/{}/../rolls.py", "/{}/%2e%2e/rolls.py", "/{}/", "/table", "/router"])
 def test_nothing_is_served_but_the_api_and_the_dashboard(api, path):
-    assert api.call("GET", path).status == 404
+    assert api.call("GET", path.format(static_path())).status == 404
 
 
 @pytest.mark.parametrize("exposure", [{"host": "0.0.0.0"}, {"host": "::"}, {"host": ""}, {"public_url": PUBLIC_URL}])

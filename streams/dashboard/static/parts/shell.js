@@ -30,7 +30,7 @@ function switchTheme() {
 }
 
 export const Brand = () => html`
-  <span class="brand"><img src="static/icon.svg" alt="" width="26" height="26" />melstream</span>
+  <span class="brand"><img src=${import.meta.resolve("../icon.svg")} alt="" width="26" height="26" />melstream</span>
 `;
 
 function ShortcutList({ onClose }) {
