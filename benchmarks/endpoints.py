@@ -1,6 +1,6 @@
 """Times every endpoint, and the commands that call them, on a small and a large input.
 
-    python -m benchmarks.endpoints --alerts 100000 [--postgres]
+    python -m benchmarks.endpoints --alerts 100000 [--postgres] [--downloads]
 
 Prints a Markdown table. A small work is a tune of 300 notes. Each request is
 timed from its first byte to the last byte of the reply, over a new loopback connection.
@@ -23,6 +23,7 @@ import click
 import psutil
 
 from benchmarks.alert_store import ON_POSTGRES, monitor_with_alerts
+from benchmarks.revisions import until_idle
 from tests import music
 from tests.harness.monitors import Monitor, melstream
 
@@ -45,12 +46,13 @@ def call(monitor: Monitor, method: str, path: str, body: bytes | str | None = No
     return action
 
 
-def cases(monitor: Monitor, folder: Path, large_notes: int) -> Iterator[Case]:
+def cases(monitor: Monitor, folder: Path, large_notes: int, downloads: bool) -> Iterator[Case]:
+    if downloads:
+        yield from _downloads(monitor)
+        return
     yield from _pages(monitor)
-    yield from _downloads(monitor)
     yield from _commands(monitor, folder)
     yield from _decisions(monitor)
-    # Last, because they leave work in the background that would slow whatever followed.
     for size, notes in (("small", SMALL_NOTES), ("large", large_notes)):
         files = music.song(notes, notes), music.song(notes, notes, semitones=2)
         yield from _cases_of_a_work(partial(call, monitor), size, *files)
@@ -91,6 +93,8 @@ def _downloads(monitor: Monitor) -> Iterator[Case]:
     for count in (1, total):
         yield "GET /v1/alerts/stream", f"replay of {count:,}", partial(_replay, monitor, count)
     yield _get(monitor, "/v1/export")
+    for command in ("alerts --limit 0", "works"):
+        yield f"melstream {command}", "", partial(melstream, *command.split(), "--url", monitor.url)
 
 
 def _commands(monitor: Monitor, folder: Path) -> Iterator[Case]:
@@ -104,7 +108,7 @@ def _commands(monitor: Monitor, folder: Path) -> Iterator[Case]:
         publish = partial(run, "publish", path, "--wait", "--owner", "one", "--prefix")
         yield "melstream publish --wait", label, lambda publish=publish: publish(f"{next(runs)}/")
     yield "melstream check", "", partial(run, "check", folder / "0.mid")
-    for command in ("alerts", "alerts --limit 0", "works", "report", "rules list"):
+    for command in ("alerts", "works --search copy", "report", "rules list"):
         yield f"melstream {command}", "", partial(run, *command.split())
 
 
@@ -168,7 +172,6 @@ def _cases_of_a_work(call: Callable[..., Request], size: str, original: bytes, c
     yield "PUT and DELETE /v1/public-domain", size, set_and_unset("/v1/public-domain", work=source)
     yield "PUT /v1/works/{id}?wait", size, lambda: publish(wait=300)
     yield "PUT /v1/works/{id}", size, publish
-    call("PUT", stored[-1], copy, wait=300)()  # Lets the queue drain.
     yield "DELETE /v1/works/{id}", size, lambda: call("DELETE", stored.pop())()
 
 
@@ -194,11 +197,13 @@ def measure(action: Action, server: psutil.Process) -> tuple[float, float]:
 @click.command()
 @click.option("--alerts", "count", type=click.IntRange(min=1000), default=100_000, show_default=True)
 @click.option("--large-notes", type=click.IntRange(min=1000), default=200_000, show_default=True)
+@click.option("--downloads", is_flag=True, help="Time instead the requests and commands that list everything.")
 @ON_POSTGRES
-def main(postgres: bool, count: int, large_notes: int) -> None:
+def main(postgres: bool, downloads: bool, count: int, large_notes: int) -> None:
     with monitor_with_alerts(count, postgres) as monitor, tempfile.TemporaryDirectory() as folder:
         click.echo("| Request | Input | Median, ms | Monitor's CPU, ms |\n|---|---|---|---|")
-        for request, label, action in cases(monitor, Path(folder), large_notes):
+        for request, label, action in cases(monitor, Path(folder), large_notes, downloads):
+            until_idle(monitor)
             seconds, cpu_seconds = measure(action, psutil.Process(monitor.pid))
             click.echo(f"| {request} | {label} | {1000 * seconds:,.1f} | {1000 * cpu_seconds:,.0f} |")
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from streams.contract.events import LinkedAlert
     from streams.contract.wire import WebhookReport
 
-PAGE = 500
+PAGE = 1000
 DECISIONS = ("confirmed", "licensed", "same_artist", "public_domain", "coincidence")
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from streams.client import Client
     from streams.contract.catalogue import Report
 
-PAGE = 200
+PAGE = 1000
 
 as_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

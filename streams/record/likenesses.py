@@ -15,7 +15,7 @@ from streams.record.schema import versions as version_rows
 from streams.record.transaction import Transaction, among
 from streams.rules.evidence import Evidence
 from streams.rules.facts import Likeness, Version
-from streams.rules.notes import ERASED, Mask, NoteKeys
+from streams.rules.notes import ERASED_NOTE, Mask, NoteKeys
 from streams.rules.priority import typical_age
 
 
@@ -116,7 +116,7 @@ def _erase_partners(tx: Transaction, version: Version, is_kept: Callable[[NoteKe
         partners = np.frombuffer(packed, "<u4")
         kept = is_kept(partners)
         ages = version.ages_of_partners(partners[~kept], erased_since)
-        left = np.where(kept, partners, ERASED).astype("<u4").tobytes()
+        left = np.where(kept, partners, ERASED_NOTE).astype("<u4").tobytes()
         since = typical_age(ages, version.priority)
         tx.run(_SET_PARTNERS, erased=version.number, copy=upload, partners=left, erased_since=since)
 

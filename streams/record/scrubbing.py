@@ -4,6 +4,7 @@ Rows are found by their ids where a column has them, and otherwise by the owner'
 """
 
 import dataclasses
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -28,10 +29,13 @@ ROWS_AT_ONCE = 500
 def mentioning(tx: Transaction, key: Column[Any], spellings: Iterable[str], *filters: Any) -> list[Any]:
     """The keys of the rows whose JSON has one of these names in it. A short one must be a whole string."""
     body, is_sqlite = key.table.c.body, tx.connection.dialect.name == "sqlite"
-    texts = (encode(name) if len(name) < SHORTEST_TELLING_NAME else encode(name)[1:-1] for name in spellings)
+    texts = [encode(name) if len(name) < SHORTEST_TELLING_NAME else encode(name)[1:-1] for name in spellings]
     needles = (literal(text, LargeBinary) for text in texts)
     places = (func.instr(body, each) if is_sqlite else func.pg_catalog.position(body, each) for each in needles)
-    return tx.column(select(key).where(*filters, or_(*(place > 0 for place in places))))
+    rows = tx.rows(select(key, body).where(*filters, or_(*(place > 0 for place in places))))
+    # A name such as `user1` begins the names of a great many others.
+    whole_name = re.compile(b"|".join(re.escape(each) + rb"(?![a-zA-Z0-9])" for each in texts))
+    return [found for found, text in rows if whole_name.search(text)]
 
 
 def scrub_versions(tx: Transaction, names: Pseudonyms, theirs: Sequence[Version]) -> None:

@@ -11,7 +11,7 @@ from melstream.matching.results import Match, Passage
 from streams.contract.records import Exemption, Precedence, Range
 from streams.rules.evidence import Evidence
 from streams.rules.facts import Dossier, Likeness
-from streams.rules.notes import ERASED, Mask, is_among, starts_within
+from streams.rules.notes import ERASED_NOTE, Mask, is_among, starts_within
 from streams.rules.owners import Rights
 from streams.rules.priority import BEFORE_ALL, ages_under, arrival_time, as_rights, claims_of, typical_age
 from streams.rules.rulings import Cover
@@ -88,7 +88,7 @@ class Exemptions:
         if counted.all():
             return Weighing(None, whole, precedence)
         partners = None if likeness.partners is None else likeness.partners[evidence.pairs]
-        source_free = () if partners is None else evidence.stretches(free & (partners != ERASED), partners)
+        source_free = () if partners is None else evidence.stretches(free & (partners != ERASED_NOTE), partners)
         match = _discounted(whole, evidence, counted, "are public domain" if free.any() else "the upload may use")
         return Weighing(None, match, precedence, evidence.stretches(free, evidence.notes), source_free)
 

@@ -13,7 +13,7 @@ from melstream.matching.results import Match
 from streams.contract.records import Decision, Range, WorkInfo
 from streams.contract.rules import Rule
 from streams.rules.evidence import Evidence
-from streams.rules.notes import ERASED, TICKS_PER_BEAT, Mask, NoteKeys, is_among, onset_ticks, starts_within
+from streams.rules.notes import ERASED_NOTE, TICKS_PER_BEAT, Mask, NoteKeys, is_among, onset_ticks, starts_within
 from streams.rules.priority import Ages, Claim, ages_under, priority_of
 
 WHOLE_WORK: Range = (0.0, 1e15)
@@ -103,7 +103,7 @@ class Version:
     def ages_of_partners(self, partners: NoteKeys, erased_since: int | None) -> Ages:
         """As `ages`, for notes of which some may have been erased when they had that age."""
         ages = self.ages(partners)
-        return ages if erased_since is None else np.where(partners == ERASED, erased_since, ages)
+        return ages if erased_since is None else np.where(partners == ERASED_NOTE, erased_since, ages)
 
     def frees(self, notes: NoteKeys, for_a_version: bool = False) -> Mask:
         free = np.zeros(len(notes), np.bool_)
@@ -131,7 +131,7 @@ class Likeness:
     evidence: Evidence | None = None
     """None for a near miss."""
     partners: NoteKeys | None = None
-    """The source's note for each of the evidence's shared notes, or ERASED. None once all its music is erased."""
+    """The source's note for each of the evidence's shared notes, or ERASED_NOTE. None once all its music is erased."""
     erased_since: int | None = None
     """The age of those notes when they were erased."""
     sequence: int = 0

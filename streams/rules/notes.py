@@ -18,7 +18,7 @@ from streams.contract.records import Range
 
 UNPAIRED = NO_VALUE
 TICKS_PER_BEAT = 48
-ERASED = np.iinfo(np.uint32).max
+ERASED_NOTE = np.iinfo(np.uint32).max
 """Stands for a note whose name has been erased. It lies in no stretch."""
 
 _PITCH_BITS = 7

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from melstream.matching.results import Span
 from streams.contract.records import Decision, alert_id
 from streams.rules.facts import Likeness, Ruling, Seen, Version
-from streams.rules.notes import ERASED, Mask, starts_within
+from streams.rules.notes import ERASED_NOTE, Mask, starts_within
 from streams.rules.owners import plain_owner
 
 
@@ -62,7 +62,7 @@ def _covered(upload: Version, likeness: Likeness, ours: Seen, theirs: Seen, ruli
     if same_upload:
         shared = starts_within(evidence.shared, ours.ranges_beats)
     elif same_source and (partners := likeness.partners) is not None:
-        shared = starts_within(partners, theirs.ranges_beats) | (partners == ERASED)
+        shared = starts_within(partners, theirs.ranges_beats) | (partners == ERASED_NOTE)
     elif same_source:
         shared = everything
     else:

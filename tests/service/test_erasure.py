@@ -10,7 +10,7 @@ from streams.contract.records import Metadata, WorkQuery, now
 from streams.contract.rules import Authorship, Block, Hold, Licence, OwnerGroup, Rule, RuleQuery
 from streams.contract.uploads import Upload
 from streams.record import deferred, faults, inbox, likenesses, schema, versions
-from streams.rules.notes import ERASED, TICKS_PER_BEAT, onset_ticks
+from streams.rules.notes import ERASED_NOTE, TICKS_PER_BEAT, onset_ticks
 from tests import music
 from tests.service.brokers import commit_offsets
 from tests.service.scenes import platform_on, staged
@@ -162,7 +162,7 @@ async def test_a_work_that_is_kept_for_its_marked_bars_leaves_no_note_of_its_oth
         found = likenesses.load(tx, (link.upload for link in likenesses.links_to(tx, (it.number for it in kept))))
         partners = [it.partners for each in found.values() for it in each if it.source.info.id == "song"]
         claimed = [claim.notes for each in kept for claim in (*each.claims, *each.granted)]
-        return np.concatenate([*claimed, *(each[each != ERASED] for each in partners if each is not None)])
+        return np.concatenate([*claimed, *(each[each != ERASED_NOTE] for each in partners if each is not None)])
 
     after = (await scene.alerts())["copy", "song"]
     assert (after.status, after.match, after.free_beats) == ("confirmed", before.match, before.free_beats)

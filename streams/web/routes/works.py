@@ -39,7 +39,7 @@ class WorkSearch(Parameters):
     owner: Annotated[Text, Meta(description="The stated owner's whole name.")] = ""
     verdict: Literal[Verdict, "pending"] | None = None
     offset: Offset = 0
-    limit: Annotated[int, Meta(ge=1, le=200)] = 20
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 20
 
 
 class ById(Parameters):
