@@ -16,7 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 VECTOR_BYTES = 64
 FLOAT_LANES, SHORT_LANES = VECTOR_BYTES // 4, VECTOR_BYTES // 2
-FRACTION_UNITS = 1 << 15
+FRACTION_UNITS = 1 << 16
 
 Vector = Any
 
@@ -104,14 +104,13 @@ def larger(_: Any, vector: Any, other: Any) -> Any:
 
 @_operation
 def scaled(_: Any, vector: Any, fractions: Any) -> Any:
-    """int16 values times fractions of `FRACTION_UNITS`, rounded. The second may be a number."""
+    """int16 values times fractions of `FRACTION_UNITS`, which are below a half, rounded down. They may be a number."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         doubled = ir.VectorType(ir.IntType(32), vector.lanes)
         factors = arguments[0], _as_vector(context, builder, arguments[1], fractions, vector)
         product = builder.mul(*(builder.sext(factor, doubled) for factor in factors))
-        rounded = builder.add(product, doubled([FRACTION_UNITS // 2] * vector.lanes))
-        return builder.trunc(builder.ashr(rounded, doubled([15] * vector.lanes)), arguments[0].type)
+        return builder.trunc(builder.ashr(product, doubled([16] * vector.lanes)), arguments[0].type)
 
     return vector(vector, fractions), generate
 

@@ -30,8 +30,8 @@ _CHANCE_UNITS = round(CHANCE_LIKENESS * _LIKENESS_UNITS)
 _SKIP_COST = 0.7
 _MOST_GAIN, _MOST_SCORE_UNITS, _FINEST_UNITS = 0.87, 32_000, 4000
 _STRIDE = MOST_FRAMES + SHORT_LANES
-_CONTEXT_KEPT = round(0.65 * FRACTION_UNITS)
-_NEW_SHARES = np.repeat(np.array([FRACTION_UNITS - _CONTEXT_KEPT, 0], np.int16), [MOST_FRAMES, SHORT_LANES])
+_NEW_SHARE = round(0.35 * FRACTION_UNITS)
+_NEW_SHARES = np.repeat(np.array([_NEW_SHARE, 0], np.int16), [MOST_FRAMES, SHORT_LANES])
 """Read from `MOST_FRAMES - frame` on, it gives a share to the earlier frames only."""
 _TIED_UNITS = 16
 
@@ -70,9 +70,12 @@ def warp(
     width, most_score = (len(novelty) + 2 * SHORT_LANES - 1) & -SHORT_LANES, 1.0
     for frame in range(len(novelty)):
         most_score += _MOST_GAIN * novelty[frame]
-    units, weights = min(_MOST_SCORE_UNITS / most_score, _FINEST_UNITS), np.zeros(width, np.int16)
+    units, weights = min(_MOST_SCORE_UNITS / most_score, _FINEST_UNITS), np.zeros((2, width), np.int16)
     for frame in range(len(novelty)):
-        weights[SHORT_LANES + frame] = novelty[frame] * (units * FRACTION_UNITS / _LIKENESS_UNITS) + 0.5
+        weight = novelty[frame] * (units * FRACTION_UNITS / _LIKENESS_UNITS)
+        # The second row is the likeness that chance gives, lowered so that a gain is rounded to the nearest unit.
+        weights[0, SHORT_LANES + frame] = weight + 0.5
+        weights[1, SHORT_LANES + frame] = _CHANCE_UNITS - FRACTION_UNITS / 2 / weight + 0.5
     scores, skip = np.empty((len(source) + 2, width), np.int16), int(_SKIP_COST * units)
     row, best = _fill(rows[semitones % 12 :], weights, source, skip, scores)
     pairs, first, column = np.empty((len(novelty), 2), np.int64), len(novelty), 0
@@ -92,14 +95,15 @@ def _fill(
     rows: NDArray[np.int16], weights: NDArray[np.int16], source: NDArray[np.int8], skip: int, scores: NDArray[np.int16]
 ) -> tuple[int, int]:
     """Returns the first row that holds the best score, and that score."""
-    width, best, best_row = len(weights), 0, 0
+    width, best, best_row = weights.shape[1], 0, 0
     for cell in range(0, 2 * width, SHORT_LANES):
         store(scores, cell, zeros_for(scores))
     for row in range(2, len(scores)):
         frame, top = as_tuple(source[row - 2], 12), zeros_for(scores)
         store(scores, row * width, top)
         for column in range(SHORT_LANES, width, SHORT_LANES):
-            gain = scaled(_likenesses(frame, rows, column - SHORT_LANES) - _CHANCE_UNITS, load(weights, column))
+            above_chance = _likenesses(frame, rows, column - SHORT_LANES) - load(weights, width + column)
+            gain = scaled(above_chance, load(weights, column))
             before = (row - 1) * width + column - 1
             skipping = larger(load(scores, before - 1), load(scores, before - width)) - skip
             score = larger(larger(load(scores, before), skipping) + gain, 0)
@@ -120,7 +124,8 @@ def restatements(chroma: NDArray[np.int8]) -> tuple[NDArray[np.float32], NDArray
         now, before = number % 2 * _STRIDE + 1, (number - 1) % 2 * _STRIDE
         for first in range(0, number, SHORT_LANES):
             new = scaled(_likenesses(frame, rows, first), load(_NEW_SHARES, MOST_FRAMES - number + first))
-            alike = scaled(load(running, before + first), _CONTEXT_KEPT) + new
+            old = load(running, before + first)
+            alike = old - scaled(old, _NEW_SHARE) + new
             store(running, now + first, alike)
             top = larger(top, alike)
         # Of stretches that are all but equally alike, the latest is taken.
