@@ -1,7 +1,7 @@
 """Vectors for kernels: 64 bytes of an array that the processor works on at once, such as 16 float32 or 32 int16.
 
 The compiler vectorises a plain loop by itself. These serve where it cannot, as when a running sum is itself a row.
-A vector can be followed by +, - or * and another vector or a number. LLVM splits it up for shorter registers.
+A vector can be followed by +, -, * or / and another vector or a number. LLVM splits it up for shorter registers.
 Nothing checks bounds, so an array must have room for a whole vector at every index that is used.
 """
 
@@ -103,6 +103,18 @@ def larger(_: Any, vector: Any, other: Any) -> Any:
 
 
 @_operation
+def where_above(_: Any, vector: Any, limit: Any, above: Any, otherwise: Any) -> Any:
+    """In each lane of floats, `above` if the vector is above the limit. All but the first may be numbers."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        given = zip(arguments, (vector, limit, above, otherwise), strict=True)
+        first, second, *choices = (_as_vector(context, builder, *each, vector) for each in given)
+        return builder.select(builder.fcmp_ordered(">", first, second), *choices)
+
+    return vector(vector, limit, above, otherwise), generate
+
+
+@_operation
 def scaled(_: Any, vector: Any, fractions: Any) -> Any:
     """int16 values times fractions of `FRACTION_UNITS`, which are below a half, rounded down. They may be a number."""
 
@@ -141,16 +153,18 @@ def greatest(_: Any, vector: Any) -> Any:
 
 
 @_operation
-def last_reaching(_: Any, vector: Any, least: Any) -> Any:
-    """The number of the last lane that holds at least this much, or -1."""
+def lanes_reaching(_: Any, vector: Any, least: Any) -> Any:
+    """The numbers of the first and the last lane that hold at least this much. If none does, the last is -1."""
+    result = types.UniTuple(types.int64, 2)
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         compare = builder.fcmp_ordered if vector.is_float else builder.icmp_signed
         reached = compare(">=", arguments[0], _as_vector(context, builder, arguments[1], least, vector))
-        mask = builder.zext(builder.bitcast(reached, ir.IntType(vector.lanes)), ir.IntType(64))
-        return builder.sub(mask.type(63), builder.ctlz(mask, ir.IntType(1)(0)))
+        mask, no = builder.zext(builder.bitcast(reached, ir.IntType(vector.lanes)), ir.IntType(64)), ir.IntType(1)(0)
+        lanes = builder.cttz(mask, no), builder.sub(mask.type(63), builder.ctlz(mask, no))
+        return context.make_tuple(builder, result, lanes)
 
-    return types.int64(vector, least), generate
+    return result(vector, least), generate
 
 
 def _define_arithmetic(operation: Any, instruction: str) -> None:
@@ -165,6 +179,6 @@ def _define_arithmetic(operation: Any, instruction: str) -> None:
         return emit(arguments[0], _as_vector(context, builder, arguments[1], other, kind))
 
 
-for _name in ("add", "sub", "mul"):
-    _define_arithmetic(getattr(operator, _name), _name)
-    _define_arithmetic(getattr(operator, f"i{_name}"), _name)
+for _name in ("add", "sub", "mul", "truediv"):
+    _define_arithmetic(getattr(operator, _name), _name.removeprefix("true"))
+    _define_arithmetic(getattr(operator, f"i{_name}"), _name.removeprefix("true"))

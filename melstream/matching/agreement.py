@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import borrowing_kernel, kernel
 from melstream.matching.following import SHIFTS, follow, shared_onsets
 from melstream.matching.frames import CHROMA_UNITS, TRANSPOSED, Frames, to_chroma
 from melstream.matching.lines import FlatLines
@@ -41,6 +41,7 @@ from melstream.vectors import FLOAT_LANES, load, store, total
 FEATURE_COUNT = TYPICALITY + 1
 
 _LINE_BITS = 4.0
+_CHORD_SCALE = 0.978  # of the likenesses of chords that the shipped network was fitted to
 
 
 class Agreement(NamedTuple):
@@ -54,7 +55,7 @@ class Agreement(NamedTuple):
     """The mean of `shared_onsets`."""
 
 
-@kernel
+@borrowing_kernel
 def novelty_of(restated: float, least: float) -> float:
     """1 for a frame that is new, falling to `least` as it restates an earlier one more closely."""
     return min(max((0.85 - restated) / 0.4, least), 1.0)
@@ -94,7 +95,7 @@ def agreement_of(
         gain, frame = likeness[pair] - CHANCE_LIKENESS, pairs[pair, 0]
         novelty[pair] = novelty_of(again[pair], 0.1)
         features[NEW_IN_QUERY] += gain * novelty_of(restated[0][frame], 0.0)
-        features[NEW_CHORDS_IN_QUERY] += gain * novelty_of(restated[1][frame], 0.0)
+        features[NEW_CHORDS_IN_QUERY] += gain * novelty_of(_CHORD_SCALE * restated[1][frame], 0.0)
         features[NEW_IN_BOTH] += gain * novelty_of(again[pair], 0.0)
         features[VARIETY] += (1 - again[pair]) / count
         features[SKIPS] += pair > 0 and frame - pairs[pair - 1, 0] + pairs[pair, 1] - pairs[pair - 1, 1] > 2
@@ -140,7 +141,7 @@ def agreement_of(
     return Agreement(features, likeness, novelty, shared, shared_share)
 
 
-@kernel
+@borrowing_kernel
 def _followed(bits: NDArray[np.float32], saliences: NDArray[np.float32]) -> tuple[float, float, float]:
     """The bits of the lead line, of the best line, and of all the lines that earn more than chance gives."""
     best = summed = 0.0
@@ -150,7 +151,7 @@ def _followed(bits: NDArray[np.float32], saliences: NDArray[np.float32]) -> tupl
     return bits[0], best, summed
 
 
-@kernel
+@borrowing_kernel
 def _weighed_mean(values: NDArray[np.float32], saliences: NDArray[np.float32]) -> float:
     summed = weights = 0.0
     for line in range(len(values)):

@@ -72,7 +72,7 @@ def _passage(edge: Edge, query_melody: Melody, source_melody: Melody) -> Passage
         source=source,
         notes=notes,
         transposition_semitones=edge.semitones,
-        tempo_ratio=round(ratio, 3),
+        tempo_ratio=ratio,
         pitch_similarity=round(same_pitches / longer, 3),
         rhythm_similarity=round(same_rhythms / longer, 3),
         evidence_bits=round(edge.weight_bits, 1),
@@ -102,8 +102,8 @@ def _span(melody: Melody, side: Side, harmony: bool, stretch: _Stretch, place: _
         end_bar=timeline.as_written(end_bar),
         start_beats=stretch[0],
         end_beats=stretch[2],
-        start_seconds=round(start_seconds, 3),
-        end_seconds=round(end_seconds, 3),
+        start_seconds=start_seconds,
+        end_seconds=end_seconds,
         member=timeline.member_at(stretch[0]),
     )
 
@@ -116,7 +116,7 @@ def _measure(
     (place, seconds), (source_place, source_seconds), pitches, rhythms = _locate(query), _locate(source), 0, 0
     for pair in range(len(same_pitch)):
         pitches, rhythms = pitches + same_pitch[pair], rhythms + same_rhythm[pair]
-    return place, source_place, length_ratio(source_seconds, seconds), pitches, rhythms
+    return place, source_place, _rounded(length_ratio(source_seconds, seconds)), pitches, rhythms
 
 
 @kernel
@@ -130,7 +130,12 @@ def _locate(stretch: _Stretch) -> tuple[_Place, NDArray[np.float32]]:
     bars, seconds = bars_at(metres, beats[:2]), seconds_at(tempos, beats)
     for note in range(len(onsets_beats)):
         onsets_seconds[note] = seconds[note + 3]
-    return (bars[0], bars[1], seconds[0], seconds[2]), onsets_seconds
+    return (bars[0], bars[1], _rounded(seconds[0]), _rounded(seconds[2])), onsets_seconds
+
+
+@kernel
+def _rounded(value: float) -> float:
+    return float(np.rint(value * 1000) / 1000)
 
 
 def _coverage(melody: Melody, sides: Sequence[Side]) -> float:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, prefetch, wide
-from melstream.matching.alignment import Alignments, joined_gap
-from melstream.matching.lines import FlatLines
+from melstream.compiling import borrowing_kernel, kernel, prefetch, wide
+from melstream.matching.alignment import Alignments
+from melstream.matching.lines import FlatLines, joined_gap
 from melstream.matching.odds import EVIDENCE_ODDS, NEAR, PITCH_CLASSES, RHYTHM_CLASSES, SAME, Odds
 from melstream.matching.surprise import Levels, Surprise
 
@@ -108,12 +108,12 @@ def _step_bits(
     return step_bits
 
 
-@kernel
+@borrowing_kernel
 def _blend(level: int, source_level: int, source_share: float) -> int:
     return int((1 - source_share) * level + source_share * source_level + 0.5)
 
 
-@kernel
+@borrowing_kernel
 def _trim(
     query: FlatLines,
     novelty: NDArray[np.float32],

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
+from melstream.compiling import borrowing_kernel, kernel, unsigned, wide
 from melstream.melody import Line
 
 STEPS_PER_DOUBLING = 12
@@ -27,6 +27,7 @@ _RATIO_STEPS = np.concatenate([-_LONGER_STEPS[:0:-1], _LONGER_STEPS])
 _RATIO_SYMBOLS = (
     np.abs(np.arange(-255, 256)[:, None] - _RATIO_STEPS).argmin(axis=1) + NO_CHANGE - len(_LONGER_STEPS) + 1
 ).astype(np.uint8)
+_SUM_STEPS = np.rint(STEPS_PER_DOUBLING * np.log2(1 + 0.5 ** (np.arange(512) / STEPS_PER_DOUBLING))).astype(np.int8)
 
 
 class FlatLines(NamedTuple):
@@ -74,6 +75,12 @@ def flatten(lines: Sequence[Line]) -> FlatLines:
 
 def symbols_of(lines: FlatLines) -> Symbols:
     return Symbols(*line_symbols(lines.pitches, lines.gaps, lines.line_starts))
+
+
+@borrowing_kernel
+def joined_gap(first: int, second: int) -> int:
+    """The gap that lasts as long as both."""
+    return max(first, second) + _SUM_STEPS[unsigned(abs(first - second))]
 
 
 @kernel

@@ -11,10 +11,15 @@ from melstream.matching.lines import SAME_GAP_STEPS
 from melstream.matching.surprise import LEVELS_PER_BIT, SURPRISE_LEVELS
 
 SAME, NEAR, APART, FAR, OCTAVE = range(5)
-PITCH_CLASSES = np.array([SAME, NEAR, NEAR, APART, APART, *[FAR] * 7, OCTAVE, *[FAR] * 499], np.uint8)
-"""By the semitones between a note and its transposed source."""
-RHYTHM_CLASSES = np.array([*[SAME] * (SAME_GAP_STEPS + 1), NEAR, *[APART] * 10, *[FAR] * 1010], np.uint8)
-"""By the steps between a gap and its source's, at one tempo."""
+PITCH_BANDS = ((0, SAME), (2, NEAR), (4, APART), (11, FAR), (12, OCTAVE))
+"""The class of a note that lies up to so many semitones from its transposed source. Any further is `FAR`."""
+RHYTHM_BANDS = ((SAME_GAP_STEPS, SAME), (3, NEAR), (13, APART))
+"""The same by the steps between a gap and its source's, at one tempo."""
+PITCH_CLASSES, RHYTHM_CLASSES = (
+    np.array([next((kind for most, kind in bands if distance <= most), FAR) for distance in range(1024)], np.uint8)
+    for bands in (PITCH_BANDS, RHYTHM_BANDS)
+)
+"""The same as tables, by distance."""
 
 _LEAST_MATCH_BITS = 0.1
 

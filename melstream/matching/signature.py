@@ -6,7 +6,7 @@ Versions of one song have near signatures even if they share no line note for no
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, unsigned
+from melstream.compiling import borrowing_kernel, kernel, unsigned
 from melstream.matching.frames import CHROMA_UNITS, TRANSPOSED, Frames, Harmony
 from melstream.matching.outline import OUTLINE_WIDTH
 from melstream.sorting import least_first, stable_order
@@ -23,7 +23,7 @@ _MAJOR_KEY = np.array([5, 0, 3, 0, 4, 3.3, 0.2, 4.6, 0, 3.6, 0.4, 2.4], np.float
 _KEYS = np.stack([np.roll(_MAJOR_KEY, tonic) for tonic in range(12)])
 
 
-@kernel
+@borrowing_kernel
 def likeness_of(signature: NDArray[np.int8], other: NDArray[np.int8]) -> float:
     """The cosine between two signatures."""
     product = np.int32(0)

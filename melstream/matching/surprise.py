@@ -5,18 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
+from melstream.compiling import borrowing_kernel, kernel, unsigned, wide
 from melstream.matching.figures import figure_notes
 from melstream.matching.habits import raise_by_sequence, raise_by_stock
 from melstream.matching.lines import SAME_GAP_STEPS, SYMBOL_COUNT, FlatLines, Symbols
 from melstream.matching.ngrams import CONTEXTS, OPENING_CONTEXT, NgramModel
 from melstream.matching.repeats import repeat_lengths
+from melstream.vectors import FLOAT_LANES, load, total
 
 LEVELS_PER_BIT = 4
 SURPRISE_LEVELS = 8 * LEVELS_PER_BIT + 1
 
 _MOST_RHYTHM_LEVEL = 6 * LEVELS_PER_BIT
 _FIRST_NOTE_CHANCE = 0.25
+_FRACTION_BITS, _EXPONENT_OF_A_HALF = 52, 1022  # of a float64
 _FIGURE_NOVELTY = 0.15
 _NOVELTY_BY_RUN = np.maximum(0.7 ** np.maximum(np.arange(256) - 4, 0), 0.01).astype(np.float32)
 
@@ -61,38 +63,46 @@ def _levels(
         intervals, ratios, pitches = symbols.intervals[notes], symbols.ratios[notes], lines.pitches[notes]
         chances = _chances(intervals, pitches, probabilities[0])
         raise_by_sequence(intervals, chances)
-        raise_by_stock(pitches, wide(0), chances)
-        raise_by_stock(intervals, wide(0), chances)
-        _round(chances, wide(SURPRISE_LEVELS - 1), pitch_levels[notes])
+        raise_by_stock(pitches, 0, chances)
+        raise_by_stock(intervals, 0, chances)
+        _round(chances, SURPRISE_LEVELS - 1, pitch_levels[notes])
         chances = _chances(ratios, pitches[:0], probabilities[1])
         raise_by_sequence(ratios, chances)
-        raise_by_stock(lines.gaps[notes], wide(SAME_GAP_STEPS), chances)
-        _round(chances, wide(_MOST_RHYTHM_LEVEL), rhythm_levels[notes])
+        raise_by_stock(lines.gaps[notes], SAME_GAP_STEPS, chances)
+        _round(chances, _MOST_RHYTHM_LEVEL, rhythm_levels[notes])
     return pitch_levels, rhythm_levels
 
 
-@kernel
-def _round(chances: NDArray[np.float64], most: int, levels: NDArray[np.uint8]) -> None:
-    for note in range(len(chances)):
-        levels[note] = int(min(max(0.5 - LEVELS_PER_BIT * np.log2(np.float32(chances[note])), 0.0), most))
+@borrowing_kernel
+def _round(chances: NDArray[np.float32], most: int, levels: NDArray[np.uint8]) -> None:
+    """A level is a rounded logarithm, which is read off the exponent of a power of the chance."""
+    for note in range(len(levels)):
+        power = np.float64(np.float64(chances[note]) ** LEVELS_PER_BIT * 0.5**0.5)
+        levels[note] = min(max(_EXPONENT_OF_A_HALF - wide(power.view(np.int64) >> _FRACTION_BITS), 0), most)
 
 
 @kernel
-def _chances(symbols: NDArray[np.uint8], pitches: NDArray[np.uint8], table: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Each symbol's chance after the three before it. If pitches are given, those of the line's key are favoured."""
-    key, in_key = np.full(12, 0.02 * len(pitches)), np.empty(12 + SYMBOL_COUNT, np.float32)
+def _chances(symbols: NDArray[np.uint8], pitches: NDArray[np.uint8], table: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Each symbol's chance after the three before it. If pitches are given, those of the line's key are favoured.
+
+    The result has room for a vector after the last.
+    """
+    key, reachable = np.full(12, 0.02 * len(pitches)), np.zeros((12, 2 * FLOAT_LANES), np.float32)
     for pitch in pitches:
         key[pitch % 12] += 1
-    for degree in range(len(in_key)):
-        in_key[degree] = np.sqrt(key[degree % 12])
-    chances, context = np.full(len(symbols), _FIRST_NOTE_CHANCE), OPENING_CONTEXT
+    for degree in range(12):
+        for symbol in range(SYMBOL_COUNT if len(pitches) else 0):
+            reachable[(degree - symbol) % 12, symbol] = np.sqrt(key[degree])
+        key[degree] = np.sqrt(max(key[degree] - 1, 0.0))  # a note is no witness to its own key
+    chances, context = np.zeros(len(symbols) + FLOAT_LANES, np.float32), OPENING_CONTEXT
+    chances[0] = _FIRST_NOTE_CHANCE
     for note in range(1, len(symbols)):
-        chances[note] = table[context, symbols[note]]
+        chances[note] = table[unsigned(context), symbols[note]]
         if len(pitches):
-            reachable, usual, total = in_key[pitches[note - 1] % 12 :], table[context], np.float32(0)
-            for symbol in range(SYMBOL_COUNT):
-                total += usual[symbol] * reachable[symbol]
-            # A note is no witness to its own key.
-            chances[note] *= np.sqrt(key[pitches[note] % 12] - 1) / total
-        context = (context * SYMBOL_COUNT + symbols[note]) % CONTEXTS
+            # The second vector reads on into the next row, whose chances meet zeros.
+            usual, degree = context * SYMBOL_COUNT, pitches[note - 1] % 12 * 2 * FLOAT_LANES
+            in_key = load(table, usual) * load(reachable, degree)
+            in_key += load(table, usual + FLOAT_LANES) * load(reachable, degree + FLOAT_LANES)
+            chances[note] *= key[pitches[note] % 12] / total(in_key)
+        context = wide(unsigned(context * SYMBOL_COUNT + symbols[note]) % unsigned(CONTEXTS))
     return chances

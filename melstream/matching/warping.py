@@ -14,8 +14,8 @@ from melstream.vectors import (
     SHORT_LANES,
     Vector,
     greatest,
+    lanes_reaching,
     larger,
-    last_reaching,
     load,
     scaled,
     store,
@@ -131,7 +131,7 @@ def restatements(chroma: NDArray[np.int8]) -> tuple[NDArray[np.float32], NDArray
         # Of stretches that are all but equally alike, the latest is taken.
         best = greatest(top) & -_TIED_UNITS
         for first in range(0, number if best else 0, SHORT_LANES):
-            lane = last_reaching(load(running, now + first), best)
+            lane = lanes_reaching(load(running, now + first), best)[1]
             earlier[number] = first + lane if lane >= 0 else earlier[number]
         likeness[number] = best / _LIKENESS_UNITS
     return likeness, earlier

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import borrowing_kernel, kernel
 from melstream.melody.chords import Chords
 from melstream.midi.records import Records
 
@@ -56,7 +56,7 @@ def describe_notes(chords: Chords) -> NDArray[np.float32]:
     return cues
 
 
-@kernel
+@borrowing_kernel
 def _describe_chords(notes: Records, bounds: NDArray[np.int64], table: NDArray[np.float64]) -> None:
     """Fill in each chord's own values, then the same as remembered from the past, and as foreseen."""
     own = table[0]
@@ -96,9 +96,11 @@ def _describe_chords(notes: Records, bounds: NDArray[np.int64], table: NDArray[n
             previous = chord
 
 
-@kernel
+@borrowing_kernel
 def _clip(value: float, limit: float) -> float:
-    return max(-limit, min(value, limit))
+    """Without `min` and `max`, whose care for NaN takes three instructions in place of one."""
+    below = value if value < limit else limit
+    return below if below > -limit else -limit
 
 
 @kernel

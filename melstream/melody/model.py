@@ -48,11 +48,23 @@ _STORED = msgspec.msgpack.Decoder(_Stored)
 
 def inside(onsets_beats: NDArray[np.floating], ranges_beats: Iterable[tuple[float, float]]) -> NDArray[np.bool_]:
     """Whether each onset lies in any of the ranges, both ends included."""
-    return _inside(onsets_beats.astype(np.float32, copy=False), np.array([*ranges_beats], float).reshape(-1, 2))
+    return _inside(onsets_beats.astype(np.float32, copy=False), _table(ranges_beats))
 
 
 def covered_share(onsets_beats: NDArray[np.floating], ranges_beats: Iterable[tuple[float, float]]) -> float:
-    return int(np.count_nonzero(inside(onsets_beats, ranges_beats))) / len(onsets_beats)
+    return _covered_share(onsets_beats.astype(np.float32, copy=False), _table(ranges_beats))
+
+
+def _table(ranges_beats: Iterable[tuple[float, float]]) -> NDArray[np.float64]:
+    return np.array([*ranges_beats] or [(np.inf, -np.inf)], float)
+
+
+@kernel
+def _covered_share(onsets_beats: NDArray[np.float32], ranges_beats: NDArray[np.float64]) -> float:
+    found, count = _inside(onsets_beats, ranges_beats), 0
+    for note in range(len(found)):
+        count += found[note]
+    return count / len(found)
 
 
 @kernel

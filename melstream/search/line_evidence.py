@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel
+from melstream.compiling import borrowing_kernel, kernel
 from melstream.matching.alignment import Alignments, align
 from melstream.matching.assigning import Passages, match_passages
 from melstream.matching.bipartite import Edge, Side
@@ -162,7 +162,7 @@ def _gather(found: LineEvidence, passages: Passages, rows: NDArray[np.int64]) ->
     return table, notes, onsets_beats, same_pitch, same_rhythm, bits
 
 
-@kernel
+@borrowing_kernel
 def _weigh_saliences(
     lines: tuple[FlatLines, FlatLines], alignments: Alignments, passages: Passages, weights: tuple[float, ...]
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import kernel, wide
+from melstream.compiling import borrowing_kernel, kernel, wide
 from melstream.matching.frames import TRANSPOSED
 from melstream.matching.harmony import KEYS_TRIED, HarmonyQuery
 from melstream.matching.signature import SIGNATURE_WIDTH, likeness_of
@@ -84,7 +84,7 @@ def nominate(
     return trials[:count], breadth.weighed
 
 
-@kernel
+@borrowing_kernel
 def nearest_variant(query: HarmonyQuery, signature: NDArray[np.int8]) -> tuple[int, float]:
     """Which of the query's signatures is most like this one, and how like."""
     best, most = 0, -np.inf
@@ -106,7 +106,7 @@ def _nearest(query: HarmonyQuery, works: Arrangements, near: NDArray[np.int64], 
     return nearest
 
 
-@kernel
+@borrowing_kernel
 def _likeliest_semitones(mean: NDArray[np.float32], source_mean: NDArray[np.float32]) -> int:
     best, most = 0, -np.inf
     for semitones in range(12):
@@ -118,7 +118,7 @@ def _likeliest_semitones(mean: NDArray[np.float32], source_mean: NDArray[np.floa
     return best
 
 
-@kernel
+@borrowing_kernel
 def _append(trials: NDArray[np.void], count: int, slot: int, stretch: float, semitones: int, line_bits: float) -> int:
     trial = trials[count]
     trial.slot, trial.stretch, trial.semitones, trial.line_bits = slot, stretch, semitones, line_bits
