@@ -92,8 +92,9 @@ class Featurizer:
 
         async def handle(_: Sequence[Upload]) -> None:
             held = await self._database.read(_held, [upload])
-            is_poisonous = held.crashes[faults.reading(upload.id)] >= MAX_CRASHES
-            if arrivals.needs_reading(held.works[upload.id], upload) and not (scores or is_poisonous):
+            # Once it has crashed a worker, it is read while nothing else is worked on.
+            is_suspect = held.crashes[faults.reading(upload.id)] > 0
+            if arrivals.needs_reading(held.works[upload.id], upload) and not (scores or is_suspect):
                 scores[upload.id] = await read()
             await self._database.write(_apply_deferred, upload, await self._readings([upload], held, thread, scores))
 

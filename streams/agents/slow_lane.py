@@ -7,7 +7,9 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from melstream.errors import RefusedFile
@@ -17,10 +19,10 @@ from streams.agents.featurizer import Featurizer
 from streams.cache.lease import Lease
 from streams.cache.signals import Signals
 from streams.contract.uploads import Upload
-from streams.record import deferred, signals
+from streams.record import deferred, faults, signals
 from streams.record.database import Database
 from streams.record.transaction import Transaction
-from streams.replica.threads import ComputeThread
+from streams.replica.threads import ComputeThread, CrashNote
 from streams.runtime.outages import retry_on_outage
 
 MOST_AT_ONCE = 3
@@ -31,13 +33,20 @@ Found = TypeVar("Found")
 
 class SlowLane:
     def __init__(
-        self, database: Database, wakeups: Signals, featurizer: Featurizer, thread: ComputeThread, lease: Lease
+        self,
+        database: Database,
+        wakeups: Signals,
+        featurizer: Featurizer,
+        thread: ComputeThread,
+        lease: Lease,
+        data: Path,
     ) -> None:
         self._database = database
         self._wakeups = wakeups
         self._featurizer = featurizer
         self._thread = thread
         self._lease = lease
+        self._data = data
 
     async def run(self) -> None:
         """Take the events in turn. The next starts when the last has ended, or has had its head start."""
@@ -45,7 +54,7 @@ class SlowLane:
         places = asyncio.Semaphore(MOST_AT_ONCE)
 
         async def finish(upload: Upload) -> None:
-            await self._featurizer.apply_deferred(upload, partial(_read_aside, upload.data or b""), self._thread)
+            await self._featurizer.apply_deferred(upload, partial(self._read, upload), self._thread)
             busy.remove(upload.id)
             places.release()
             self._wakeups.send({signals.DEFERRED})
@@ -55,6 +64,10 @@ class SlowLane:
                 upload = await self._next(busy)
                 busy.add(upload.id)
                 await asyncio.wait([tasks.create_task(finish(upload))], timeout=deferred.HEAD_START_SECONDS)
+
+    async def _read(self, upload: Upload) -> Score | RefusedFile:
+        with closing(CrashNote(self._data)) as note, note.blaming(faults.reading(upload.id)):
+            return await _read_aside(upload.data or b"")
 
     async def _next(self, busy: set[str]) -> Upload:
         async def read(query: Callable[[Transaction], Found]) -> Found:

@@ -85,7 +85,9 @@ class Service:
         threads = parts.reading_thread, parts.searching_thread
         self._first_looks = looks = FirstLooks(parts.database, parts.wakeups, transport, parts.judge)
         featurizer = Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, looks, *threads)
-        self._slow_lane = SlowLane(parts.database, parts.wakeups, featurizer, parts.slow_lane_thread, lease)
+        self._slow_lane = SlowLane(
+            parts.database, parts.wakeups, featurizer, parts.slow_lane_thread, lease, parts.settings.data
+        )
         self._topology = Topology(
             transport,
             featurizer,

@@ -20,9 +20,10 @@ FOLDER_NAME = "running"
 Result = TypeVar("Result")
 
 
-class ComputeThread:
-    def __init__(self, name: str, data: Path) -> None:
-        self._thread = ThreadPoolExecutor(1, name)
+class CrashNote:
+    """For one thread."""
+
+    def __init__(self, data: Path) -> None:
         (data / FOLDER_NAME).mkdir(exist_ok=True)
         unlocked = data / FOLDER_NAME / uuid.uuid4().hex
         self._file = unlocked.open("w+b", buffering=0)
@@ -32,7 +33,6 @@ class ComputeThread:
         self._marker = mmap.mmap(self._file.fileno(), MARKER_BYTES)
 
     def close(self) -> None:
-        self._thread.shutdown(cancel_futures=True)
         self._path.unlink(missing_ok=True)
         self._marker.close()
         self._file.close()
@@ -41,18 +41,30 @@ class ComputeThread:
     def is_on_an_upload(self) -> bool:
         return self._marker[0] != 0
 
-    async def run(self, call: Callable[..., Result], *arguments: Any) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, call, *arguments)
-
     @contextmanager
     def blaming(self, step: str) -> Iterator[None]:
-        """For use inside `run`: a death of the process in this block counts against this step."""
+        """A death of the process in this block counts against this step."""
         name = step.encode() + b"\0"
         self._marker[: len(name)] = name
         try:
             yield
         finally:
             self._marker[0] = 0
+
+
+class ComputeThread(CrashNote):
+    """Use `blaming` inside `run`."""
+
+    def __init__(self, name: str, data: Path) -> None:
+        super().__init__(data)
+        self._thread = ThreadPoolExecutor(1, name)
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+        super().close()
+
+    async def run(self, call: Callable[..., Result], *arguments: Any) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, call, *arguments)
 
 
 def fatal_steps(data: Path) -> Iterator[str]:

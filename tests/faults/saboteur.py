@@ -4,6 +4,7 @@
 |---|---|
 | a name in `CRASH_POINTS` | The first process to reach that point removes the file and is killed. |
 | `poison-reading`, `poison-matching` | Any process that reaches that step with the poisonous melody is killed. |
+| `poison-unpacking` | Any process that opens a pack is killed. |
 | `stall` | The featurizer waits for as long as the file exists. |
 | `deaf` | The first Kafka consumer to notice removes the file, and never fetches again. |
 | `two-leaders` | Every worker believes that it leads, and two of them switch generations together. |
@@ -20,6 +21,7 @@ from pathlib import Path
 
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 
+from melstream import formats
 from melstream.search import Catalogue
 from streams.agents.featurizer import Featurizer
 from streams.agents.topology import Topology
@@ -124,6 +126,12 @@ def set_poison():
     @wrapping(features, "read_melody")
     def _(original, *arguments, **options):
         return taste("reading", original(*arguments, **options))
+
+    @wrapping(formats, "unpack")
+    def _(original, *arguments):
+        if trap("poison-unpacking").exists():
+            die()
+        return original(*arguments)
 
     @wrapping(View, "search")
     def _(original, view, heard, *arguments, **options):

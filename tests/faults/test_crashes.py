@@ -8,6 +8,7 @@ from tests.faults import tunes
 from tests.faults.saboteur import POISON_NOTES
 from tests.harness.monitors import melstream
 from tests.harness.processes import wait_until
+from tests.notation.writing import zipped
 
 UPLOAD_STEPS = ["reading-the-file", "file-moved", "work-registered", "matcher-told", "searching", "verdict-stored"]
 KAFKA_STEPS = ["events-unpublished", "events-published"]
@@ -66,3 +67,16 @@ def test_a_poisonous_upload_is_set_aside_after_three_crashes_and_can_be_retried(
     wait_until(lambda: deployment.run(deployment.platform.verdicts([work_id]))[work_id]["verdict"] != "rejected")
     copy = deployment.judge({f"{work_id}-copy": tunes.song(work_id, POISON_NOTES, semitones=2)})
     assert copy[f"{work_id}-copy"]["verdict"] == "flagged"
+
+
+@pytest.mark.parametrize("deployment", ["one_machine"], indirect=True)
+def test_a_pack_that_kills_its_reader_is_set_aside(deployment, traps):
+    (traps / "poison-unpacking").touch()
+
+    def is_set_aside():
+        deployment.revive()
+        return deployment.run(deployment.platform.verdict("deadly-pack"))
+
+    deployment.run(deployment.platform.send("deadly-pack", zipped({"a.mid": tunes.song("deadly-pack")})))
+
+    assert "melstream retry" in wait_until(is_set_aside, "the pack to be set aside")["reason"]

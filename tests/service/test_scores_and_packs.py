@@ -6,6 +6,7 @@ import pytest
 
 from melstream.errors import ParserFailed
 from melstream.formats import read_score
+from melstream.notation import reading
 from streams.actions.arrivals import SET_ASIDE_REASON
 from streams.agents import slow_lane
 from tests import music
@@ -70,7 +71,7 @@ async def test_a_score_that_keeps_killing_its_parser_is_set_aside(scene, monkeyp
     def fail(data):
         raise ParserFailed
 
-    monkeypatch.setattr(slow_lane, "read_score", fail)
+    monkeypatch.setattr(reading, "play_abc", fail)
 
     assert (await scene.put("fatal", SLOW)).reason == SET_ASIDE_REASON
 
