@@ -4,8 +4,8 @@
     python -m benchmarks.synthetic write FOLDER OUTPUT --count 1000
 
 The real lines are sorted into a few styles, each with a second-order Markov chain over pitch within the key and
-another over rhythm. A new work takes from a real one only its plan: its lines, their styles and lengths, and which
-notes repeat earlier ones.
+another over rhythm. A third chain gives the chords of an arrangement, one a second. A new work takes from a real one
+only its plan: its lines, their styles, registers and lengths, and which notes and chords repeat earlier ones.
 """
 
 import itertools
@@ -21,6 +21,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
+from benchmarks.chords import CHORD_TOKENS, accompanied, chord_tokens
 from melstream.compiling import kernel
 from melstream.files import read_folder
 from melstream.melody import Line, Melody, Timeline
@@ -42,16 +43,26 @@ _IN_KEY = np.isin((np.arange(12) - np.arange(12)[:, None]) % 12, [0, 2, 4, 5, 7,
 class LinePlan:
     style: int
     salience: float
+    lowest_c: int
+    """The pitch of token 0 in the key of C."""
     repeats: Tokens
     """For each note, the earlier note that it repeats, or -1."""
 
 
 @dataclass(frozen=True, slots=True)
+class WorkPlan:
+    lines: Sequence[LinePlan]
+    chord_repeats: Tokens
+    """Empty for a work that plays one note at a time."""
+
+
+@dataclass(frozen=True, slots=True)
 class Composer:
-    plans: Sequence[Sequence[LinePlan]]
+    plans: Sequence[WorkPlan]
     pitch_chains: NDArray[np.float64]
     """Cumulative probabilities, indexed by style, the last two tokens and the next. The last context is the start."""
     gap_chains: NDArray[np.float64]
+    chord_chain: NDArray[np.float64]
 
     @classmethod
     def from_folder(cls, folder: Path) -> "Composer":
@@ -63,28 +74,36 @@ class Composer:
         pitches, gaps = [_pitch_tokens(line) for line in lines], [_gap_tokens(line) for line in lines]
         styles = _find_styles(pitches, gaps)
         plans = (
-            LinePlan(style, line.salience, _find_repeats(line.pitches.tobytes()))
+            LinePlan(style, line.salience, _lowest_c(line), _find_repeats(line.pitches.tobytes()))
             for style, line in zip(styles, lines, strict=True)
         )
+        chords = [chord_tokens(melody) for melody in melodies]
+        progressions = [tokens for tokens in chords if len(tokens)] or [np.zeros(1, np.int64)]
         return cls(
-            [list(itertools.islice(plans, len(melody.lines))) for melody in melodies],
+            [
+                WorkPlan(list(itertools.islice(plans, len(melody.lines))), _find_repeats(bytes(tokens.tolist())))
+                for melody, tokens in zip(melodies, chords, strict=True)
+            ],
             _fit_chains(pitches, styles, PITCH_TOKENS),
             _fit_chains(gaps, styles, len(GAPS_BEATS)),
+            _fit_chains(progressions, [0] * len(progressions), CHORD_TOKENS)[0],
         )
 
     def works(self, count: int, seed: int = 0) -> Iterator[Melody]:
         """New works. The same seed gives the same works, and a larger count only adds to them."""
         rng, timeline = np.random.default_rng(seed), Timeline()
         for _ in range(count):
-            plans = self.plans[int(rng.random() * len(self.plans))]
-            yield Melody.of_lines([self._line(plan, rng) for plan in plans], timeline)
+            plan, key = self.plans[int(rng.random() * len(self.plans))], int(rng.random() * 12) - 6
+            melody = Melody.of_lines([self._line(line, key, rng) for line in plan.lines], timeline)
+            chords = _walk(self.chord_chain, plan.chord_repeats, rng.random(len(plan.chord_repeats)))
+            yield accompanied(melody, chords, key) if len(chords) else melody
 
-    def _line(self, plan: LinePlan, rng: np.random.Generator) -> Line:
+    def _line(self, plan: LinePlan, key: int, rng: np.random.Generator) -> Line:
         count = len(plan.repeats)
         pitches = _walk(self.pitch_chains[plan.style], plan.repeats, rng.random(count))
         gaps = GAPS_BEATS[_walk(self.gap_chains[plan.style], plan.repeats, rng.random(count))]
         return Line(
-            pitches=(pitches + 38 + int(rng.random() * 12)).astype(np.uint8),
+            pitches=(pitches + (plan.lowest_c + key)).astype(np.uint8),
             onsets_beats=gaps.cumsum() - gaps,
             durations_beats=gaps.astype(np.float32),
             velocities=np.full(count, 90, np.uint8),
@@ -109,6 +128,10 @@ def _pitch_tokens(line: Line) -> Tokens:
     pitches -= (_IN_KEY @ np.bincount(pitches % 12, minlength=12)).argmax()
     pitches -= 12 * round((pitches.mean() - PITCH_TOKENS / 2) / 12)
     return np.where((pitches >= 0) & (pitches < PITCH_TOKENS), pitches, pitches % 12 + 12)
+
+
+def _lowest_c(line: Line) -> int:
+    return 12 * min(max(round((line.pitches.mean() - PITCH_TOKENS / 2) / 12), 1), 6)
 
 
 def _gap_tokens(line: Line) -> Tokens:
