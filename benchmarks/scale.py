@@ -54,7 +54,7 @@ def _build(size: int, placed: dict[int, Melody], composer: Composer) -> Catalogu
         add_seconds += _timed(catalogue.add, number, melody)[1]
     catalogue, refit_seconds = _timed(lambda old: old.with_model(old.refit()), catalogue)
     with tempfile.TemporaryDirectory() as folder:
-        catalogue.save(snapshot := Path(folder) / "snapshot")
+        catalogue.save(snapshot := Path(folder))
         before_bytes = _resident_bytes()
         loaded, load_seconds = _timed(Catalogue.load, snapshot)
         held_bytes = _resident_bytes() - before_bytes

@@ -1,15 +1,14 @@
 """The searchable catalogue, which `scan` and the matcher agent share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.errors import check_format
 from melstream.matching.chance import rivals
 from melstream.matching.frames import harmony_of
 from melstream.matching.hit import Hit
@@ -21,14 +20,15 @@ from melstream.matching.surprise import Levels, levels_of
 from melstream.melody import Melody
 from melstream.methods.song_clusters import MOST_FITTED_SONGS, SongClusters
 from melstream.search.findings import Findings, find
+from melstream.search.manifest import MANIFEST_NAME, Manifest
 from melstream.search.model import Model
 from melstream.search.packs import search_members
 from melstream.search.ranking import rank
 from melstream.search.routers import Neighbours, Router, Scope, lead_notes, make_router, pair_seeds
+from melstream.search.segments import Segment, SegmentFile, map_files, write_anew, write_changes
 from melstream.search.versions import shortlist
 from melstream.search.works import Works
 
-FORMAT_VERSION = 2
 FEWEST_NOTES = 8
 
 _FEWEST_SIGHTINGS = 3
@@ -44,9 +44,11 @@ def is_too_short(melody: Melody) -> bool:
 class Catalogue:
     """Works under rising numbers. Use it from one thread, and hand a `copy` to another."""
 
-    def __init__(self, model: Model, works: Works | None = None) -> None:
+    def __init__(self, model: Model, works: Works | None = None, segments: Sequence[Segment] = ()) -> None:
         self.model = model
         self._works = Works() if works is None else works
+        self._segments = segments
+        self._built_router: Router | None = None
 
     @classmethod
     def of(cls, melodies: Iterable[Melody], model: Model) -> "Catalogue":
@@ -65,14 +67,16 @@ class Catalogue:
 
     def add(self, number: int, melody: Melody, clusters: NDArray[np.uint32] | None = None) -> None:
         """`clusters`, if given, are `self.model.assign(melody)`."""
-        router = self._router
-        router.add(*self._store(number, melody), clusters)
+        stored = self._store(number, melody)
+        if self._built_router:
+            self._built_router.add(*stored, clusters)
 
     def remove(self, number: int) -> None:
-        """Erase the work's music, if it is here."""
+        """No search finds the work any more, and the next `save` erases its music from the files."""
         if (slot := self._works.slot_of(number)) is not None:
-            self._router.remove(slot)
-            self._works.erase(slot)
+            if self._built_router:
+                self._built_router.remove(slot)
+            self._works.remove(slot)
 
     def pin(self, number: int) -> None:
         """Never let other versions of its tune crowd this work out of the hits."""
@@ -142,42 +146,63 @@ class Catalogue:
     def cluster_sizes(self) -> NDArray[np.int64]:
         return self._router.cluster_sizes()
 
+    def prepare(self) -> None:
+        """List the works now, which the first search would else do. From then on, each is listed as it is added."""
+        self._built_router = self._router
+
+    @property
+    def unsaved_notes(self) -> int:
+        """How many notes are in no segment's file, and so in this process's own memory."""
+        return len(self._works["pitches"]) - (self._segments[-1].file.end.notes if self._segments else 0)
+
     def copy(self) -> "Catalogue":
-        """An independent copy, made in constant time."""
-        return Catalogue(self.model, self._works.copy())
+        """An independent copy, which shares the notes and the segments."""
+        return Catalogue(self.model, self._works.copy(), self._segments)
 
     def refit(self) -> Model:
         """The next generation: statistics and centroids of the prior and these works, with K at the elbow."""
-        wholes = self.model.whole_centroids.refitted(self._works["outlines"], self._works["signatures"])
+        present = self._works["present"]
+        wholes = self.model.whole_centroids.refitted(
+            self._works["outlines"][present], self._works["signatures"][present]
+        )
         model = Model.fit(self._counts(), self.model.routing)
         return replace(model, song_clusters=self._song_clusters(), whole_centroids=wholes)
 
-    def with_model(self, model: Model) -> "Catalogue":
-        """A new catalogue of the same works, all assigned under the model and ready to search."""
+    def with_model(self, model: Model, folder: Path | None = None) -> "Catalogue":
+        """A new catalogue of the same works, all assigned under the model and ready to search.
+
+        With a folder, it is built in segments there and not in memory. They are kept only if it is then saved there.
+        """
+        if folder:
+            pinned = self._works["pinned"][self._works["present"]]
+            return self._mapped(model, folder, list(write_anew(folder, model, self._works)), pinned)
         catalogue = Catalogue(model, self._works.compacted())
         catalogue._works.judge(model.ngrams)
-        catalogue.cluster_sizes()
+        catalogue.prepare()
         return catalogue
 
-    def save(self, path: Path) -> None:
-        arrays: dict[str, Any] = self._works.to_arrays()
-        with path.open("wb") as file:
-            np.savez(
-                file, format_version=FORMAT_VERSION, model=np.frombuffer(self.model.to_bytes(), np.uint8), **arrays
-            )
+    def save(self, folder: Path, attached: Mapping[str, NDArray[Any]] | None = None) -> None:
+        """Replace the catalogue that the folder holds, writing only the segments that have changed.
+
+        Any number of processes may `load` it, and then share its memory. Only one at a time may save.
+        """
+        files = list(write_changes(folder, self.model, self._works, self._segments))
+        Manifest(self.model.to_bytes(), files, self._works["pinned"], attached or {}).write(folder)
 
     @classmethod
-    def load(cls, path: Path) -> "Catalogue":
-        """The inverse of `save`. Raises `UnknownFormat` for another version's file."""
-        with np.load(path) as arrays:
-            check_format(path, arrays["format_version"], FORMAT_VERSION)
-            catalogue = cls(Model.from_bytes(arrays["model"].tobytes()), Works.from_arrays(arrays))
-        catalogue.cluster_sizes()
-        return catalogue
+    def load(cls, folder: Path, manifest: Manifest | None = None) -> "Catalogue":
+        """The inverse of `save`. Raises `UnknownFormat` for another version's files."""
+        model, files, pinned, _ = manifest or Manifest.read(folder / MANIFEST_NAME)
+        return cls._mapped(Model.from_bytes(model), folder, files, pinned)
 
-    @cached_property
+    @classmethod
+    def _mapped(cls, model: Model, folder: Path, files: list[SegmentFile], pinned: NDArray[np.bool_]) -> "Catalogue":
+        return cls(model, *map_files(folder, files, pinned))
+
+    @property
     def _router(self) -> Router:
-        return make_router(self.model, self._works)
+        self._built_router = self._built_router or make_router(self.model, self._works, self._segments)
+        return self._built_router
 
     def _store(self, number: int, melody: Melody, judged: bool = True) -> tuple[int, FlatLines, Symbols]:
         """Unless it is `judged`, the work cannot be searched before `with_model` has worked out its surprise."""

@@ -77,6 +77,10 @@ class Model:
         return clusters
 
     def to_bytes(self) -> bytes:
+        return self._stored
+
+    @functools.cached_property
+    def _stored(self) -> bytes:
         arrays: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "routing": self.routing,
@@ -92,6 +96,7 @@ class Model:
         return buffer.getvalue()
 
     @classmethod
+    @functools.lru_cache(maxsize=2)  # each new snapshot brings the same model, which remembers its nearest centroids
     def from_bytes(cls, data: bytes) -> "Model":
         """The inverse of `to_bytes`. Raises `UnknownFormat` for another version's data."""
         arrays = np.load(io.BytesIO(data))

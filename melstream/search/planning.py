@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import borrowing_kernel, kernel, prefetch, wide
+from melstream.compiling import borrowing_kernel, kernel, wide
 from melstream.matching.lines import FlatLines
-from melstream.search.members import SIZE, START, UNLISTED
+from melstream.search.members import UNLISTED
 from melstream.search.views import PITCH
 
 UNITS_PER_BIT = 4
@@ -23,21 +23,15 @@ class Plan(NamedTuple):
 
     notes: NDArray[np.int64]
     """On which each passage ends."""
-    starts: NDArray[np.int64]
     reads: NDArray[np.int64]
     units: NDArray[np.int64]
 
 
 @kernel
-def plan_reads(
-    lines: FlatLines,
-    novelty: NDArray[np.float32],
-    keys: NDArray[np.int32],
-    heads: NDArray[np.uint32],
-    catalogue_notes: int,
-    members: int,
-) -> Plan:
-    """A plan that reads about `members` members of the lists that `keys` name."""
+def passages_to_look_up(
+    lines: FlatLines, novelty: NDArray[np.float32], keys: NDArray[np.int32]
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """The note on which each ends, and the attention that its line deserves."""
     notes, attentions, count = np.empty(len(keys), np.int64), np.empty(len(keys), np.float32), 0
     for line in range(len(lines.saliences)):
         attention = min(np.sqrt(lines.saliences[line] + _LEAST_SALIENCE), np.float32(1))
@@ -48,21 +42,27 @@ def plan_reads(
             ):
                 notes[count], attentions[count] = note, attention
                 count += 1
-                for key in keys[note]:
-                    prefetch(heads, wide(key) * heads.shape[1])
-    table = np.empty((3, count, keys.shape[1]), np.int64)
-    starts, sizes, units = table[0], table[1], table[2]
-    for row in range(count):
-        for view in range(keys.shape[1]):
-            key = keys[notes[row], view]
-            starts[row, view], sizes[row, view] = heads[key, START], wide(heads[key, SIZE]) * (key != UNLISTED)
-    for row in range(count):
-        for view in range(keys.shape[1]):
+    return notes[:count], attentions[:count]
+
+
+@kernel
+def plan_reads(
+    notes: NDArray[np.int64],
+    attentions: NDArray[np.float32],
+    novelty: NDArray[np.float32],
+    sizes: NDArray[np.int64],
+    catalogue_notes: int,
+    members: int,
+) -> Plan:
+    """A plan that reads about `members` members of these passages' lists, which have these sizes."""
+    reads, units = sizes.copy(), np.empty_like(sizes)
+    for row in range(len(notes)):
+        for view in range(sizes.shape[1]):
             rarity_bits = np.log2((catalogue_notes + 10_000) / (sizes[row, view] + 1))
             units[row, view] = int(rarity_bits * (UNITS_PER_BIT / 2) * (np.float32(1) + novelty[notes[row]]))
-    if sizes.sum() > members:
-        _cut_to_budget(sizes, attentions, members)
-    return Plan(notes[:count], starts, sizes, units)
+    if reads.sum() > members:
+        _cut_to_budget(reads, attentions, members)
+    return Plan(notes, reads, units)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Routing decides which works a query is aligned with, and where the alignments start."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -12,14 +13,24 @@ from melstream.matching.lookups import runs_holding
 from melstream.matching.query import Query, Seeds
 from melstream.matching.screening import screen
 from melstream.methods.notes import Notes
-from melstream.search.members import SIZE, MemberLists, count_members
+from melstream.search import index
+from melstream.search.index import MemberIndex
+from melstream.search.listing import (
+    FIRST_OUTLINE_LIST,
+    FIRST_SIGNATURE_LIST,
+    LIST_COUNT,
+    fingerprint_keys,
+    listing_of,
+    passage_keys,
+    sealed_lists,
+)
+from melstream.search.members import Listing
 from melstream.search.model import Model
+from melstream.search.segments import Segment
 from melstream.search.views import list_keys
 from melstream.search.voting import Eligible, vote
-from melstream.search.whole_clusters import MOST_CLUSTERS, least_losses, nearest_lists
+from melstream.search.whole_clusters import least_losses
 from melstream.search.works import Works, fingerprint
-
-LIST_COUNT = 1 << 22
 
 _LISTS_FOR_ONE_WORK = 1 << 16
 _TUNED_NOTES = 2_000_000
@@ -99,35 +110,28 @@ class Router(Protocol):
 class PassageRouter:
     """Lists a work under the cluster of each of its passages."""
 
-    def __init__(self, model: Model, works: Works) -> None:
+    def __init__(self, model: Model, works: Works, segments: Sequence[Segment]) -> None:
         self._model, self._works = model, works
-        self._lists = MemberLists(LIST_COUNT)
-        # After the passages' lists come those of whole works: by outline, by signature, and by fingerprint.
-        self._outline_lists = LIST_COUNT - LIST_COUNT // 16
-        self._signature_lists = self._outline_lists + MOST_CLUSTERS
-        self._fingerprint_lists = self._signature_lists + MOST_CLUSTERS
-        # Counting first lets every list be laid out once, at its final size.
-        if works.slots > 1:
-            sizes = np.zeros(LIST_COUNT, np.uint32)
-            for first_note, lines in works.batches():
-                count_members(self._work_keys(first_note, lines, symbols_of(lines), None), sizes)
-            self._lists.reserve(sizes)
-        for first_note, lines in works.batches():
-            self._lists.add(self._work_keys(first_note, lines, symbols_of(lines), None), lines.pitches, first_note)
+        sealed = [(segment.start.notes, segment.lists) for segment in segments]
+        for first, stop in works.runs(segments[-1].file.end.slots if segments else 0, index.SEGMENT_NOTES):
+            sealed.append((works.first_note(first), sealed_lists(model, works.part(first, stop))))
+        self._index = MemberIndex(LIST_COUNT, sealed)
+        for segment in segments:
+            for slot in segment.removed_slots(works).tolist():
+                self.remove(slot)
 
     def add(self, slot: int, lines: FlatLines, symbols: Symbols, clusters: NDArray[np.uint32] | None) -> None:
-        first_note = self._works.first_note(slot)
-        self._lists.add(self._work_keys(first_note, lines, symbols, clusters), lines.pitches, first_note)
+        self._index.add(listing_of(self._model, self._works, self._works.first_note(slot), lines, symbols, clusters))
 
     def remove(self, slot: int) -> None:
         lines, first_note = self._works.lines_of(slot), self._works.first_note(slot)
-        self._lists.remove(self._work_keys(first_note, lines, symbols_of(lines), None), first_note)
+        self._index.remove(listing_of(self._model, self._works, first_note, lines, symbols_of(lines), None))
 
     def seeds(self, query: Query, clusters: NDArray[np.uint32] | None, scope: Scope) -> Seeds:
-        keys, works = self._keys(query.lines, query.symbols, clusters), self._works
+        keys, works = passage_keys(self._model, query.lines, query.symbols, clusters), self._works
         allowed = np.zeros(0, np.bool_) if scope.allowed is None else scope.allowed
         eligible = Eligible(works.first_note(scope.stop_slot), works["first_notes"], allowed, works["pinned"])
-        return _seeds(query, keys, self._lists, works.lines, eligible)
+        return _seeds(query, keys, self._index, works.lines, eligible)
 
     def slots(self, query: Query, scope: Scope) -> NDArray[np.int64]:
         return np.unique(self._works["first_notes"].searchsorted(self.seeds(query, None, scope)[:, 1], "right") - 1)
@@ -135,51 +139,27 @@ class PassageRouter:
     def neighbours(self, query: Query, scope: Scope) -> Neighbours:
         centroids, outline, signature = self._model.whole_centroids, _NOBODY, _NOBODY
         if query.outline.any():
-            outline = self._nearest(query.outline[None], centroids.outlines, self._outline_lists, _OUTLINE_SHARE)
+            outline = self._nearest(query.outline[None], centroids.outlines, FIRST_OUTLINE_LIST, _OUTLINE_SHARE)
         if query.harmony:
             signature = self._nearest(
-                query.harmony.signatures, centroids.signatures, self._signature_lists, _SIGNATURE_SHARE
+                query.harmony.signatures, centroids.signatures, FIRST_SIGNATURE_LIST, _SIGNATURE_SHARE
             )
-        same = self._members(self._fingerprint_list(np.array([fingerprint(query.lines)])))
+        same = self._members(fingerprint_keys(np.array([fingerprint(query.lines)])))
         return Neighbours(*map(scope.admitted, (outline, signature, same)))
 
     def cluster_sizes(self) -> NDArray[np.int64]:
-        return self._lists.arrays.heads[: len(self._model.pitch_codebook), SIZE].astype(np.int64)
+        return self._index.find(np.arange(len(self._model.pitch_codebook), dtype=np.int32)).sizes
 
     def _nearest(
         self, variants: NDArray[np.int8], centroids: NDArray[np.int8], first_list: int, share: float
     ) -> NDArray[np.int64]:
         """The members of the nearest share of the clusters, and of more if those are nearly empty."""
-        keys = first_list + least_losses(variants, centroids).argsort()
+        keys = first_list + least_losses(variants, centroids).argsort().astype(np.int32)
         slots = self._members(keys[: int(share * len(keys))])
         return slots if len(slots) >= _FEWEST_NEIGHBOURS else self._members(keys, _FEWEST_NEIGHBOURS)
 
-    def _members(self, keys: NDArray[np.int64], most: int = _MOST_NEIGHBOURS) -> NDArray[np.int64]:
-        notes = self._lists.members(keys, most)
-        return runs_holding(self._works["first_notes"], notes)
-
-    def _fingerprint_list(self, fingerprints: NDArray[np.int64]) -> NDArray[np.int64]:
-        return self._fingerprint_lists + fingerprints % (LIST_COUNT - self._fingerprint_lists)
-
-    def _work_keys(
-        self, first_note: int, lines: FlatLines, symbols: Symbols, clusters: NDArray[np.uint32] | None
-    ) -> NDArray[np.int32]:
-        """The keys of stored works. No passage ends on a work's first note, so that note stands for the whole work."""
-        keys, works, centroids = self._keys(lines, symbols, clusters), self._works, self._model.whole_centroids
-        slots = slice(*works["first_notes"].searchsorted([first_note, first_note + len(keys)]).tolist())
-        firsts = works["first_notes"][slots] - first_note
-        keys[firsts, 0] = nearest_lists(works["outlines"][slots], centroids.outlines, self._outline_lists)
-        keys[firsts, 1] = nearest_lists(works["signatures"][slots], centroids.signatures, self._signature_lists)
-        keys[firsts, 2] = self._fingerprint_list(works["fingerprints"][slots])
-        return keys
-
-    def _keys(self, lines: FlatLines, symbols: Symbols, clusters: NDArray[np.uint32] | None) -> NDArray[np.int32]:
-        if clusters is None:
-            clusters = self._model.nearest(symbols)
-        elif len(clusters) != len(lines.pitches):
-            raise ValueError("the clusters were assigned to another melody")
-        clusters = np.require(clusters, np.uint32, ["C", "A", "W"])
-        return list_keys(clusters, symbols, lines.line_starts, len(self._model.pitch_codebook), self._outline_lists)
+    def _members(self, keys: NDArray[np.int32], most: int = _MOST_NEIGHBOURS) -> NDArray[np.int64]:
+        return runs_holding(self._works["first_notes"], self._index.notes(keys, most))
 
 
 def pair_seeds(query: Query, source: FlatLines, model: Model) -> Seeds:
@@ -188,15 +168,15 @@ def pair_seeds(query: Query, source: FlatLines, model: Model) -> Seeds:
         list_keys(model.nearest(symbols), symbols, lines.line_starts, len(model.pitch_codebook), _LISTS_FOR_ONE_WORK)
         for lines, symbols in ((query.lines, query.symbols), (source, symbols_of(source)))
     )
-    lists, notes = MemberLists(_LISTS_FOR_ONE_WORK), len(source.pitches)
-    lists.add(source_keys, source.pitches, 0)
+    lists, notes = MemberIndex(_LISTS_FOR_ONE_WORK), len(source.pitches)
+    lists.add(Listing(source_keys, source.pitches, 0))
     eligible = Eligible(notes, np.array([0, notes]), np.zeros(0, np.bool_), np.zeros(1, np.bool_))
     return _seeds(query, keys, lists, source, eligible)
 
 
-def _seeds(query: Query, keys: NDArray[np.int32], lists: MemberLists, sources: FlatLines, eligible: Eligible) -> Seeds:
+def _seeds(query: Query, keys: NDArray[np.int32], lists: MemberIndex, sources: FlatLines, eligible: Eligible) -> Seeds:
     effort = _effort(query, len(sources.pitches))
-    seeds, chain_bits = vote(query, keys, lists.arrays, sources.pitches, eligible, effort.members, effort.screened)
+    seeds, chain_bits = vote(query, keys, lists, sources.pitches, eligible, effort.members, effort.screened)
     return screen(query, sources, seeds, chain_bits, effort.aligned)
 
 
@@ -239,5 +219,5 @@ def lead_notes(lines: FlatLines) -> Notes:
     return Notes(lines.pitches[: len(onsets_beats)], np.diff(onsets_beats, append=onsets_beats[-1] + 1))
 
 
-def make_router(model: Model, works: Works) -> Router:
-    return PassageRouter(model, works) if model.routing == "passage" else SongRouter(model, works)
+def make_router(model: Model, works: Works, segments: Sequence[Segment]) -> Router:
+    return PassageRouter(model, works, segments) if model.routing == "passage" else SongRouter(model, works)

@@ -4,15 +4,17 @@ The query is taken a block of passages at a time, and each block has its own sha
 much-copied tune cannot crowd out the sources of the rest.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import borrowing_kernel, kernel, prefetch, unsigned, wide
+from melstream.compiling import borrowing_kernel, kernel, unsigned, wide
 from melstream.matching.query import Query, Seeds
-from melstream.search.members import ListArrays
-from melstream.search.planning import UNITS_PER_BIT, Plan, plan_reads
+from melstream.search.index import MemberIndex
+from melstream.search.members import PITCH_BITS, PITCH_MASK
+from melstream.search.planning import UNITS_PER_BIT, Plan, passages_to_look_up, plan_reads
 from melstream.search.views import VIEW_INTERVALS
 
 _BLOCK_PASSAGES = 24
@@ -23,7 +25,7 @@ _FADE_UNITS_PER_NOTE = 3
 _STRONG_UNITS = 44 * UNITS_PER_BIT
 _EARLIEST_STRONG, _PINNED_STRONG = 4, 12
 _ANCHOR_NOTES_BACK = 2
-_PASSAGES_FETCHED_AHEAD, _MEMBERS_FETCHED_AHEAD, _MEMBERS_PER_CACHE_LINE = 2, 512, 16
+_MEMBERS_AT_ONCE = 1 << 17
 _SCORE, _NOTE, _SOURCE_NOTE, _CELL = range(4)
 
 
@@ -40,30 +42,40 @@ class _Tally(NamedTuple):
     """Working memory. A cell packs a chain's tag (10 bits), last note (12) and score (10)."""
 
     cells: NDArray[np.uint32]
-    votes: NDArray[np.uint32]
+    votes: NDArray[np.int64]
     hashes: NDArray[np.uint32]
 
 
 def vote(
     query: Query,
     keys: NDArray[np.int32],
-    lists: ListArrays,
+    index: MemberIndex,
     source_pitches: NDArray[np.uint8],
     eligible: Eligible,
     members: int,
     seed_count: int,
 ) -> tuple[Seeds, NDArray[np.float64]]:
     """About `seed_count` seeds and their chains' bits, from about `members` members of the lists that `keys` name."""
-    plan = plan_reads(query.lines, query.surprise.novelty, keys, lists.heads, eligible.first_notes.item(-1), members)
-    if not len(plan.notes):
+    novelty, views = query.surprise.novelty, len(VIEW_INTERVALS)
+    notes, attentions = passages_to_look_up(query.lines, novelty, keys)
+    if not len(notes):
         return np.zeros((0, 3), np.int64), np.zeros(0)
+    found = index.find(keys.take(notes, axis=0).ravel())
+    plan = plan_reads(notes, attentions, novelty, found.sizes.reshape(-1, views), len(source_pitches), members)
     blocks = max(round(len(plan.notes) / _BLOCK_PASSAGES), 1)
     quota = max(seed_count // blocks, _FEWEST_SEEDS_PER_BLOCK)
     bounds = np.arange(blocks + 1) * len(plan.notes) // blocks
-    block_reads = int(np.add.reduceat(plan.reads.ravel(), bounds[:-1] * len(VIEW_INTERVALS)).max())
-    cells = np.zeros(1 << min(max((3 * block_reads).bit_length(), 10), 20), np.uint32)
-    tally = _Tally(cells, np.empty((block_reads + 1, 4), np.uint32), np.empty(block_reads, np.uint32))
-    pairs = _vote(plan, bounds, query.lines.pitches, lists, eligible, quota, tally)
+    block_reads = np.add.reduceat(plan.reads.ravel(), bounds[:-1] * views)
+    most_reads = int(block_reads.max())
+    cells = np.zeros(1 << min(max((3 * most_reads).bit_length(), 10), 20), np.uint32)
+    tally = _Tally(cells, np.empty((most_reads + 1, 4), np.int64), np.empty(most_reads, np.uint32))
+    # The members are copied out of their segments a few blocks at a time, so that they stay in the cache.
+    batches = block_reads.cumsum() // _MEMBERS_AT_ONCE
+    chosen = []
+    for first, stop in itertools.pairwise([0, *(np.flatnonzero(batches[1:] > batches[:-1]) + 1).tolist(), blocks]):
+        read = index.read(found, bounds[first] * views, plan.reads[bounds[first] : bounds[stop]].ravel())
+        chosen.append(_vote(plan, bounds[first : stop + 1], query.lines.pitches, read, eligible, quota, tally))
+    pairs = np.concatenate(chosen)
     return _seeds_of(pairs, query.lines.pitches, source_pitches), pairs[:, 2] / UNITS_PER_BIT
 
 
@@ -82,15 +94,19 @@ def _vote(
     plan: Plan,
     bounds: NDArray[np.int64],
     pitches: NDArray[np.uint8],
-    lists: ListArrays,
+    members: NDArray[np.int64],
     eligible: Eligible,
     quota: int,
     tally: _Tally,
 ) -> NDArray[np.int64]:
-    """Rows of (note, source note, score). Block k is the plan's rows from `bounds[k]` up to `bounds[k + 1]`."""
+    """Rows of (note, source note, score). Block k is the plan's rows from `bounds[k]` up to `bounds[k + 1]`.
+
+    `members` holds all that the plan reads for these blocks, in its order.
+    """
     pairs, chosen = np.empty((len(bounds) * (quota + _EARLIEST_STRONG + _PINNED_STRONG), 3), np.int64), wide(0)
     for block in range(len(bounds) - 1):
-        cast = _cast(plan, bounds[block], bounds[block + 1], pitches, lists, eligible.stop_note, quota, tally)
+        cast, read = _cast(plan, bounds[block], bounds[block + 1], pitches, members, eligible.stop_note, quota, tally)
+        members = members[read:]
         chosen = _choose(tally.votes, _chain_ends(tally, cast, eligible), quota, eligible, pairs, chosen)
     return pairs[:chosen]
 
@@ -101,43 +117,34 @@ def _cast(
     first_row: int,
     stop_row: int,
     pitches: NDArray[np.uint8],
-    lists: ListArrays,
+    members: NDArray[np.int64],
     stop_note: int,
     quota: int,
     tally: _Tally,
-) -> int:
-    """Read one block's lists. Returns how many votes were cast."""
-    cast = wide(0)
+) -> tuple[int, int]:
+    """Go through one block's lists. Returns how many votes were cast, and how many members read."""
+    cast = start = wide(0)
     for row in range(first_row, stop_row):
-        note, coming = plan.notes[row], min(row + _PASSAGES_FETCHED_AHEAD, len(plan.notes) - 1)
+        note = plan.notes[row]
         for view in range(len(VIEW_INTERVALS)):
-            for member in range(0, min(plan.reads[coming, view], _MEMBERS_FETCHED_AHEAD), _MEMBERS_PER_CACHE_LINE):
-                prefetch(lists.notes, plan.starts[coming, view] + member)
-                prefetch(lists.pitches, plan.starts[coming, view] + member)
-            start, count, units = plan.starts[row, view], plan.reads[row, view], plan.units[row, view]
+            count, units = plan.reads[row, view], plan.units[row, view]
             # A lone member of a long list could never make the quota, so it counts only once a chain follows.
             least_units = units if count <= quota else units + 1
             passage = (note, wide(pitches[note]), units, VIEW_INTERVALS[view], least_units)
-            members, member_pitches = lists.notes[start : start + count], lists.pitches[start : start + count]
-            cast = _chain(members, member_pitches, passage, stop_note, tally, cast)
-    return cast
+            cast = _chain(members[start : start + count], passage, stop_note << PITCH_BITS, tally, cast)
+            start += count
+    return cast, start
 
 
 @borrowing_kernel
-def _chain(
-    members: NDArray[np.uint32],
-    member_pitches: NDArray[np.uint8],
-    passage: tuple[int, ...],
-    stop_note: int,
-    tally: _Tally,
-    cast: int,
-) -> int:
+def _chain(members: NDArray[np.int64], passage: tuple[int, ...], stop_member: int, tally: _Tally, cast: int) -> int:
     """Add one list's members to their chains."""
     (note, pitch, units, span, least_units), (cells, votes, hashes) = passage, tally
     units_per_note, mask, stamp = units // span, unsigned(len(cells) - 1), (note & 4095) << 10
     # Apart from the loop below, so that it is vectorised.
     for member in range(len(members)):
-        chain = ((wide(members[member]) - note) >> _DRIFT_SHIFT << 8) + pitch - member_pitches[member]
+        drift = ((members[member] >> PITCH_BITS) - note) >> _DRIFT_SHIFT
+        chain = drift << PITCH_BITS | (pitch - members[member]) & PITCH_MASK
         hashes[member] = chain * 0x2545F4914F6CDD1D >> 34
     for member in range(len(members)):
         index, tag = unsigned(hashes[member] >> 10) & mask, wide(hashes[member] & 1023)
@@ -149,8 +156,9 @@ def _chain(
             if score <= faded:
                 continue
         cells[index] = cell + (score > faded) * ((tag << 22 | stamp | score) - cell)
-        if score >= least_units and members[member] < stop_note:
-            votes[cast, _SCORE], votes[cast, _NOTE], votes[cast, _SOURCE_NOTE] = score, note, members[member]
+        if score >= least_units and members[member] < stop_member:
+            votes[cast, _SCORE], votes[cast, _NOTE] = score, note
+            votes[cast, _SOURCE_NOTE] = members[member] >> PITCH_BITS
             votes[cast, _CELL] = tag << 22 | wide(index)
             cast += 1
     return cast
@@ -173,7 +181,7 @@ def _chain_ends(tally: _Tally, cast: int, eligible: Eligible) -> int:
 
 @kernel
 def _choose(
-    votes: NDArray[np.uint32], chains: int, quota: int, eligible: Eligible, pairs: NDArray[np.int64], chosen: int
+    votes: NDArray[np.int64], chains: int, quota: int, eligible: Eligible, pairs: NDArray[np.int64], chosen: int
 ) -> int:
     """Append the block's best chains, then the pinned and the earliest among its other strong ones."""
     places = np.zeros(_MOST_UNITS + 1, np.int64)

@@ -1,9 +1,9 @@
-"""The catalogue's notes, in flat arrays that only grow at the end."""
+"""The catalogue's notes, in flat arrays that only grow at the end. Their starts may be mapped from segments."""
 
-import copy
 import hashlib
+import itertools
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,17 +44,37 @@ _TOTALLED_IN = (
     | dict.fromkeys(_BY_FRAME, "first_frames")
     | dict.fromkeys([*_BY_LINE, "line_starts"], "first_lines")
 )
+_UNITS = {None: "slots", "first_lines": "lines", "first_notes": "notes", "first_frames": "frames"}
+COLUMNS: dict[str, Any] = _BY_NOTE | _BY_FRAME | _BY_LINE | _BY_WORK | dict.fromkeys(_BOUNDS, np.int64)
+_INDEXED_BY = {name: _UNITS[_TOTALLED_IN.get(name)] for name in COLUMNS}
+_POINTING_AT = {"line_starts": "notes", "line_slots": "slots"} | {name: _UNITS[name] for name in _BOUNDS[1:]}
+"""The columns whose values are places in other columns."""
+_MUSIC = (*_BY_NOTE, *_BY_FRAME, "fingerprints", "outlines", "signatures", "key_profiles", "frame_grids")
 _NO_FRAMES = Frames(0.0, 0.0, np.zeros((0, 12), np.int8), np.zeros((0, SLOTS_PER_FRAME), np.uint16))
-_ERASED_BY_WORK = ("fingerprints", "outlines", "signatures", "key_profiles", "frame_grids", "present")
+
+
+class Extent(NamedTuple):
+    """How much some works hold."""
+
+    slots: int = 0
+    lines: int = 0
+    notes: int = 0
+    frames: int = 0
+
+    def rows(self, column: str) -> int:
+        """How many of that column's rows they take, without the total that ends a column of bounds."""
+        return int(getattr(self, _INDEXED_BY[column]))
+
+    def shift(self, column: str) -> int:
+        """What they add to that column's values in the works after them."""
+        return int(getattr(self, _POINTING_AT[column])) if column in _POINTING_AT else 0
 
 
 class Works:
-    """A work's slot is its place in the order of adding. A removed work leaves an empty one, until `compacted`."""
+    """A work's slot is its place in the order of adding. A removed work keeps its slot until `compacted`."""
 
     def __init__(self) -> None:
-        self._arrays = {name: np.zeros(0, kind) for name, kind in (_BY_NOTE | _BY_FRAME | _BY_LINE | _BY_WORK).items()}
-        self._arrays |= {name: np.zeros(1, np.int64) for name in _BOUNDS}
-        self._shared: set[str] = set()
+        self._arrays = {name: np.zeros(int(name in _BOUNDS), kind) for name, kind in COLUMNS.items()}
         self.slots = self.present_count = 0
 
     def __getitem__(self, name: str) -> NDArray[Any]:
@@ -89,6 +109,10 @@ class Works:
 
     def first_note(self, slot: int) -> int:
         return int(self._arrays["first_notes"][slot])
+
+    def extent(self, stop_slot: int) -> Extent:
+        """Of the works before this slot."""
+        return Extent(stop_slot, *(self._arrays[bounds].item(stop_slot) for bounds in _BOUNDS[1:]))
 
     def slot_of(self, number: int) -> int | None:
         slot = int(self["numbers"].searchsorted(number))
@@ -129,16 +153,9 @@ class Works:
         self.present_count += 1
         return slot
 
-    def erase(self, slot: int) -> None:
-        # Copies of this object may share the arrays, and must go on seeing the work.
-        for name in (*_BY_NOTE, *_BY_FRAME, *_ERASED_BY_WORK):
-            self._own(name)
-        for name in _BY_NOTE:
-            self[name][self.first_note(slot) : self.first_note(slot + 1)] = 0
-        for name in _BY_FRAME:
-            self[name][slice(*self["first_frames"][slot : slot + 2])] = 0
-        for name in _ERASED_BY_WORK:
-            self[name][slot] = 0
+    def remove(self, slot: int) -> None:
+        """Its music stays in the arrays, which others may share, but `placed_columns` and `compacted` leave it out."""
+        self["present"][slot] = False
         self.present_count -= 1
 
     def judge(self, ngrams: NgramModel) -> None:
@@ -150,7 +167,6 @@ class Works:
         self._arrays["pitch_levels"], self._arrays["rhythm_levels"] = levels
 
     def pin(self, slot: int) -> None:
-        self._own("pinned")
         self["pinned"][slot] = True
 
     def batches(self) -> Iterator[tuple[int, FlatLines]]:
@@ -161,13 +177,33 @@ class Works:
             if first < stop and self["present"][first]:
                 yield int(first_notes[first]), lines.run(first_lines[first], first_lines[stop])
 
+    def runs(self, first_slot: int, notes: int) -> list[tuple[int, int]]:
+        """The first and stop slots of runs that cover the works from this one on, and have about so many notes."""
+        first_notes = self["first_notes"][first_slot:-1] - self.first_note(first_slot)
+        firsts = (first_slot + np.flatnonzero(np.diff(first_notes // notes, prepend=-1))).tolist()
+        return list(itertools.pairwise([*firsts, self.slots]))
+
+    def part(self, first_slot: int, stop_slot: int) -> "Works":
+        """These slots, numbered from 0. It shares all the memory that neither side can change."""
+        start, end = self.extent(first_slot), self.extent(stop_slot)
+        arrays = {name: self[name][start.rows(name) : end.rows(name) + (name in _BOUNDS)] for name in COLUMNS}
+        arrays |= {name: arrays[name] - start.shift(name) for name in _POINTING_AT if first_slot}
+        arrays |= {name: arrays[name].copy() for name in ("present", "pinned")}
+        return Works.from_arrays(arrays, stop_slot - first_slot)
+
     def copy(self) -> "Works":
-        """An independent copy that shares memory until either side changes what both hold."""
-        twin = copy.copy(self)
-        twin._arrays = self.to_arrays()
-        self._shared = set(self._arrays)
-        twin._shared = set(self._arrays)
-        return twin
+        return self.part(0, self.slots)
+
+    def placed_columns(self, start: Extent) -> Iterator[tuple[str, int, NDArray[Any]]]:
+        """Each column's name, first row and rows as they would be after other works, with zeros for removed music."""
+        removed = [(self.extent(slot), self.extent(slot + 1)) for slot in np.flatnonzero(~self["present"]).tolist()]
+        for name in COLUMNS:
+            rows = self[name][name in _BOUNDS :]
+            if removed and name in _MUSIC:
+                rows = rows.copy()
+                for first, stop in removed:
+                    rows[first.rows(name) : stop.rows(name)] = 0
+            yield name, start.rows(name) + (name in _BOUNDS), rows + start.shift(name) if name in _POINTING_AT else rows
 
     def compacted(self) -> "Works":
         """A copy without the slots of removed works, whose later works therefore move to lower slots."""
@@ -181,21 +217,13 @@ class Works:
         for name in _BOUNDS:
             arrays[name] = np.append(0, np.diff(self[name])[lines if name == "line_starts" else works].cumsum())
         arrays["line_slots"] = (works.cumsum(dtype=np.int32) - 1)[arrays["line_slots"]]
-        return Works.from_arrays(arrays)
-
-    def _own(self, name: str) -> None:
-        if name in self._shared:
-            self._arrays[name] = self[name].copy()
-            self._shared.remove(name)
-
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: self[name] for name in self._arrays}
+        return Works.from_arrays(arrays, self.present_count)
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Works":
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], slots: int) -> "Works":
+        """The arrays may have spare rows, which later works are written to."""
         works = cls()
-        works._arrays = {name: arrays[name] for name in works._arrays}
-        works.slots = len(works._arrays["numbers"])
+        works._arrays, works.slots = dict(arrays), slots
         works.present_count = int(works["present"].sum())
         return works
 

@@ -157,6 +157,7 @@ class Service:
         self._repeat("following the catalogue", parts.replica.follow)
         self._repeat("watching the queue", self.health.look, TICK_SECONDS)
         self._repeat("saving a snapshot", parts.replica.save, parts.settings.erase_seconds)
+        self._repeat("mapping new segments", parts.replica.keep_mapped, TICK_SECONDS)
         self._repeat("refilling Redis", house.refill_redis, TICK_SECONDS)
         if not parts.settings.agents:
             return
@@ -169,6 +170,7 @@ class Service:
         self._lead("sweeping", partial(parts.second_looks.run_waiting, sweeps=True))
         self._lead("finding strays", self._first_looks.find_strays, STRAY_SECONDS)
         self._lead("moving original files", parts.originals.move_all, TICK_SECONDS)
+        self._lead("sharing the segments", parts.replica.share, parts.settings.erase_seconds)
         self._lead("purging erased music", house.purge_erased, TICK_SECONDS)
         self._lead("ending expired rules", house.end_expired_rules, TICK_SECONDS)
         self._lead("trimming the record", house.trim, TRIM_SECONDS)

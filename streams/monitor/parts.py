@@ -17,6 +17,7 @@ from streams.record.database import Database
 from streams.record.originals import FilePlace, Originals
 from streams.replica.melodies import Melodies
 from streams.replica.replica import Replica
+from streams.replica.sharing import SharedSnapshot
 from streams.replica.snapshots import Snapshots
 from streams.replica.threads import ComputeThread
 from streams.runtime.connections import connect_redis
@@ -69,7 +70,8 @@ async def open_parts(settings: Settings, *, attach: bool = False) -> AsyncIterat
         except OSError as error:
             raise Unavailable(f"Cannot use {settings.data} as the data folder: {error}") from error
         centroids, melodies, meters = Centroids(redis, database), Melodies(database, originals), Meters()
-        replica = Replica(database, centroids, wakeups, melodies, searching, snapshots)
+        shared = SharedSnapshot(originals.place, snapshots) if settings.files else None
+        replica = Replica(database, centroids, wakeups, melodies, searching, snapshots, shared)
         judge = Judge(database, originals, melodies, replica, searching, meters)
         second_looks = SecondLooks(database, wakeups, melodies, replica, searching, judge)
         yield Parts(

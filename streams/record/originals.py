@@ -6,9 +6,9 @@ then moves it here. Deletions take the same road, so a crash leaves neither a lo
 
 import asyncio
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -64,12 +64,7 @@ class FilePlace:
             raise Invalid(f"--files must be a folder or s3://BUCKET/PREFIX: {_first_line(error)}") from error
 
     async def get(self, name: str) -> bytes | None:
-        def read() -> bytes | None:
-            with suppress(FileNotFoundError):
-                return bytes(obstore.get(self._store, name).bytes())
-            return None
-
-        return await _call(read)
+        return await _call(self.download, name)
 
     async def put(self, files: Mapping[str, bytes]) -> None:
         """Returns once all are durable."""
@@ -78,15 +73,35 @@ class FilePlace:
         await asyncio.gather(*(_call(obstore.put, self._store, name, data) for name, data in files.items()))
 
     async def delete(self, names: Sequence[str]) -> None:
-        def remove() -> None:
-            for name in names:
-                with suppress(FileNotFoundError):
-                    obstore.delete(self._store, name)
-
-        await _call(remove)
+        await _call(self.remove, names)
 
     async def names(self) -> list[str]:
         return await _call(lambda: [each["path"] for page in obstore.list(self._store) for each in page])
+
+    # These four wait for the place, so they are for use in a thread.
+
+    def sizes(self, prefix: str) -> dict[str, int]:
+        with _failing_as_os_error():
+            return {each["path"]: each["size"] for page in obstore.list(self._store, prefix) for each in page}
+
+    def upload(self, name: str, data: bytes) -> None:
+        """A crash may leave the file cut short. It leaves no draft, which no listing would show and none erase."""
+        if self._folder:
+            (path := self._folder / name).parent.mkdir(exist_ok=True)
+            path.write_bytes(data)
+            return sync(path)
+        with _failing_as_os_error():
+            obstore.put(self._store, name, data, use_multipart=False)
+
+    def download(self, name: str) -> bytes | None:
+        with _failing_as_os_error(), suppress(FileNotFoundError):
+            return bytes(obstore.get(self._store, name).bytes())
+        return None
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            with _failing_as_os_error(), suppress(FileNotFoundError):
+                obstore.delete(self._store, name)
 
     def _put_and_sync(self, files: Mapping[str, bytes], folder: Path) -> None:
         for name, data in files.items():
@@ -147,8 +162,14 @@ def _cross_off(tx: Transaction, arrived: list[str], erased: list[str]) -> None:
 
 
 async def _call(function: Any, *arguments: Any) -> Any:
-    try:
+    with _failing_as_os_error():
         return await asyncio.get_running_loop().run_in_executor(_threads, function, *arguments)
+
+
+@contextmanager
+def _failing_as_os_error() -> Iterator[None]:
+    try:
+        yield
     except BaseError as error:
         raise OSError(f"the place of the original files is failing: {_first_line(error)}") from error
 

@@ -1,15 +1,14 @@
-"""Loads the view, follows the record, and builds each new generation beside the live one."""
+"""Loads the view, follows the record, and switches to each new snapshot and generation."""
 
 import asyncio
-import random
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import structlog
 
-from melstream.search import Catalogue
 from streams.actions.arrivals import MAX_CRASHES
 from streams.cache.centroids import Centroids
 from streams.cache.signals import Signals
@@ -19,6 +18,8 @@ from streams.record.transaction import Transaction
 from streams.record.versions import Rank
 from streams.replica.features import Features
 from streams.replica.melodies import Decoded, Melodies, decode
+from streams.replica.renewing import Renewer
+from streams.replica.sharing import SharedSnapshot
 from streams.replica.snapshots import Snapshots
 from streams.replica.threads import ComputeThread
 from streams.replica.view import Basis, View
@@ -28,7 +29,6 @@ from streams.runtime.outages import describe
 log = structlog.get_logger()
 
 PAGE = 256
-STAGGER_SECONDS_PER_WORK = 0.0004
 
 
 class News(NamedTuple):
@@ -55,22 +55,24 @@ class Replica:
         melodies: Melodies,
         thread: ComputeThread,
         snapshots: Snapshots,
+        shared: SharedSnapshot | None,
     ) -> None:
         self._database = database
-        self._centroids = centroids
         self._wakeups = wakeups
         self._melodies = melodies
         self._thread = thread
         self._snapshots = snapshots
         self._lock = asyncio.Lock()
-        self._saved_position: int | None = None
+        self._shared = shared
+        self._renewer = Renewer(database, centroids, snapshots, shared)
 
     async def load(self) -> None:
-        snapshot = await asyncio.to_thread(self._snapshots.load)
-        if snapshot and snapshot.basis == await self._database.read(_basis):
-            self.view, self._saved_position = snapshot, snapshot.position
-        else:
-            self.view = await self._read_everything(live=True)
+        if not (view := await self._renewer.saved_view(may_be_far_behind=False)):
+            async with self._snapshots.turn():
+                view = await self._renewer.starting_view()
+                view = await self._renewer.current(view, partial(self._read, live=True), asyncio.to_thread)
+        await self._thread.run(view.catalogue.prepare)
+        self.view = view
         await self.catch_up()
 
     async def catch_up(self) -> News:
@@ -78,7 +80,9 @@ class Replica:
         async with self._lock:
             while (news := await self._apply_news(self.view, live=True)) is None:
                 log.warning("the record has another history than the catalogue in memory; loading it anew")
-                self.view = await self._read_everything(live=True)
+                self._renewer.pass_over_snapshot()
+                await self._apply_news(view := await self._renewer.empty_view(), live=True)
+                self.view = view
             return news
 
     async def follow(self) -> None:
@@ -89,20 +93,17 @@ class Replica:
             return (news.basis, news.generation) != (self.view.basis, self.view.generation)
 
         await self._wakeups.wait_for(signals.CATALOGUE, is_outdated)
-        # If every process rebuilt at once, none would be left at full speed.
-        await asyncio.sleep(random.uniform(0, STAGGER_SECONDS_PER_WORK * len(self.view.catalogue)))
         await self.renew()
 
     async def renew(self) -> None:
         """Switch to the current generation and melodies, if the view is on earlier ones."""
-        news = await self.catch_up()
-        if news.basis != self.view.basis:
-            await self._swap(await self._read_everything(live=False))
-        elif news.generation != self.view.generation:
-            view = await self.frozen()
-            view.generation, model = await self._centroids.current()
-            view.catalogue = await in_background(view.catalogue.with_model, model)
-            await self._swap(view)
+        async with self._snapshots.turn():
+            await self._map_new_snapshot()
+            news = await self.catch_up()
+            if (news.basis, news.generation) != (self.view.basis, self.view.generation):
+                view = await (self.frozen() if news.basis == self.view.basis else self._renewer.starting_view())
+                view = await self._renewer.current(view, partial(self._read, live=False), in_background)
+                await self._swap(view)
 
     async def frozen(self) -> View:
         """A copy for slow work in another thread."""
@@ -110,27 +111,56 @@ class Replica:
             return await self._thread.run(self.view.copy)
 
     async def save(self) -> None:
-        """Write a snapshot, unless nothing has changed since the last."""
-        if self.view.position != self._saved_position:
-            view = await self.frozen()
-            await in_background(self._snapshots.save, view)
-            self._saved_position = view.position
+        """Move new works into segments and erase removed ones from theirs, unless nothing has changed."""
+        async with self._snapshots.turn():
+            await self._map_new_snapshot()
+            # A view on earlier melodies is about to be replaced, and must not undo another process's work on that.
+            if not self._renewer.is_saved(self.view) and await self._database.read(_basis) == self.view.basis:
+                await self._swap(await self._renewer.saved(await self.frozen(), in_background))
+
+    async def keep_mapped(self) -> None:
+        """Keep this process's own memory small: save a live segment that is full, and map what others have saved."""
+        if self.view.is_due_to_be_saved:
+            await self.save()
+        elif self._renewer.is_snapshot_new:
+            async with self._snapshots.turn():
+                await self._map_new_snapshot()
+
+    async def share(self) -> None:
+        """Save, and copy the snapshot to the shared files if there are any."""
+        if self._shared:
+            await self.save()
+            await in_background(self._shared.publish)
+
+    async def _map_new_snapshot(self) -> None:
+        """Unless it would be a step back, in which case the next `save` replaces it."""
+        if self._renewer.is_snapshot_new:
+            view, mine = await self._renewer.saved_view(), self.view.saved_progress
+            if (
+                view
+                and view.generation >= self.view.generation
+                and view.last_number >= (mine.last_number if mine else 0)
+            ):
+                await self._swap(view)
+            else:
+                self.view.saved_progress = None
 
     async def _swap(self, view: View) -> None:
+        await asyncio.to_thread(view.catalogue.prepare)
         await self._apply_news(view, live=False)
         async with self._lock:
             await self._apply_news(view, live=False)
-            self.view, self._saved_position = view, None
-        log.info("switched generation", generation=view.generation, works=len(view.catalogue))
+            replaced, self.view = [self.view], view
+        if view.generation != replaced[0].generation:
+            log.info("switched generation", generation=view.generation, works=len(view.catalogue))
+        # Letting go of a large deleted segment waits for the disk.
+        await asyncio.to_thread(replaced.clear)
 
-    async def _read_everything(self, live: bool) -> View:
-        generation, model = await self._centroids.current()
-        basis, position = await self._database.read(lambda tx: (_basis(tx), tx.state.last_change))
-        view = View(Catalogue(model), generation, basis, position)
-        await self._apply_news(view, live)
-        return view
+    async def _read(self, view: View, until_due: bool, live: bool) -> bool:
+        news = await self._apply_news(view, live, until_due)
+        return news is not None and len(news.added) == PAGE
 
-    async def _apply_news(self, view: View, live: bool) -> News | None:
+    async def _apply_news(self, view: View, live: bool, until_due: bool = False) -> News | None:
         """Gives None if the record was restored or rolled back, and so never had the changes that the view has."""
         run: Callable[..., Awaitable[Any]] = self._thread.run if live else asyncio.to_thread
         blaming = self._thread.blaming if live else nullcontext
@@ -143,12 +173,12 @@ class Replica:
                 if failures := await run(_apply, view, news, features, blaming):
                     await self._melodies.report(failures)
             view.position = news.position
-            if len(news.added) < PAGE:
+            if len(news.added) < PAGE or (until_due and view.is_due_to_be_saved):
                 return news
 
 
 def _basis(tx: Transaction) -> Basis:
-    return Basis(tx.state.timeline, tx.state.reloads)
+    return Basis.of(tx.state)
 
 
 def _news(tx: Transaction, position: int, last_number: int) -> News:

@@ -1,52 +1,78 @@
-"""Saved views, which spare a restart from reading every work. Losing them costs time and nothing else."""
+"""The snapshot in a data folder: the segments that its processes map, and the state of the record that they hold.
 
+It is a cache. Losing it costs time and nothing else.
+"""
+
+import asyncio
 import fcntl
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import structlog
 
-from streams.record.originals import sync
+from melstream.search import Model
+from melstream.search.manifest import MANIFEST_NAME, sweep
 from streams.replica.view import View
 from streams.runtime.outages import describe
 
 log = structlog.get_logger()
 
 SAVED = "saved"
+TURN_POLL_SECONDS = 0.05
+
+Stamp = tuple[int, int] | None
+"""Tells one snapshot from the next."""
 
 
 class Snapshots:
-    """Keeps one snapshot. Processes may share it."""
+    """Keeps one snapshot. Any number of processes load it, and they take turns to replace it."""
 
     def __init__(self, data: Path) -> None:
-        self._folder = data / "snapshots"
-        self._folder.mkdir(mode=0o700, exist_ok=True)
+        self.folder = data / "snapshots" / SAVED
+        self.folder.parent.mkdir(mode=0o700, exist_ok=True)
 
-    def load(self) -> View | None:
-        with self._locked(fcntl.LOCK_SH):
-            if not (self._folder / SAVED).exists():
-                return None
+    def stamp(self) -> Stamp:
+        with suppress(FileNotFoundError):
+            status = (self.folder / MANIFEST_NAME).stat()
+            return status.st_ino, status.st_mtime_ns
+        return None
+
+    def load(self) -> tuple[View | None, Stamp]:
+        """It waits for no writer, and starts again if one replaces the segments meanwhile."""
+        while stamp := self.stamp():
             try:
-                return View.load(self._folder / SAVED)
+                return View.load(self.folder), stamp
             except Exception as error:
-                log.warning("the snapshot cannot be read; loading from the record", error=describe(error))
-                return None
+                if self.stamp() == stamp:
+                    log.warning("the snapshot cannot be read, and will be replaced", error=describe(error))
+                    break
+        return None, stamp
 
-    def save(self, view: View) -> None:
-        with self._locked(fcntl.LOCK_EX):
-            draft = self._folder / "draft"
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
-            view.save(draft)
-            for path in draft.rglob("*"):
-                sync(path)
-            shutil.rmtree(self._folder / SAVED, ignore_errors=True)
-            draft.rename(self._folder / SAVED)
+    def save(self, view: View, generation: tuple[int, Model] | None = None) -> tuple[View, Stamp]:
+        """Gives the same view, mapped from what was written, and under this other generation if one is given."""
+        with self.writing():
+            (view.under(*generation, self.folder) if generation else view).save(self.folder)
+            return View.load(self.folder), self.stamp()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Waits until no other process is preparing a snapshot, so that none repeats another's work."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (self.folder.parent / "turn").open("ab") as lock:
+            while True:
+                with suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                await asyncio.sleep(TURN_POLL_SECONDS)
+            yield
 
     @contextmanager
-    def _locked(self, mode: int) -> Iterator[None]:
-        with (self._folder / "lock").open("ab") as lock:
-            fcntl.flock(lock, mode)
-            yield
+    def writing(self) -> Iterator[None]:
+        """For the thread that writes, which outlives its turn if that is cancelled. A failure leaves no segment."""
+        with (self.folder.parent / "lock").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                sweep(self.folder)

@@ -9,13 +9,17 @@ import numpy as np
 from msgspec.json import decode, encode
 from numpy.typing import NDArray
 
-from melstream.search import Catalogue, Hit
+from melstream.search import Catalogue, Hit, Model
+from melstream.search.manifest import MANIFEST_NAME, Manifest
+from streams.record.state import State
 from streams.record.versions import Rank
 from streams.replica.features import Features
 from streams.rules.facts import Version
 from streams.rules.priority import BEFORE_ALL, NEVER
 
 NEAR_MISSES = 3
+MOST_UNSAVED_NOTES = 1 << 22
+"""The size of the live segment at which it is saved: about 2,000 arrangements, and 150 MB in each process."""
 
 
 class Basis(NamedTuple):
@@ -23,6 +27,23 @@ class Basis(NamedTuple):
 
     timeline: str
     reloads: int
+
+    @classmethod
+    def of(cls, state: State) -> "Basis":
+        return cls(state.timeline, state.reloads)
+
+
+class Progress(NamedTuple):
+    """How far a view has followed the record."""
+
+    generation: int
+    basis: Basis
+    position: int
+    last_number: int
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "Progress":
+        return decode(manifest.attached["progress"].tobytes(), type=cls)
 
 
 @dataclass
@@ -39,6 +60,16 @@ class View:
     """By number: the priority of the work's oldest note."""
     upload_priority: NDArray[np.int64] = field(default_factory=lambda: np.full(1024, BEFORE_ALL))
     """By number: the priority of an upload that stands. Nothing is later than a reference or an ended version."""
+    saved_progress: Progress | None = None
+    """That of the snapshot from which it was loaded."""
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(self.generation, self.basis, self.position, self.last_number)
+
+    @property
+    def is_due_to_be_saved(self) -> bool:
+        return self.catalogue.unsaved_notes >= MOST_UNSAVED_NOTES
 
     def add(self, rank: Rank, features: Features) -> None:
         number = rank.number
@@ -79,13 +110,18 @@ class View:
         arrays = {"since": self.since.copy(), "upload_priority": self.upload_priority.copy()}
         return replace(self, catalogue=self.catalogue.copy(), **arrays)  # type: ignore[arg-type]
 
+    def under(self, generation: int, model: Model, folder: Path | None = None) -> "View":
+        """The same works under another generation, built in memory or in new segments in this folder."""
+        return replace(self, catalogue=self.catalogue.with_model(model, folder), generation=generation)
+
     def save(self, folder: Path) -> None:
-        self.catalogue.save(folder / "catalogue")
-        (folder / "view.json").write_bytes(encode((self.generation, self.basis, self.position, self.last_number)))
-        np.savez(folder / "ranks.npz", since=self.since, upload_priority=self.upload_priority)
+        ranks = {"since": self.since, "upload_priority": self.upload_priority}
+        self.catalogue.save(folder, {"progress": np.frombuffer(encode(self.progress), np.uint8), **ranks})
 
     @classmethod
     def load(cls, folder: Path) -> "View":
-        counters = decode((folder / "view.json").read_bytes(), type=tuple[int, Basis, int, int])
-        with np.load(folder / "ranks.npz") as ranks:
-            return cls(Catalogue.load(folder / "catalogue"), *counters, ranks["since"], ranks["upload_priority"])
+        manifest = Manifest.read(folder / MANIFEST_NAME)
+        progress, ranks = Progress.of(manifest), manifest.attached
+        catalogue = Catalogue.load(folder, manifest)
+        catalogue.prepare()
+        return cls(catalogue, *progress, ranks["since"], ranks["upload_priority"], progress)

@@ -27,6 +27,8 @@ def warm_up(model: Model) -> None:
     for number, melody in enumerate(melodies):
         catalogue.add(number, melody, model.assign(melody))
     catalogue = catalogue.with_model(model)
+    catalogue.add(len(melodies), melodies[0])
+    catalogue.remove(len(melodies))
     count_patterns([flatten(melodies[0].lines)])
     row = NoteRow(melodies[1])
     row.partners(row, [])

@@ -11,8 +11,8 @@ from melstream.melody import Line, Melody, Timeline
 from melstream.search import Catalogue, Model
 from melstream.search.centroids import INTERVAL_COORDINATES
 from melstream.search.knee import find_passage_elbow
-from melstream.search.members import SIZE, START, UNLISTED, MemberLists
 from melstream.search.routers import Scope
+from melstream.search.works import COLUMNS
 from melstream.tunes import Track, joined, transposed, write_midi
 from tests import music
 from tests.search.helpers import catalogue_of, flagged, read, with_wrong_notes
@@ -77,10 +77,10 @@ def test_a_removed_work_is_erased_but_stays_in_an_earlier_copy(routing, tmp_path
     catalogue = catalogue_of(*WORKS, routing=routing)
     earlier = catalogue.copy()
     catalogue.remove(3)
-    catalogue.save(tmp_path / "snapshot")
+    catalogue.save(tmp_path)
     assert (len(catalogue), 3 in catalogue, flagged(catalogue, WORKS[3])) == (11, False, [])
     assert flagged(earlier, WORKS[3]) == [3]
-    saved = (tmp_path / "snapshot").read_bytes()
+    saved = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert [bytes(note.pitch for note in WORKS[number]) in saved for number in (3, 4)] == [False, True]
 
 
@@ -96,8 +96,8 @@ def test_after_a_refit_removed_works_take_no_room(removed):
     pruned, fresh = (catalogue.with_model(Model.initial()) for catalogue in (pruned, fresh))
     for catalogue in (pruned, fresh):
         catalogue.add(12, melodies[3])
-    for name, array in fresh._works.to_arrays().items():
-        np.testing.assert_array_equal(pruned._works[name], array, name, strict=True)
+    for name in COLUMNS:
+        np.testing.assert_array_equal(pruned._works[name], fresh._works[name], name, strict=True)
     assert flagged(pruned, WORKS[3]) == [12]
 
 
@@ -105,8 +105,8 @@ def test_after_a_refit_removed_works_take_no_room(removed):
 def test_a_refit_and_a_snapshot_keep_every_work_findable(routing, tmp_path):
     catalogue = catalogue_of(*WORKS, routing=routing)
     model = Model.from_bytes(catalogue.refit().to_bytes())
-    catalogue.with_model(model).save(tmp_path / "snapshot")
-    loaded = Catalogue.load(tmp_path / "snapshot")
+    catalogue.with_model(model).save(tmp_path)
+    loaded = Catalogue.load(tmp_path)
     loaded.add(12, read(music.melody("late")))
     assert loaded.model.elbow == model.elbow
     assert len(loaded.cluster_sizes()) == (1 if routing == "none" else model.elbow.chosen_k)
@@ -170,24 +170,6 @@ def test_seniority_says_which_of_many_versions_is_the_earliest(crowded):
     seniority = np.arange(302)
     seniority[unlisted] = -1
     assert unlisted in flagged(crowded, WORKS[0], seniority=seniority)
-
-
-def test_member_lists_stay_whole_and_in_order_as_they_grow_and_shrink():
-    batches = np.random.default_rng(0).integers(UNLISTED, 50, (40, 2000, 3)).astype(np.int32)
-    lists = MemberLists(50)
-    for index, keys in enumerate(batches):
-        lists.add(keys, np.full(2000, index, np.uint8), 2000 * index)
-    lists.remove(batches[7], 2000 * 7)
-    batches[7] = UNLISTED
-    for key, head in enumerate(lists.arrays.heads):
-        members, expected = slice(head[START], head[START] + head[SIZE]), np.flatnonzero(batches == key) // 3
-        assert lists.arrays.notes[members].tolist() == expected.tolist()
-        assert lists.arrays.pitches[members].tolist() == (expected // 2000).tolist()
-
-
-def test_more_members_than_the_pool_can_number_are_refused():
-    with pytest.raises(OverflowError, match="at most"):
-        MemberLists(4).reserve(np.full(4, 1_000_000_000, np.uint32))
 
 
 def _line(notes, salience):

@@ -131,7 +131,7 @@ async def test_processes_with_their_own_folders_share_the_files_in_a_bucket(
         await scene.put("gone", music.song(2))
 
         def files():
-            return {path.read_bytes() for path in bucket.folder.rglob("*-*") if path.is_file()}
+            return {path.read_bytes() for path in bucket.folder.rglob("[0-9]*/*-*") if path.is_file()}
 
         await until(lambda: files() == {music.song(1), music.song(2)}, "the files to be moved")
         await scene.monitor.withdraw("gone", 60)

@@ -34,7 +34,7 @@ async def files_moved(scene):
 
 async def stored_files(settings):
     place = FilePlace(settings.files, settings.data)
-    return {await place.get(name) for name in await place.names() if "/" in name}
+    return {await place.get(name) for name in await place.names() if name[0].isdigit()}
 
 
 @pytest.mark.parametrize("way", ["sqlite to sqlite", "sqlite to postgresql", "postgresql to sqlite"])
