@@ -85,7 +85,8 @@ def _in_sequence(look: Look, stored: list[Link]) -> list[Likeness]:
     new = [
         each
         for each in look.found
-        if (link := known.get(each.source.number)) is None or (each.evidence and each.accuses and not link.accuses)
+        if (link := known.get(each.source.number)) is None
+        or (each.evidence and each.accuses and not link.accuses and each.source.keeps_its_file)
     ]
     places = {link.source_id: link.sequence for link in known.values() if link.accuses}
     last = max((link.sequence for link in stored), default=0)

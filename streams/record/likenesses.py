@@ -16,7 +16,7 @@ from streams.record.transaction import Transaction, among
 from streams.rules.evidence import Evidence
 from streams.rules.facts import Likeness, Version
 from streams.rules.notes import ERASED_NOTE, Mask, NoteKeys
-from streams.rules.priority import typical_age
+from streams.rules.priority import Ages
 
 
 class Link(NamedTuple):
@@ -48,7 +48,7 @@ _ENDED_SOURCES = (
     .where(among(likenesses.c.upload), likenesses.c.strong, _source.c.ended.is_not(None))
 )
 _of_erased = likenesses.c.source == bindparam("erased")
-_PARTNERS = select(likenesses.c.upload, likenesses.c.partners, likenesses.c.erased_since).where(
+_PARTNERS = select(likenesses.c.upload, likenesses.c.partners, likenesses.c.erased_ages).where(
     _of_erased, likenesses.c.partners.is_not(None)
 )
 _FORGET_NEAR_MISSES = delete(likenesses).where(_of_erased, ~likenesses.c.strong)
@@ -83,7 +83,7 @@ def store(tx: Transaction, by_upload: Mapping[int, Sequence[Likeness]]) -> None:
             "strong": each.evidence is not None,
             "accuses": each.accuses,
             "edition": tx.state.edition,
-            "erased_since": each.erased_since,
+            "erased_ages": None if each.erased_ages is None else each.erased_ages.astype("<i8").tobytes(),
             "match": msgpack.encode(each.match),
             "evidence": each.evidence and msgpack.encode(each.evidence),
             "partners": None if each.partners is None else each.partners.astype("<u4").tobytes(),
@@ -112,13 +112,11 @@ def erase_unmarked(tx: Transaction, version: Version) -> None:
 
 
 def _erase_partners(tx: Transaction, version: Version, is_kept: Callable[[NoteKeys], Mask]) -> None:
-    for upload, packed, erased_since in tx.rows(_PARTNERS, erased=version.number):
+    for upload, packed, erased_ages in tx.rows(_PARTNERS, erased=version.number):
         partners = np.frombuffer(packed, "<u4")
-        kept = is_kept(partners)
-        ages = version.ages_of_partners(partners[~kept], erased_since)
-        left = np.where(kept, partners, ERASED_NOTE).astype("<u4").tobytes()
-        since = typical_age(ages, version.priority)
-        tx.run(_SET_PARTNERS, erased=version.number, copy=upload, partners=left, erased_since=since)
+        ages = version.ages_of_partners(partners, _ages(erased_ages)).astype("<i8").tobytes()
+        left = np.where(is_kept(partners), partners, ERASED_NOTE).astype("<u4").tobytes()
+        tx.run(_SET_PARTNERS, erased=version.number, copy=upload, partners=left, erased_ages=ages)
 
 
 def uploads_behind_edition(tx: Transaction) -> list[str]:
@@ -129,14 +127,18 @@ def uploads_behind_edition(tx: Transaction) -> list[str]:
     )
 
 
+def _ages(packed: bytes | None) -> Ages | None:
+    return None if packed is None else np.frombuffer(packed, "<i8")
+
+
 def _by_upload(tx: Transaction, rows: list[Row[Any]]) -> defaultdict[int, list[Likeness]]:
     sources = versions.load(tx, (row.source for row in rows))
     found = defaultdict(list)
     for row in sorted(rows, key=lambda row: row.source):
         evidence = _EVIDENCE.decode(row.evidence) if row.evidence else None
         partners = None if row.partners is None else np.frombuffer(row.partners, "<u4")
-        match = _MATCH.decode(row.match)
+        match, ages = _MATCH.decode(row.match), _ages(row.erased_ages)
         found[row.upload].append(
-            Likeness(sources[row.source], match, evidence, partners, row.erased_since, row.sequence, row.accuses)
+            Likeness(sources[row.source], match, evidence, partners, ages, row.sequence, row.accuses)
         )
     return found

@@ -1,5 +1,6 @@
 """The one function that gives an upload's verdict and cases from the facts."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -93,15 +94,27 @@ def assess(dossier: Dossier) -> Assessment:
 
 
 def _latest_of_each_source(strong: list[Likeness], covers: dict[int, Cover], exemptions: Exemptions) -> list[Likeness]:
-    """One match for each work: with a version that can still hold the upload, if any can, and of those the newest.
+    """One match for each work: with a version that holds the upload, or else one that could, and of those the newest.
 
-    A blocked version that does hold it comes first, since the upload may be exempt from a newer one.
+    So a source's new version, from which the upload may be exempt, hides no confirmed or blocked older one.
     """
+    versions_of = Counter(each.source.info.id for each in strong)
 
-    def standing(each: Likeness) -> tuple[bool, bool, int]:
+    def holds(each: Likeness) -> bool:
+        if not (_may_accuse(each, covers) and exemptions.is_later_than(each)):
+            return False
+        weighing = exemptions.weigh(each)
+        return weighing.exemption is None and _stands(each, weighing, covers)
+
+    def standing(each: Likeness) -> tuple[bool, bool, bool, int]:
         source = each.source
-        keeps_it_down = source.blocked and each.accuses and exemptions.weigh(each).exemption is None
-        return keeps_it_down, not source.is_gone or _is_confirmed(each, covers), source.number
+        is_holding = versions_of[source.info.id] > 1 and holds(each)
+        return (
+            is_holding and source.blocked,
+            is_holding,
+            not source.is_gone or _is_confirmed(each, covers),
+            source.number,
+        )
 
     return list({each.source.info.id: each for each in sorted(strong, key=standing)}.values())
 

@@ -100,10 +100,10 @@ class Version:
     def ages(self, notes: NoteKeys) -> Ages:
         return ages_under((*self.claims, *self.granted), notes, self.priority)
 
-    def ages_of_partners(self, partners: NoteKeys, erased_since: int | None) -> Ages:
-        """As `ages`, for notes of which some may have been erased when they had that age."""
+    def ages_of_partners(self, partners: NoteKeys, erased_ages: Ages | None) -> Ages:
+        """As `ages`, for notes of which some may have been erased when they had those ages."""
         ages = self.ages(partners)
-        return ages if erased_since is None else np.where(partners == ERASED_NOTE, erased_since, ages)
+        return ages if erased_ages is None else np.where(partners == ERASED_NOTE, erased_ages, ages)
 
     def frees(self, notes: NoteKeys, for_a_version: bool = False) -> Mask:
         free = np.zeros(len(notes), np.bool_)
@@ -132,8 +132,8 @@ class Likeness:
     """None for a near miss."""
     partners: NoteKeys | None = None
     """The source's note for each of the evidence's shared notes, or ERASED_NOTE. None once all its music is erased."""
-    erased_since: int | None = None
-    """The age of those notes when they were erased."""
+    erased_ages: Ages | None = None
+    """The ages of those notes when they were erased. None if all were as old as the source."""
     sequence: int = 0
     """The order in which the upload's sources were found. A source keeps its place when it is replaced."""
     accuses: bool = True
@@ -155,9 +155,11 @@ class Likeness:
     def publisher_ages(self) -> Ages:
         """The priority with which the source's publisher has each shared note."""
         assert self.evidence is not None
-        if self.partners is None:
-            return np.full(len(self.evidence.shared), self.erased_since or self.source.priority, np.int64)
-        return self.source.ages_of_partners(self.partners, self.erased_since)
+        if self.partners is not None:
+            return self.source.ages_of_partners(self.partners, self.erased_ages)
+        if self.erased_ages is not None:
+            return self.erased_ages
+        return np.full(len(self.evidence.shared), self.source.priority, np.int64)
 
     @cached_property
     def source_ages(self) -> Ages:

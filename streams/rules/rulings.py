@@ -1,6 +1,6 @@
 """How far a reviewer's decision reaches: to the passages and the owners that they saw, and no further."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,10 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from melstream.matching.results import Span
-from streams.contract.records import Decision, alert_id
+from streams.contract.records import Decision, Range, alert_id
 from streams.rules.facts import Likeness, Ruling, Seen, Version
-from streams.rules.notes import ERASED_NOTE, Mask, starts_within
+from streams.rules.notes import Mask, starts_within
 from streams.rules.owners import plain_owner
+from streams.rules.tunes import SAME_PASSAGE_SHARE
 
 
 class Cover(NamedTuple):
@@ -61,15 +62,22 @@ def _covered(upload: Version, likeness: Likeness, ours: Seen, theirs: Seen, ruli
     # The passages are known in the beats of the files that were seen, so one of the two must be unchanged.
     if same_upload:
         shared = starts_within(evidence.shared, ours.ranges_beats)
-    elif same_source and (partners := likeness.partners) is not None:
-        shared = starts_within(partners, theirs.ranges_beats) | (partners == ERASED_NOTE)
+    elif same_source and source.keeps_its_file and likeness.partners is not None:
+        shared = starts_within(likeness.partners, theirs.ranges_beats)
     elif same_source:
-        shared = everything
+        # The source's notes are erased, but the match still says in which of its beats each passage lay.
+        seen = [each.query for each in likeness.match.passages if _lies_within(each.source, theirs.ranges_beats)]
+        shared = starts_within(evidence.shared, [(span.start_beats, span.end_beats) for span in seen])
     else:
         return None
     has_grown = evidence.score - ruling.score >= max(evidence.bar_bits, ruling.score / 2)
     is_graver = likeness.is_taken_by(upload) and not ruling.is_resave and not is_confirmed
     return None if has_grown or is_graver or evidence.is_strong(~shared[evidence.pairs]) else shared
+
+
+def _lies_within(span: Span, ranges_beats: Iterable[Range]) -> bool:
+    overlaps = (min(end, span.end_beats) - max(start, span.start_beats) for start, end in ranges_beats)
+    return sum(max(each, 0) for each in overlaps) >= SAME_PASSAGE_SHARE * (span.end_beats - span.start_beats)
 
 
 def _seen(version: Version, spans: list[Span]) -> Seen:

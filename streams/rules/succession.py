@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from streams.rules.facts import Likeness, Version
 from streams.rules.notes import is_among
 from streams.rules.owners import same_publisher
-from streams.rules.priority import Claim, claims_of, typical_age
+from streams.rules.priority import Claim, claims_of
 
 
 def restored_priority(version: Version, same_files: Iterable[Version]) -> int:
@@ -34,11 +32,12 @@ def attested_claims(version: Version, likeness: Likeness, of_source: Iterable[Li
     claims: list[Claim] = []
     for old in of_source:
         if old.evidence and old.source.ended and same_publisher(old.source, version):
-            notes = likeness.evidence.shared[is_among(likeness.partners, old.evidence.shared)]
-            since = typical_age(old.publisher_ages, version.priority)
+            is_attested = is_among(likeness.partners, old.evidence.shared)
+            notes = likeness.evidence.shared[is_attested]
+            ages = old.publisher_ages[old.evidence.shared.searchsorted(likeness.partners[is_attested])]
             is_copy = (likeness.source.ages(old.evidence.shared) > old.source_ages).any()
-            if is_copy and (version.ages(notes) > since).any():
-                claims += claims_of(notes, np.full(len(notes), since))
+            if is_copy and (version.ages(notes) > ages).any():
+                claims += claims_of(notes, ages)
             if likeness.is_resave and old.is_taken_by(likeness.source) and old.source.file_since < version.file_since:
                 claims.append(Claim(old.source.file_since))
     return tuple(claims)

@@ -1,6 +1,6 @@
 """A slow model of the rules, which shares no code with them and works every verdict out anew from a history.
 
-It knows nothing of notes. A file is a tune's number and a key, and two files match if their tunes are the same.
+It knows nothing of notes. A file is the numbers of its tunes and a key, and two files match in the tunes of both.
 """
 
 from dataclasses import dataclass, field
@@ -16,20 +16,30 @@ class Version:
     owner: str
     reference: bool
     priority: tuple
-    age: tuple
-    """Its priority, or the earlier one with which its publisher had the tune."""
     lineage: object
+    ages: dict = field(default_factory=dict)
+    """For each tune, the version's priority, or the earlier one with which its publisher had the tune."""
     ended: bool = False
-    marked: bool = False
-    elders: list = field(default_factory=list)
-    """The older versions of its tune that could be searched at some time while it stood."""
-    inherited: list = field(default_factory=list)
-    """The sources of which the version before it was a confirmed copy, and that could no longer be searched."""
+    marked: set = field(default_factory=set)
+    """The tunes that are marked as free, by their bars or with the whole work."""
+    wholly_marked: bool = False
+    elders: dict = field(default_factory=dict)
+    """The versions that had one of its tunes first and could be searched while it stood, with the shared tunes."""
+    inherited: set = field(default_factory=set)
+    """The elders of which the version before it was a confirmed copy, and whose files were erased by then."""
 
     @property
-    def tune(self):
-        """None if the file is too short to have one."""
-        return self.file[0]
+    def tunes(self):
+        """Empty if the file is too short to have one."""
+        return set(self.file[0])
+
+    @property
+    def searchable_tunes(self):
+        return self.marked if self.ended else self.tunes
+
+    @property
+    def keeps_its_file(self):
+        return self.wholly_marked or not self.ended
 
 
 class Model:
@@ -45,90 +55,107 @@ class Model:
             if previous.reference or not reference:
                 previous.owner = owner or previous.owner
             return
+        if reference and any(each.reference and each.file == file and not each.ended for each in self.versions):
+            return
         number = len(self.versions)
         priority = (0, number) if reference else (1, arrived_at, number)
         owner = owner or (previous.owner if previous and reference else "")
-        new = Version(work_id, file, owner, reference, priority, priority, previous.lineage if previous else object())
+        new = Version(work_id, file, owner, reference, priority, previous.lineage if previous else object())
         if not reference:
             same_files = [each for each in self.versions if each.ended and each.file == file]
             new.priority = min([priority, *(each.priority for each in same_files if _same_publisher(each, new))])
-        if previous and not reference and previous.tune == new.tune:
-            gone = [each for each in previous.elders if each not in self._searchable(new.tune)]
-            new.inherited = [each for each in gone if self._decision(previous, each) == "confirmed"]
-            new.elders += new.inherited
+        for source, tunes in previous.elders.items() if previous and not reference else ():
+            if tunes & new.tunes and not source.keeps_its_file and self._decision(previous, source) == "confirmed":
+                new.elders[source] = tunes & new.tunes
+                new.inherited.add(source)
         self.withdraw(work_id)
-        if not reference:
-            new.age = min([new.priority, *self._earlier_ages(new, previous)])
+        for tune in new.tunes:
+            new.ages[tune] = min([new.priority, *(() if reference else self._earlier_ages(new, previous, tune))])
         self.versions.append(new)
-        searchable = self._searchable(new.tune)
-        for upload in searchable:
-            if not (upload.ended or upload.reference):
-                upload.elders += (each for each in searchable if each.age < upload.age and each not in upload.elders)
+        for upload in (each for each in self.versions if not (each.ended or each.reference)):
+            for source in self.versions:
+                shared = upload.tunes & source.searchable_tunes
+                if any(source.ages[tune] < upload.ages[tune] for tune in shared):
+                    upload.elders.setdefault(source, shared)
 
     def withdraw(self, work_id):
         if version := self.current(work_id):
             version.ended = True
 
+    def mark(self, work_id, tune=None):
+        """The bars of one tune, or the whole work."""
+        version = self.current(work_id)
+        version.marked |= version.tunes if tune is None else {tune}
+        version.wholly_marked |= tune is None
+
     def unmark(self, work_id):
         for version in self.versions:
-            version.marked &= version.id != work_id
+            if version.id == work_id:
+                version.marked, version.wholly_marked = set(), False
 
     def decide(self, upload_id, source_id, decision):
-        upload = self.current(upload_id)
-        source = self._sources(upload)[source_id]
-        self.rulings[upload_id, source_id] = decision, (upload.owner, upload.file), (source.owner, source.file)
+        self.rulings[upload_id, source_id] = decision and self._ruling(self.current(upload_id), source_id, decision)
 
     def cases(self, work_id):
         """The status of each case that holds the upload, by its source's id."""
-        upload, found = self.current(work_id), {}
+        upload = self.current(work_id)
+        return {each.id: self._decision(upload, each) or "open" for each in self._holders(upload).values()}
+
+    def _ruling(self, upload, source_id, decision):
+        source = self._holders(upload)[source_id]
+        return decision, (upload.owner, upload.file), (source.owner, source.file), upload.elders[source]
+
+    def _holders(self, upload):
+        """By the work's id, its newest version that holds the upload."""
         usable = [each for each in upload.elders if self._may_use(upload, each)]
-        age = min([upload.age, *(_as_right(each.age) for each in usable)])
-        marked_files = {each.file for each in self._searchable(upload.tune) if each.marked}
+        rights = {
+            tune: min([age, *(_as_right(each.ages[tune]) for each in usable if tune in upload.elders[each])])
+            for tune, age in upload.ages.items()
+        }
+        # An inherited match stands in for any new one with its source.
+        free = set().union(
+            *(
+                each.marked & (upload.elders[each] if each in upload.inherited else upload.tunes)
+                for each in self.versions
+            )
+        )
+        is_free_file = any(each.wholly_marked and each.file == upload.file for each in self.versions)
         usable_files = [_as_right(each.priority) for each in usable if each.file == upload.file]
-        for source_id, source in self._sources(upload).items():
-            decision = self._decision(upload, source)
+
+        def holds(source):
+            decision, tunes = self._decision(upload, source), upload.elders[source]
+            if decision in DISMISSALS or source in usable or (source.ended and not decision):
+                return False
             # A right to the tune is no right to somebody else's file of it.
-            is_their_file = source.file == upload.file and upload.file not in marked_files
-            is_their_file &= source.priority <= upload.priority and all(source.priority < it for it in usable_files)
-            may_use_tune = upload.age <= source.age if is_their_file else bool(marked_files) or age <= source.age
-            is_excused = may_use_tune or decision in DISMISSALS or source in usable
+            is_their_file = source.file == upload.file and not is_free_file and source.priority <= upload.priority
+            if is_their_file and all(source.priority < each for each in usable_files):
+                return any(source.ages[tune] < upload.ages[tune] for tune in tunes)
+            return any(source.ages[tune] < rights[tune] for tune in tunes - free)
 
-            if not is_excused and (decision == "confirmed" or not source.ended):
-                found[source_id] = "confirmed" if decision == "confirmed" else "open"
-        return found
+        return {each.id: each for each in self.versions if each in upload.elders and holds(each)}
 
-    def _searchable(self, tune):
-        return [
-            each for each in self.versions if tune is not None and each.tune == tune and (each.marked or not each.ended)
-        ]
-
-    def _earlier_ages(self, new, previous):
-        if previous and previous.tune == new.tune:
-            yield previous.age
-        for witness in self._searchable(new.tune):
-            yield from (each.age for each in witness.elders if each.ended and _same_publisher(each, new))
-
-    def _sources(self, upload):
-        """For each work, its version that can hold the upload, or else its newest."""
-
-        def standing(each):
-            return not each.ended or self._decision(upload, each) == "confirmed", self.versions.index(each)
-
-        later = [
-            each for each in self._searchable(upload.tune) if not each.ended and each not in (upload, *upload.elders)
-        ]
-        return {each.id: each for each in [*later, *sorted(upload.elders, key=standing)]}
+    def _earlier_ages(self, new, previous, tune):
+        if previous and tune in previous.tunes:
+            yield previous.ages[tune]
+        for witness in (each for each in self.versions if each.keeps_its_file):
+            for source, tunes in witness.elders.items():
+                if tune in tunes and source.ended and _same_publisher(source, new):
+                    yield source.ages[tune]
 
     def _decision(self, upload, source):
-        if ruling := self.rulings.get((upload.id, source.id)):
-            decision, ours, theirs = ruling
-        elif (ruling := self.rulings.get((source.id, upload.id))) and ruling[0] in DISMISSALS:
-            decision, theirs, ours = ruling
+        if (upload.id, source.id) in self.rulings:
+            decision, ours, theirs, seen = self.rulings[upload.id, source.id] or (None,) * 4
         else:
+            decision, theirs, ours, seen = self.rulings.get((source.id, upload.id)) or (None,) * 4
+            decision = decision if decision in DISMISSALS else None
+        if decision is None:
             return None
-        is_final = decision == "confirmed" and source.ended and (ours[1] == upload.file or source in upload.inherited)
+        same_upload, same_source = ours[1] == upload.file, theirs[1] == source.file
+        is_past_review = decision == "confirmed" and source.ended
+        is_final = is_past_review and (same_upload or source in upload.inherited)
         same_owners = (is_final or ours[0] == upload.owner) and theirs[0] == source.owner
-        return decision if same_owners and (ours[1] == upload.file or theirs[1] == source.file) else None
+        was_seen = (same_upload or same_source) and upload.elders[source] <= seen
+        return decision if same_owners and (was_seen or (same_source and (same_upload or is_past_review))) else None
 
     def _may_use(self, upload, source):
         owners = {upload.owner}.union(*(group for group in self.groups if upload.owner in group)) - {""}

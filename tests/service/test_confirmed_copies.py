@@ -65,3 +65,28 @@ async def test_the_author_who_returns_is_still_earlier_than_the_edited_copy(conf
     await confirmed.put("b", music.midi(QUOTING[:-3]), owner="B")
 
     assert (await confirmed.put("a", music.midi(TUNE[:-2]), owner="A")).verdict == "clear"
+
+
+async def test_it_is_not_released_when_its_source_becomes_a_part_of_the_copy_that_is_not_copied(confirmed):
+    await confirmed.put("a", music.midi(HOST), owner="A")
+
+    assert (await confirmed.alerts())["b", "a"].status == "confirmed"
+
+
+async def test_it_is_not_released_when_a_source_that_gained_most_of_the_match_later_is_erased(confirmed):
+    await confirmed.put("a", music.midi(joined(TUNE, HOST)), owner="A")
+    await confirmed.put("b", music.midi(QUOTING[:-3]), owner="B")
+    await confirmed.decide("b", "a", "confirmed")
+    await confirmed.monitor.withdraw("a", 60)
+
+    assert await confirmed.flagged_against("b") == ["a"]
+
+
+async def test_it_is_not_released_by_an_edit_for_also_having_the_free_bars_of_its_source(scene):
+    await scene.put("a", music.midi(TUNE), owner="A")
+    await scene.monitor.mark_public_domain("a", (0, end_beats(TUNE[:60])))
+    await scene.put("b", music.song(1, 160, semitones=1), owner="B")
+    await scene.decide("b", "a", "confirmed")
+    await scene.monitor.withdraw("a", 60)
+
+    assert flagged(await scene.put("b", music.song(1, 160, semitones=2), owner="B")) == ["a"]

@@ -225,12 +225,13 @@ async def test_a_case_cannot_be_decided_on_a_version_that_the_reviewer_has_not_s
         await scene.monitor.decide(alert_id("b", "a"), "coincidence", revision=1, reviewer="ann")
 
 
-async def test_a_licence_for_a_quotation_does_not_grow_to_the_whole_song_when_its_source_goes(scene):
+@pytest.mark.parametrize("other", [TUNE, TUNE[100:136]], ids=["the whole song", "another passage"])
+async def test_a_licence_for_a_quotation_does_not_reach_other_music_when_its_source_goes(scene, other):
     await scene.put("a", SONG, owner="A")
     await scene.put("c", music.song(1, 160, semitones=1), owner="C")
     await scene.put("b", QUOTING, owner="B")
     await scene.decide("b", "a", "licensed")
-    await scene.put("b", music.song(1, 160, semitones=2), owner="B")
+    await scene.put("b", music.midi(music.transposed(other, 2)), owner="B")
     await scene.monitor.withdraw("a", 60)
 
     assert await scene.flagged_against("b") == ["c"]

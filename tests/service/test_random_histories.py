@@ -9,6 +9,7 @@ import random
 from contextlib import AsyncExitStack, suppress
 from functools import cache
 
+from melstream.tunes import end_beats, joined, transposed
 from streams.contract.errors import Conflict, NotFound
 from streams.contract.records import alert_id, now
 from streams.contract.rules import OwnerGroup, Rule
@@ -18,6 +19,7 @@ from tests.service.scenes import flagged, staged
 
 SEEDS = range(*map(int, os.environ.get("MELSTREAM_SEEDS", "0 8").split()))
 STEPS = 35
+TUNE_NOTES = 64
 OWNERS = ("A", "B", "C", "")
 WEIGHTS = {
     "upload": 12,
@@ -30,14 +32,20 @@ WEIGHTS = {
     "toggle_licence": 2,
     "toggle_group": 1,
     "mark": 1,
+    "mark_bars": 2,
     "unmark": 2,
 }
 
 
 @cache
+def notes_of(tunes):
+    return joined(*(music.melody(tune, TUNE_NOTES) for tune in tunes)) or music.melody(0, 4)
+
+
+@cache
 def bytes_of(file):
-    tune, semitones = file
-    return music.song(tune, 4 if tune is None else 64, semitones)
+    tunes, semitones = file
+    return music.midi(transposed(notes_of(tunes), semitones))
 
 
 class History:
@@ -47,8 +55,9 @@ class History:
         self.model, self.steps, self._rng, self._group = Model(), [], random.Random(seed), None
         self._ids = [f"{seed}{letter}" for letter in "wxyz"]
         self._owners = [f"{owner}{seed}" if owner else "" for owner in OWNERS]
-        tunes = [100 + 2 * seed] * 6 + [101 + 2 * seed, None]
-        self._files = [(tune, semitones) for tune in tunes for semitones in range(3)]
+        first, second = 100 + 2 * seed, 101 + 2 * seed
+        contents = [(first,)] * 4 + [(second,), (first, second)] * 2 + [(second, first), ()]
+        self._files = [(tunes, semitones) for tunes in contents for semitones in range(3)]
 
     async def step(self, scene):
         [name] = self._rng.choices(list(WEIGHTS), list(WEIGHTS.values()))
@@ -66,11 +75,7 @@ class History:
             if version:
                 standing = await scene.monitor.standing(work_id)
                 verdict = (
-                    "flagged"
-                    if expected
-                    else "too_short"
-                    if version.tune is None and not version.reference
-                    else "clear"
+                    "flagged" if expected else "too_short" if not version.tunes and not version.reference else "clear"
                 )
                 assert (standing.verdict, standing.owner) == (verdict, version.owner), f"{work_id} after {self.steps}"
                 assert set(flagged(standing)) == expected.keys(), f"{work_id} after {self.steps}"
@@ -140,13 +145,21 @@ class History:
             self.model.groups = [set(self._owners[:2])]
 
     async def mark(self, scene, work_id):
-        if version := self.model.current(work_id):
+        if self.model.current(work_id):
             await scene.monitor.mark_public_domain(work_id)
-            version.marked = True
+            self.model.mark(work_id)
             return (work_id,)
 
+    async def mark_bars(self, scene, work_id):
+        if (version := self.model.current(work_id)) and (tunes := version.file[0]):
+            place = self._rng.randrange(len(tunes))
+            bars = tuple(end_beats(notes_of(tunes[:count])) if count else 0 for count in (place, place + 1))
+            await scene.monitor.mark_public_domain(work_id, bars)
+            self.model.mark(work_id, tunes[place])
+            return work_id, tunes[place]
+
     async def unmark(self, scene, _):
-        if marked := [each.id for each in self.model.versions if each.marked]:
+        if marked := [each.id for each in self.model.versions if each.marked or each.wholly_marked]:
             await scene.monitor.unmark_public_domain(marked[0])
             self.model.unmark(marked[0])
             return (marked[0],)
