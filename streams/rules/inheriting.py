@@ -54,7 +54,9 @@ def _moved(likeness: Likeness, survival: Likeness, row: NoteRow) -> Likeness | N
     is_reworked = likeness.is_resave and not survival.is_resave
     kind = "version" if is_reworked else likeness.match.kind
     match = replace(likeness.match, score=score, passages=tuple(passages), kind=kind)
-    partners, ages = (None if it is None else it[survives][firsts] for it in (likeness.partners, likeness.erased_ages))
+    places = np.flatnonzero(survives)[firsts]
+    partners = None if likeness.partners is None else likeness.partners[places]
+    ages = None if likeness.erased_ages is None else likeness.erased_ages[places]
     return dataclasses.replace(
         likeness, match=match, evidence=moved, partners=partners, erased_ages=ages, accuses=False
     )

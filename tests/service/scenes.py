@@ -5,6 +5,7 @@ import inspect
 import json
 import time
 from contextlib import asynccontextmanager
+from functools import partial
 from types import SimpleNamespace
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
@@ -51,12 +52,17 @@ class Scene:
 
     async def put_late(self, work_id, data, arrived_ms, **metadata):
         """An upload that arrived at this time, and has waited in a partition of its own ever since."""
+        judge = await self.register_late(work_id, data, arrived_ms, **metadata)
+        await judge()
+
+    async def register_late(self, work_id, data, arrived_ms, **metadata):
+        """As `put_late`, up to the matcher. Gives a function that does the rest."""
         parts = self.monitor._parts
         threads = parts.reading_thread, parts.searching_thread
         looks = FirstLooks(parts.database, parts.wakeups, self.monitor._transport, parts.judge)
         featurizer = Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, looks, *threads)
         upload = Upload(work_id, data, Metadata.checked(**metadata), position=Position(99, 0, arrived_ms))
-        await looks.take(await featurizer.apply([upload]))
+        return partial(looks.take, await featurizer.apply([upload]))
 
     async def load_reference(self, work_id, data, **metadata):
         """As `import --replace` does."""

@@ -3,10 +3,8 @@
 import pytest
 
 from melstream.tunes import end_beats, joined
-from streams.agents.featurizer import Featurizer
-from streams.contract.records import Metadata, alert_id, now
+from streams.contract.records import alert_id, now
 from streams.contract.rules import Hold, Rule
-from streams.contract.uploads import Position, Upload
 from tests import music
 from tests.service.scenes import flagged
 
@@ -49,13 +47,10 @@ async def test_it_is_released_by_taking_the_copied_passage_out(confirmed):
 
 
 async def test_it_is_not_released_if_its_source_goes_while_the_edit_awaits_the_matcher(confirmed):
-    parts = confirmed.monitor._parts
-    threads = parts.reading_thread, parts.searching_thread
-    featurizer = Featurizer(parts.database, parts.wakeups, parts.melodies, parts.replica, *threads)
-    later = Position(99, 0, int(now().timestamp() * 1000) + 1000)
-    pending = await featurizer.apply([Upload("b", music.midi(QUOTING[:-3]), Metadata("B"), position=later)])
+    judge = await confirmed.register_late("b", music.midi(QUOTING[:-3]), int(now().timestamp() * 1000), owner="B")
     await confirmed.monitor.withdraw("a", 60)
-    await parts.judge.look_at(pending)
+    assert (await confirmed.monitor.standing("b")).verdict == "pending"
+    await judge()
 
     assert await confirmed.flagged_against("b") == ["a"]
 
