@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 _LARGEST_PAGE_BYTES = 1 << 16
+_HUGE_PAGE_BYTES = 1 << 21
+"""Linux can map this much of a file with one entry, which makes reading it at random much quicker."""
 _MAP_FIXED = 0x10  # on Linux, macOS and the BSDs alike
 
 # Python's own mmap cannot be told where to put a mapping.
@@ -31,9 +33,9 @@ class Piece(NamedTuple):
     place: int
 
 
-def mappable_offset(least_offset: int, place: int) -> int:
+def mappable_offset(least_offset: int, size: int, place: int) -> int:
     """The next offset in a file from which a piece can be mapped to this place: both lie equally far into a page."""
-    return least_offset + (place - least_offset) % _LARGEST_PAGE_BYTES
+    return least_offset + (place - least_offset) % (_HUGE_PAGE_BYTES if size > _HUGE_PAGE_BYTES else _LARGEST_PAGE_BYTES)
 
 
 def joined(pieces: Iterable[Piece], kind: DTypeLike, rows: int) -> NDArray[Any]:
@@ -41,17 +43,18 @@ def joined(pieces: Iterable[Piece], kind: DTypeLike, rows: int) -> NDArray[Any]:
 
     The files may be closed or deleted afterwards. They are let go when the array and all its views are.
     """
-    memory = mmap.mmap(-1, max(rows * np.dtype(kind).itemsize, 1), flags=mmap.MAP_PRIVATE)
-    array = np.frombuffer(memory, kind, rows)
+    memory = mmap.mmap(-1, rows * np.dtype(kind).itemsize + _HUGE_PAGE_BYTES, flags=mmap.MAP_PRIVATE)
+    whole = np.frombuffer(memory, np.uint8)
+    aligned = whole[-whole.ctypes.data % _HUGE_PAGE_BYTES :]
     for descriptor, offset, size, place in pieces:
         # A page that a piece shares with its neighbour cannot be mapped from either file, so it is copied.
         first = min(place + -place % mmap.PAGESIZE, place + size)
         stop = max((place + size) // mmap.PAGESIZE * mmap.PAGESIZE, first)
         for start, end in ((place, first), (stop, place + size)):
-            memory[start:end] = os.pread(descriptor, end - start, offset + start - place)
+            aligned.data[start:end] = os.pread(descriptor, end - start, offset + start - place)
         if first < stop:
-            _map_at(array.ctypes.data + first, stop - first, descriptor, offset + first - place)
-    return array
+            _map_at(aligned.ctypes.data + first, stop - first, descriptor, offset + first - place)
+    return np.frombuffer(aligned.data, kind, rows)
 
 
 def _map_at(address: int, size: int, descriptor: int, offset: int) -> None:

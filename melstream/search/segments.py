@@ -117,7 +117,7 @@ def _write(folder: Path, model: Model, part: Works, start: Extent) -> SegmentFil
 
         def put(key: str, first_row: int, array: NDArray[Any]) -> None:
             place = first_row * array[:1].nbytes
-            arrays[key] = file.seek(mappable_offset(file.tell(), place)), array.nbytes, place
+            arrays[key] = file.seek(mappable_offset(file.tell(), array.nbytes, place)), array.nbytes, place
             file.write(array.data)
 
         for key, first_row, array in part.placed_columns(start):
