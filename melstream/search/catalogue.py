@@ -10,15 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melstream.matching.chance import rivals
-from melstream.matching.frames import harmony_of
 from melstream.matching.hit import Hit
-from melstream.matching.lines import FlatLines, Symbols, flatten, symbols_of
 from melstream.matching.ngrams import NgramModel, count_patterns
 from melstream.matching.query import prepare_query
-from melstream.matching.roll import roll_of
-from melstream.matching.surprise import Levels, levels_of
 from melstream.melody import Melody
 from melstream.methods.song_clusters import MOST_FITTED_SONGS, SongClusters
+from melstream.parallel import map_on_cores
+from melstream.search.entries import entry_of
 from melstream.search.findings import Findings, find
 from melstream.search.manifest import MANIFEST_NAME, Manifest
 from melstream.search.model import Model
@@ -54,8 +52,8 @@ class Catalogue:
     def of(cls, melodies: Iterable[Melody], model: Model) -> "Catalogue":
         """The melodies numbered from 0, judged by their own statistics, in the model's passage clusters."""
         catalogue = cls(model)
-        for number, melody in enumerate(melodies):
-            catalogue._store(number, melody, judged=False)
+        for number, entry in enumerate(map_on_cores(partial(entry_of, ngrams=None), melodies)):
+            catalogue._works.append(number, entry)
         model = replace(model, ngrams=NgramModel(catalogue._counts()), song_clusters=catalogue._song_clusters())
         return catalogue.with_model(model)
 
@@ -67,9 +65,10 @@ class Catalogue:
 
     def add(self, number: int, melody: Melody, clusters: NDArray[np.uint32] | None = None) -> None:
         """`clusters`, if given, are `self.model.assign(melody)`."""
-        stored = self._store(number, melody)
+        entry = entry_of(melody, self.model.ngrams)
+        slot = self._works.append(number, entry)
         if self._built_router:
-            self._built_router.add(*stored, clusters)
+            self._built_router.add(slot, entry.lines, entry.symbols, clusters)
 
     def remove(self, number: int) -> None:
         """No search finds the work any more, and the next `save` erases its music from the files."""
@@ -132,7 +131,7 @@ class Catalogue:
         if query.timeline.members:
             return search_members(query, lambda member: [self.compare(member, source)], 1)[0]
         alone = Catalogue(self.model)
-        alone._store(0, source)
+        alone.add(0, source)
         works, prepared = alone._works, prepare_query(query, self.model.ngrams)
         seeds = pair_seeds(prepared, works.lines, self.model)
         hits = rank(
@@ -177,7 +176,7 @@ class Catalogue:
             pinned = self._works["pinned"][self._works["present"]]
             return self._mapped(model, folder, list(write_anew(folder, model, self._works)), pinned)
         catalogue = Catalogue(model, self._works.compacted())
-        catalogue._works.judge(model.ngrams)
+        catalogue._works.judge(model.ngrams, map_on_cores)
         catalogue.prepare()
         return catalogue
 
@@ -203,15 +202,6 @@ class Catalogue:
     def _router(self) -> Router:
         self._built_router = self._built_router or make_router(self.model, self._works, self._segments)
         return self._built_router
-
-    def _store(self, number: int, melody: Melody, judged: bool = True) -> tuple[int, FlatLines, Symbols]:
-        """Unless it is `judged`, the work cannot be searched before `with_model` has worked out its surprise."""
-        lines = flatten(melody.lines)
-        symbols = symbols_of(lines)
-        unjudged = Levels(*np.zeros((2, len(lines.pitches)), np.uint8))
-        levels = levels_of(lines, symbols, self.model.ngrams) if judged else unjudged
-        harmony = harmony_of(roll) if (roll := roll_of(melody)) else None
-        return self._works.append(number, lines, symbols, levels, harmony), lines, symbols
 
     def _scope(self, before: int | None, among: NDArray[np.bool_] | None) -> Scope:
         numbers = self._works["numbers"]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from melstream.compiling import kernel
 from melstream.matching.lines import NO_CHANGE, SYMBOL_COUNT
+from melstream.search.lloyd import STEPS, Assignment, cluster_means
 
 PASSAGE_INTERVALS = 4
 
@@ -20,7 +21,6 @@ PASSAGE_INTERVALS = 4
 _RISES = np.array([0, 1.3, 2, 3.1, 3.8, 4.8, 5.4, 6, 6.6, 6.9, 7.4, 7.7, 8.3], np.float32)
 INTERVAL_COORDINATES = np.concatenate([-_RISES[:0:-1], _RISES])
 RATIO_COORDINATES = np.arange(SYMBOL_COUNT, dtype=np.float32) - NO_CHANGE
-_LLOYD_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def commonest_first(
     patterns = np.argwhere(counts)
     weights = counts[tuple(patterns.T)].astype(np.float32)
     order = np.argsort(-weights, kind="stable")
-    return coordinates[patterns[order]], weights[order]
+    return np.ascontiguousarray(coordinates[patterns[order]]), weights[order]
 
 
 def fit_codebooks(
@@ -60,17 +60,16 @@ def fit_codebooks(
 
     The commonest patterns are the starting centroids, which keeps the clusters that searches visit most small.
     """
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
-
     points, weights = commonest_first(counts, coordinates)
     fits = []
     for k in k_values:
-        start = points[:k]
-        with threadpool_limits(1):  # a refit must leave the other cores to matching
-            fitted = KMeans(len(start), init=start, n_init=1, max_iter=_LLOYD_STEPS).fit(points, sample_weight=weights)
-        centroids = np.ascontiguousarray(fitted.cluster_centers_.T, np.float32)
-        fits.append((Codebook(centroids, coordinates), float(fitted.inertia_ / weights.sum())))
+        centroids = points[:k]
+        for step in range(STEPS + 1):
+            (assignment := Assignment(points)).offer(centroids, 0)
+            if step < STEPS:
+                centroids = cluster_means(points, weights, assignment.nearest, centroids)
+        error = np.average(assignment.squared_distances, weights=weights)
+        fits.append((Codebook(np.ascontiguousarray(centroids.T), coordinates), float(error)))
     return fits
 
 

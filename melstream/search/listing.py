@@ -1,6 +1,6 @@
 """Which member lists a stored work joins: those of its passages, and three as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +10,15 @@ from melstream.search.members import Listing, SealedLists
 from melstream.search.model import Model
 from melstream.search.views import list_keys
 from melstream.search.whole_clusters import MOST_CLUSTERS, nearest_lists
-from melstream.search.works import Works
+from melstream.search.works import Mapper, Works
 
 LIST_COUNT = 1 << 22
 # After the passages' lists come those of whole works: by outline, by signature, and by fingerprint.
 FIRST_OUTLINE_LIST = LIST_COUNT - LIST_COUNT // 16
 FIRST_SIGNATURE_LIST = FIRST_OUTLINE_LIST + MOST_CLUSTERS
 _FIRST_FINGERPRINT_LIST = FIRST_SIGNATURE_LIST + MOST_CLUSTERS
+_MOST_NOTES_WITH_KEPT_KEYS = 1 << 24
+"""Keys take more memory than the lists, so those of more notes than this are worked out twice."""
 
 
 def passage_keys(
@@ -47,11 +49,14 @@ def listing_of(
     return Listing(keys, lines.pitches, first_note)
 
 
-def sealed_lists(model: Model, works: Works) -> SealedLists:
+def sealed_lists(model: Model, works: Works, mapper: Mapper = map) -> SealedLists:
     """The lists of all the works that are present. They are empty under a routing that reads none."""
 
-    def batches() -> Iterator[Listing]:
-        for first_note, lines in works.batches() if model.routing == "passage" else ():
-            yield listing_of(model, works, first_note, lines, symbols_of(lines), None)
+    def listings() -> Iterable[Listing]:
+        batches = works.batches() if model.routing == "passage" else ()
+        return mapper(lambda batch: listing_of(model, works, batch[0], batch[1], symbols_of(batch[1]), None), batches)
 
-    return SealedLists.of(LIST_COUNT, batches)
+    if len(works["pitches"]) > _MOST_NOTES_WITH_KEPT_KEYS:
+        return SealedLists.of(LIST_COUNT, listings)
+    kept = list(listings())
+    return SealedLists.of(LIST_COUNT, lambda: kept)

@@ -35,7 +35,9 @@ class Piece(NamedTuple):
 
 def mappable_offset(least_offset: int, size: int, place: int) -> int:
     """The next offset in a file from which a piece can be mapped to this place: both lie equally far into a page."""
-    return least_offset + (place - least_offset) % (_HUGE_PAGE_BYTES if size > _HUGE_PAGE_BYTES else _LARGEST_PAGE_BYTES)
+    return least_offset + (place - least_offset) % (
+        _HUGE_PAGE_BYTES if size > _HUGE_PAGE_BYTES else _LARGEST_PAGE_BYTES
+    )
 
 
 def joined(pieces: Iterable[Piece], kind: DTypeLike, rows: int) -> NDArray[Any]:

@@ -13,7 +13,9 @@ from melstream.matching.lookups import runs_holding
 from melstream.matching.query import Query, Seeds
 from melstream.matching.screening import screen
 from melstream.methods.notes import Notes
+from melstream.parallel import map_on_cores
 from melstream.search import index
+from melstream.search.entries import fingerprint
 from melstream.search.index import MemberIndex
 from melstream.search.listing import (
     FIRST_OUTLINE_LIST,
@@ -30,7 +32,7 @@ from melstream.search.segments import Segment
 from melstream.search.views import list_keys
 from melstream.search.voting import Eligible, vote
 from melstream.search.whole_clusters import least_losses
-from melstream.search.works import Works, fingerprint
+from melstream.search.works import Works
 
 _LISTS_FOR_ONE_WORK = 1 << 16
 _TUNED_NOTES = 2_000_000
@@ -114,7 +116,7 @@ class PassageRouter:
         self._model, self._works = model, works
         sealed = [(segment.start.notes, segment.lists) for segment in segments]
         for first, stop in works.runs(segments[-1].file.end.slots if segments else 0, index.SEGMENT_NOTES):
-            sealed.append((works.first_note(first), sealed_lists(model, works.part(first, stop))))
+            sealed.append((works.first_note(first), sealed_lists(model, works.part(first, stop), map_on_cores)))
         self._index = MemberIndex(LIST_COUNT, sealed)
         for segment in segments:
             for slot in segment.removed_slots(works).tolist():

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from melstream.compiling import kernel
 from melstream.matching.outline import outline_losses
+from melstream.search.lloyd import STEPS, cluster_means
 from melstream.search.members import UNLISTED
 from melstream.weights import fitted
 
@@ -17,7 +18,6 @@ FEWEST_CLUSTERS, MOST_CLUSTERS = 256, 2048
 
 _WORKS_PER_CLUSTER = 64
 _FITTED_WORKS_PER_CLUSTER = 16
-_LLOYD_STEPS = 6
 
 
 class WholeCentroids(NamedTuple):
@@ -36,17 +36,16 @@ def shipped_centroids() -> WholeCentroids:
 
 
 def _fit(rows: NDArray[np.int8], usual: NDArray[np.int8]) -> NDArray[np.int8]:
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
-
     rows = rows[rows.any(axis=1)]
     k = min(max(len(rows) // _WORKS_PER_CLUSTER, FEWEST_CLUSTERS), MOST_CLUSTERS)
-    sample = np.unique(rows[:: len(rows) // (2 * _FITTED_WORKS_PER_CLUSTER * k) + 1], axis=0).astype(np.float32)
+    sample = np.unique(rows[:: len(rows) // (2 * _FITTED_WORKS_PER_CLUSTER * k) + 1], axis=0)
     if len(sample) < 4 * k:
         return usual
-    with threadpool_limits(1):  # a refit must leave the other cores to matching
-        fitted_means = KMeans(k, init="random", n_init=1, max_iter=_LLOYD_STEPS, random_state=0).fit(sample)
-    centroids: NDArray[np.int8] = np.rint(fitted_means.cluster_centers_).astype(np.int8, order="C")
+    centroids = np.random.default_rng(0).choice(sample, k, replace=False)
+    points, weights = sample.astype(np.float32), np.ones(len(sample), np.float32)
+    for _ in range(STEPS):
+        means = cluster_means(points, weights, nearest_lists(sample, centroids, 0), centroids.astype(np.float32))
+        centroids = np.rint(means).astype(np.int8)
     return centroids
 
 

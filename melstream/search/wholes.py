@@ -8,7 +8,8 @@ from melstream.matching.diagonals import diagonal_seeds
 from melstream.matching.lines import SAME_GAP_STEPS, FlatLines
 from melstream.matching.outline import FAR_BITS, likeness_bits, outline_losses
 from melstream.matching.query import Query, Seeds
-from melstream.search.works import Works, fingerprint
+from melstream.search.entries import fingerprint
+from melstream.search.works import Works
 from melstream.sorting import least_first
 
 _NEAREST_OUTLINES = 400

@@ -1,23 +1,23 @@
 """The catalogue's notes, in flat arrays that only grow at the end. Their starts may be mapped from segments."""
 
-import hashlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.matching.frames import Frames, Harmony
-from melstream.matching.lines import FlatLines, Symbols, symbols_of
+from melstream.matching.frames import Frames
+from melstream.matching.lines import FlatLines, symbols_of
 from melstream.matching.ngrams import NgramModel
-from melstream.matching.outline import OUTLINE_WIDTH, lead_outline
+from melstream.matching.outline import OUTLINE_WIDTH
 from melstream.matching.roll import SLOTS_PER_FRAME
-from melstream.matching.signature import SIGNATURE_WIDTH, signatures_of, successions
+from melstream.matching.signature import SIGNATURE_WIDTH
 from melstream.matching.surprise import Levels, levels_of
+from melstream.search.entries import Entry
 from melstream.search.growing import grown
 
-_BATCH_NOTES = 1 << 20
+_BATCH_NOTES = 1 << 16
 _BY_NOTE: dict[str, Any] = {
     "pitches": np.uint8,
     "gaps": np.uint8,
@@ -50,7 +50,9 @@ _INDEXED_BY = {name: _UNITS[_TOTALLED_IN.get(name)] for name in COLUMNS}
 _POINTING_AT = {"line_starts": "notes", "line_slots": "slots"} | {name: _UNITS[name] for name in _BOUNDS[1:]}
 """The columns whose values are places in other columns."""
 _MUSIC = (*_BY_NOTE, *_BY_FRAME, "fingerprints", "outlines", "signatures", "key_profiles", "frame_grids")
-_NO_FRAMES = Frames(0.0, 0.0, np.zeros((0, 12), np.int8), np.zeros((0, SLOTS_PER_FRAME), np.uint16))
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+"""`map`, or one that spreads the calls over several cores."""
 
 
 class Extent(NamedTuple):
@@ -118,37 +120,41 @@ class Works:
         slot = int(self["numbers"].searchsorted(number))
         return slot if slot < self.slots and self["numbers"][slot] == number and self["present"][slot] else None
 
-    def append(self, number: int, lines: FlatLines, symbols: Symbols, levels: Levels, harmony: Harmony | None) -> int:
-        slot, line, note = self.slots, len(self["saliences"]), self.first_note(self.slots)
+    def append(self, number: int, entry: Entry) -> int:
+        slot, line, note, frame = self.extent(self.slots)
         if slot and number <= self["numbers"][-1]:
             raise ValueError(f"works are added in rising order, and {number} is not above {self['numbers'][-1]}")
-        frame = self._arrays["first_frames"].item(slot)
-        frames = harmony.frames if harmony else _NO_FRAMES
+        lines, frames, arrays = entry.lines, entry.frames, self._arrays
         for name, start, values in (
             ("chroma", frame, frames.chroma),
             ("frame_onsets", frame, frames.onsets),
-            ("first_frames", slot + 1, [frame + len(frames.chroma)]),
-            ("frame_grids", slot, [(frames.origin_beats, frames.frame_beats, harmony.frame_seconds if harmony else 0)]),
-            ("key_profiles", slot, [harmony.mean if harmony else 0]),
-            ("signatures", slot, signatures_of(successions(harmony, frames, 1)) if harmony else [0]),
             ("pitches", note, lines.pitches),
             ("gaps", note, lines.gaps),
             ("onsets_beats", note, lines.onsets_beats),
-            ("pitch_levels", note, levels.pitch),
-            ("rhythm_levels", note, levels.rhythm),
+            ("pitch_levels", note, entry.levels.pitch),
+            ("rhythm_levels", note, entry.levels.rhythm),
             ("saliences", line, lines.saliences),
             ("line_slots", line, [slot] * len(lines.saliences)),
             ("line_starts", line + 1, lines.line_starts[1:] + note),
-            ("first_lines", slot + 1, [line + len(lines.saliences)]),
-            ("first_notes", slot + 1, [note + len(lines.pitches)]),
-            ("numbers", slot, [number]),
-            ("fingerprints", slot, [fingerprint(lines)]),
-            ("outlines", slot, [lead_outline(lines, symbols)]),
-            ("present", slot, [True]),
-            ("pinned", slot, [False]),
         ):
-            array = self._arrays[name] = grown(self._arrays[name], start + len(values))
-            array[start : start + len(values)] = values
+            stop = start + len(values)
+            arrays[name] = grown(arrays[name], stop)
+            arrays[name][start:stop] = values
+        for name, row, value in (
+            ("first_frames", slot + 1, frame + len(frames.chroma)),
+            ("first_lines", slot + 1, line + len(lines.saliences)),
+            ("first_notes", slot + 1, note + len(lines.pitches)),
+            ("frame_grids", slot, (frames.origin_beats, frames.frame_beats, entry.frame_seconds)),
+            ("key_profiles", slot, entry.key_profile),
+            ("signatures", slot, entry.signature),
+            ("numbers", slot, number),
+            ("fingerprints", slot, entry.fingerprint),
+            ("outlines", slot, entry.outline),
+            ("present", slot, True),
+            ("pinned", slot, False),
+        ):
+            arrays[name] = grown(arrays[name], row + 1)
+            arrays[name][row] = value
         self.slots += 1
         self.present_count += 1
         return slot
@@ -158,11 +164,12 @@ class Works:
         self["present"][slot] = False
         self.present_count -= 1
 
-    def judge(self, ngrams: NgramModel) -> None:
+    def judge(self, ngrams: NgramModel, mapper: Mapper = map) -> None:
         """Work out every note's surprise anew."""
         levels = Levels(*(np.zeros_like(old) for old in self.levels))
-        for first_note, lines in self.batches():
-            for whole, part in zip(levels, levels_of(lines, symbols_of(lines), ngrams), strict=True):
+        judged = mapper(lambda batch: (batch[0], levels_of(batch[1], symbols_of(batch[1]), ngrams)), self.batches())
+        for first_note, own in judged:
+            for whole, part in zip(levels, own, strict=True):
                 whole[first_note : first_note + len(part)] = part
         self._arrays["pitch_levels"], self._arrays["rhythm_levels"] = levels
 
@@ -226,9 +233,3 @@ class Works:
         works._arrays, works.slots = dict(arrays), slots
         works.present_count = int(works["present"].sum())
         return works
-
-
-def fingerprint(lines: FlatLines) -> int:
-    """The same for lead lines of the same pitches."""
-    digest = hashlib.blake2b(lines.pitches[: lines.line_starts[1]].tobytes(), digest_size=8).digest()
-    return int.from_bytes(digest, "little", signed=True)

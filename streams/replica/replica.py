@@ -29,6 +29,10 @@ from streams.runtime.outages import describe
 log = structlog.get_logger()
 
 PAGE = 256
+MOST_LIVE_NOTES = 1 << 22
+"""The size at which the live segment is saved: about 2,000 arrangements, which take 150 MB in each process."""
+MOST_LOADING_NOTES = 1 << 24
+"""The same while the whole record is being read, when the works have no member lists yet."""
 
 
 class News(NamedTuple):
@@ -120,7 +124,7 @@ class Replica:
 
     async def keep_mapped(self) -> None:
         """Keep this process's own memory small: save a live segment that is full, and map what others have saved."""
-        if self.view.is_due_to_be_saved:
+        if self.view.catalogue.unsaved_notes >= MOST_LIVE_NOTES:
             await self.save()
         elif self._renewer.is_snapshot_new:
             async with self._snapshots.turn():
@@ -173,7 +177,7 @@ class Replica:
                 if failures := await run(_apply, view, news, features, blaming):
                     await self._melodies.report(failures)
             view.position = news.position
-            if len(news.added) < PAGE or (until_due and view.is_due_to_be_saved):
+            if len(news.added) < PAGE or (until_due and view.catalogue.unsaved_notes >= MOST_LOADING_NOTES):
                 return news
 
 

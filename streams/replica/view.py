@@ -18,8 +18,6 @@ from streams.rules.facts import Version
 from streams.rules.priority import BEFORE_ALL, NEVER
 
 NEAR_MISSES = 3
-MOST_UNSAVED_NOTES = 1 << 22
-"""The size of the live segment at which it is saved: about 2,000 arrangements, and 150 MB in each process."""
 
 
 class Basis(NamedTuple):
@@ -66,10 +64,6 @@ class View:
     @property
     def progress(self) -> Progress:
         return Progress(self.generation, self.basis, self.position, self.last_number)
-
-    @property
-    def is_due_to_be_saved(self) -> bool:
-        return self.catalogue.unsaved_notes >= MOST_UNSAVED_NOTES
 
     def add(self, rank: Rank, features: Features) -> None:
         number = rank.number

@@ -1,7 +1,5 @@
 """Runs the library's kernels once, so that no upload waits for the compiler, or is blamed for a kill during it."""
 
-import importlib
-
 from melstream.matching.lines import flatten
 from melstream.matching.ngrams import count_patterns
 from melstream.melody import read_melody
@@ -14,8 +12,6 @@ NOISE_NOTES = 256
 
 
 def warm_up(model: Model) -> None:
-    # A refit needs it, and importing it then would hold the GIL against matching for a second.
-    importlib.import_module("sklearn.cluster")
     tune = joined(*(TUNES[name].notes for name in ("greensleeves", "ode-to-joy", "silent-night")))
     turns = [[note for at, note in enumerate(tune) if at // TURN_NOTES % 2 == player] for player in (0, 1)]
     chords = [note for semitones in (-24, -20, -17) for note in transposed(tune[::3], semitones)]
@@ -29,7 +25,7 @@ def warm_up(model: Model) -> None:
     catalogue = catalogue.with_model(model)
     catalogue.add(len(melodies), melodies[0])
     catalogue.remove(len(melodies))
-    count_patterns([flatten(melodies[0].lines)])
+    Model.fit(count_patterns([flatten(melodies[0].lines)]))
     row = NoteRow(melodies[1])
     row.partners(row, [])
     for melody in melodies:

@@ -1,6 +1,7 @@
 """One process writes the segments, the others map them, and a new machine fetches them from the shared files."""
 
 import errno
+import shutil
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ import pytest
 from melstream.melody import read_melody
 from melstream.search import Catalogue, segments
 from streams.monitor.joining import joined
-from streams.replica import sharing, view
+from streams.replica import replica, sharing
 from tests import music
 from tests.service.scenes import flagged, staged, until
 
@@ -55,7 +56,7 @@ async def test_one_process_builds_a_generation_and_the_other_maps_it(settings, r
 
 
 async def test_a_full_live_segment_is_saved_and_no_process_keeps_a_deleted_one(settings, redis_server, monkeypatch):
-    monkeypatch.setattr(view, "MOST_UNSAVED_NOTES", 1)
+    monkeypatch.setattr(replica, "MOST_LIVE_NOTES", 1)
     settings = replace(settings, redis=redis_server.url)
     async with staged(settings) as worker, staged(replace(settings, agents=False)) as web:
         for seed in (1, 2):
@@ -68,6 +69,21 @@ async def test_a_full_live_segment_is_saved_and_no_process_keeps_a_deleted_one(s
             return [path for path in paths if str(settings.data / "snapshots") in path and path.endswith("(deleted)")]
 
         await until(lambda: not deleted(), "the first segment to be let go")
+
+
+async def test_a_record_is_read_into_segments_a_part_at_a_time(settings, monkeypatch):
+    async with staged(settings) as scene:
+        for seed in range(5):
+            await scene.put(f"song-{seed}", music.song(seed))
+    shutil.rmtree(settings.data / "snapshots")
+    monkeypatch.setattr(replica, "PAGE", 2)
+    monkeypatch.setattr(replica, "MOST_LOADING_NOTES", 1)
+    saves = counting(monkeypatch, "save")
+
+    async with staged(settings) as scene:
+        assert len(saves) == 3
+        for seed in range(5):
+            assert flagged((await scene.monitor.check(music.song(seed, semitones=2)))[0]) == [f"song-{seed}"]
 
 
 @pytest.mark.parametrize("place", ["folder", "bucket"])
