@@ -7,6 +7,7 @@ the files' pages, and a kernel still sees one flat array.
 import ctypes
 import mmap
 import os
+import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -62,3 +63,6 @@ def joined(pieces: Iterable[Piece], kind: DTypeLike, rows: int) -> NDArray[Any]:
 def _map_at(address: int, size: int, descriptor: int, offset: int) -> None:
     if _libc.mmap(address, size, mmap.PROT_READ, mmap.MAP_SHARED | _MAP_FIXED, descriptor, offset) != address:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    if sys.platform == "linux":
+        # Else what is read back from the disk comes in small pages. It is only advice, so a refusal does not matter.
+        _libc.madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), mmap.MADV_HUGEPAGE)

@@ -161,7 +161,8 @@ class PassageRouter:
         return slots if len(slots) >= _FEWEST_NEIGHBOURS else self._members(keys, _FEWEST_NEIGHBOURS)
 
     def _members(self, keys: NDArray[np.int32], most: int = _MOST_NEIGHBOURS) -> NDArray[np.int64]:
-        return runs_holding(self._works["first_notes"], self._index.notes(keys, most))
+        # In order, they are found and then read with far fewer cache misses.
+        return runs_holding(self._works["first_notes"], np.sort(self._index.notes(keys, most)))
 
 
 def pair_seeds(query: Query, source: FlatLines, model: Model) -> Seeds:
