@@ -172,6 +172,8 @@ def _cases_of_a_work(call: Callable[..., Request], size: str, original: bytes, c
     yield "PUT and DELETE /v1/public-domain", size, set_and_unset("/v1/public-domain", work=source)
     yield "PUT /v1/works/{id}?wait", size, lambda: publish(wait=300)
     yield "PUT /v1/works/{id}", size, publish
+    # Behind every queued upload, so that the withdrawals wait for none.
+    publish(wait=300)
     yield "DELETE /v1/works/{id}", size, lambda: call("DELETE", stored.pop())()
 
 
