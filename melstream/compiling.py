@@ -20,6 +20,7 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
@@ -122,6 +123,12 @@ class _SourceKeyedCache(FunctionCache):
         super().__init__(function)
         self._key = _source_key(Path(inspect.getfile(function)))
         self._cache_file = IndexDataCacheFile(self.cache_path, f"{self._impl.filename_base}.{self._key}", self._key)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first import all that its compiler needs, a third of a second that cached code can do without."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         super().save_overload(sig, data)
