@@ -4,6 +4,7 @@ numba looks only at the file that a kernel is written in, although the kernels a
 files are compiled into it. So here the cache is keyed on the contents of all that the file imports from this package.
 """
 
+import gc
 import hashlib
 import inspect
 import re
@@ -73,13 +74,13 @@ class _Entry(CPUDispatcher):
     """A kernel as Python calls it. Other kernels get its `_Inner` form."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        super().__init__(function, targetoptions=options)
+        super().__init__(function, targetoptions=options, pipeline_class=_Compiler)
         self._cache = _SourceKeyedCache(function)
 
     @cached_property
     def _numba_type_(self) -> Any:
         options = self.targetoptions | {"no_cpython_wrapper": True}
-        self._inner = _Inner(self.py_func, targetoptions=options, pipeline_class=_InnerCompiler)
+        self._inner = _Inner(self.py_func, targetoptions=options, pipeline_class=_Compiler)
         return self._inner._numba_type_
 
 
@@ -98,17 +99,28 @@ class _Inner(CPUDispatcher):
         self.targetctx.insert_user_function(compiled.entry_point, compiled.fndesc, [compiled.library])
 
 
-class _InnerCompiler(Compiler):
+class _Compiler(Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.flags.no_compile = True
-        self.state.library = _InnerLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+        state = self.state
+        is_inner = state.flags.no_compile = state.flags.no_cpython_wrapper
+        state.library = (_InnerLibrary if is_inner else _Library)(state.targetctx.codegen(), function.__qualname__)
+        state.library.enable_object_caching()
+        # The compiler makes millions of objects, and the usual collections among them take a tenth of its time.
+        usual = gc.get_threshold()
+        gc.set_threshold(100_000)
+        try:
+            return super().compile_extra(function)
+        finally:
+            gc.set_threshold(*usual)
 
 
-class _InnerLibrary(JITCodeLibrary):
+class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
+        """Optimising the whole library does this again."""
         module.data_layout = self._codegen._data_layout
 
+
+class _InnerLibrary(_Library):
     def _optimize_final_module(self) -> None:
         pass
 
