@@ -1,7 +1,8 @@
 """Vectors for kernels: 64 bytes of an array that the processor works on at once, such as 16 float32 or 32 int16.
 
 The compiler vectorises a plain loop by itself. These serve where it cannot, as when a running sum is itself a row.
-A vector can be followed by +, -, * or / and another vector or a number. LLVM splits it up for shorter registers.
+A vector can be followed by an arithmetic or bitwise operator and another vector or a number. Whole numbers count as
+signed, except by >>. LLVM splits a vector up for processors with shorter registers.
 Nothing checks bounds, so an array must have room for a whole vector at every index that is used.
 """
 
@@ -104,12 +105,14 @@ def larger(_: Any, vector: Any, other: Any) -> Any:
 
 @_operation
 def where_above(_: Any, vector: Any, limit: Any, above: Any, otherwise: Any) -> Any:
-    """In each lane of floats, `above` if the vector is above the limit. All but the first may be numbers."""
+    """In each lane, `above` if the vector is above the limit. All but the first may be numbers."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         given = zip(arguments, (vector, limit, above, otherwise), strict=True)
         first, second, *choices = (_as_vector(context, builder, *each, vector) for each in given)
-        return builder.select(builder.fcmp_ordered(">", first, second), *choices)
+        return builder.select(
+            (builder.fcmp_ordered if vector.is_float else builder.icmp_signed)(">", first, second), *choices
+        )
 
     return vector(vector, limit, above, otherwise), generate
 
@@ -182,3 +185,5 @@ def _define_arithmetic(operation: Any, instruction: str) -> None:
 for _name in ("add", "sub", "mul", "truediv"):
     _define_arithmetic(getattr(operator, _name), _name.removeprefix("true"))
     _define_arithmetic(getattr(operator, f"i{_name}"), _name.removeprefix("true"))
+for _name, _instruction in {"and_": "and_", "or_": "or_", "xor": "xor", "lshift": "shl", "rshift": "lshr"}.items():
+    _define_arithmetic(getattr(operator, _name), _instruction)

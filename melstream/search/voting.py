@@ -16,6 +16,7 @@ from melstream.search.index import MemberIndex
 from melstream.search.members import PITCH_BITS, PITCH_MASK
 from melstream.search.planning import UNITS_PER_BIT, Plan, passages_to_look_up, plan_reads
 from melstream.search.views import VIEW_INTERVALS
+from melstream.vectors import FLOAT_LANES, larger, load, store, where_above, zeros_for
 
 _BLOCK_PASSAGES = 24
 _FEWEST_SEEDS_PER_BLOCK = 8
@@ -42,8 +43,9 @@ class _Tally(NamedTuple):
     """Working memory. A cell packs a chain's tag (10 bits), last note (12) and score (10)."""
 
     cells: NDArray[np.uint32]
+    """A power of two of them, and one more that takes the writes which are to have no effect."""
     votes: NDArray[np.int64]
-    hashes: NDArray[np.uint32]
+    by_member: NDArray[np.uint32]
 
 
 def vote(
@@ -67,8 +69,8 @@ def vote(
     bounds = np.arange(blocks + 1) * len(plan.notes) // blocks
     block_reads = np.add.reduceat(plan.reads.ravel(), bounds[:-1] * views)
     most_reads = int(block_reads.max())
-    cells = np.zeros(1 << min(max((3 * most_reads).bit_length(), 10), 20), np.uint32)
-    tally = _Tally(cells, np.empty((most_reads + 1, 4), np.int64), np.empty(most_reads, np.uint32))
+    cells = np.zeros((1 << min(max((3 * most_reads).bit_length(), 10), 20)) + 1, np.uint32)
+    tally = _Tally(cells, np.empty((most_reads + 1, 4), np.int64), np.empty((4, most_reads + FLOAT_LANES), np.uint32))
     # The members are copied out of their segments a few blocks at a time, so that they stay in the cache.
     batches = block_reads.cumsum() // _MEMBERS_AT_ONCE
     chosen = []
@@ -131,36 +133,49 @@ def _cast(
             # A lone member of a long list could never make the quota, so it counts only once a chain follows.
             least_units = units if count <= quota else units + 1
             passage = (note, wide(pitches[note]), units, VIEW_INTERVALS[view], least_units)
-            cast = _chain(members[start : start + count], passage, stop_note << PITCH_BITS, tally, cast)
+            if count:
+                cast = _chain(members[start : start + count], passage, stop_note << PITCH_BITS, tally, cast)
             start += count
     return cast, start
 
 
 @borrowing_kernel
 def _chain(members: NDArray[np.int64], passage: tuple[int, ...], stop_member: int, tally: _Tally, cast: int) -> int:
-    """Add one list's members to their chains."""
-    (note, pitch, units, span, least_units), (cells, votes, hashes) = passage, tally
-    units_per_note, mask, stamp = units // span, unsigned(len(cells) - 1), (note & 4095) << 10
-    # Apart from the loop below, so that it is vectorised.
+    """Add one list's members to their chains.
+
+    Whether a chain goes on cannot be guessed, so each step is a loop of its own, without branches.
+    """
+    (note, pitch, units, span, least_units), (cells, votes, by_member) = passage, tally
+    hashes, contents, scores, places = by_member[0], by_member[1], by_member[2], by_member[3]
+    units_per_note, mask, stamp = units // span, len(cells) - 2, (note & 4095) << 10
     for member in range(len(members)):
         drift = ((members[member] >> PITCH_BITS) - note) >> _DRIFT_SHIFT
         chain = drift << PITCH_BITS | (pitch - members[member]) & PITCH_MASK
         hashes[member] = chain * 0x2545F4914F6CDD1D >> 34
     for member in range(len(members)):
-        index, tag = unsigned(hashes[member] >> 10) & mask, wide(hashes[member] & 1023)
-        cell, score = wide(cells[index]), units
-        since = (note - (cell >> 10)) & 4095
-        faded = (cell & 1023) - _FADE_UNITS_PER_NOTE * max(since - span, 0)
-        if cell >> 22 == tag:
-            score = min(max(units, faded + min(since, span) * units_per_note), _MOST_UNITS)
-            if score <= faded:
-                continue
-        cells[index] = cell + (score > faded) * ((tag << 22 | stamp | score) - cell)
-        if score >= least_units and members[member] < stop_member:
-            votes[cast, _SCORE], votes[cast, _NOTE] = score, note
-            votes[cast, _SOURCE_NOTE] = members[member] >> PITCH_BITS
-            votes[cast, _CELL] = tag << 22 | wide(index)
-            cast += 1
+        contents[member] = cells[unsigned(hashes[member] >> 10 & mask)]
+    for first in range(0, len(members), FLOAT_LANES):
+        cell, hashed = load(contents, first), load(hashes, first)
+        since, other_chain = (zeros_for(cells) + note - (cell >> 10)) & 4095, (cell >> 22) ^ (hashed & 1023)
+        late = larger(since - span, 0)
+        faded = (cell & 1023) - late * _FADE_UNITS_PER_NOTE
+        score = larger(where_above(other_chain, 0, 0, faded + (since - late) * units_per_note), units)
+        score = where_above(score, _MOST_UNITS, _MOST_UNITS, score)
+        store(contents, first, hashed << 22 | score | stamp)
+        store(places, first, where_above(score, faded, hashed >> 10 & mask, mask + 1))
+        to_beat = larger(where_above(other_chain, 0, 0, faded), least_units - 1)
+        store(scores, first, where_above(score, to_beat, score, 0))
+    voters, last_hash = 0, -1
+    for member in range(len(members)):
+        cells[places[member]] = contents[member]
+        places[unsigned(voters)] = member
+        voters += (scores[member] > 0) & (hashes[member] != last_hash)
+        last_hash = wide(hashes[member])
+    for member in places[:voters]:
+        vote = votes[unsigned(cast)]
+        vote[_SCORE], vote[_NOTE], vote[_SOURCE_NOTE] = scores[member], note, members[member] >> PITCH_BITS
+        vote[_CELL] = (hashes[member] & 1023) << 22 | hashes[member] >> 10 & mask
+        cast += members[member] < stop_member
     return cast
 
 
@@ -170,7 +185,7 @@ def _chain_ends(tally: _Tally, cast: int, eligible: Eligible) -> int:
     cells, votes, chains = tally.cells, tally.votes, 0
     for index in range(cast):
         score, note, source_note = votes[index, _SCORE], votes[index, _NOTE], votes[index, _SOURCE_NOTE]
-        cell = cells[votes[index, _CELL] & (len(cells) - 1)]
+        cell = cells[votes[index, _CELL] & (len(cells) - 2)]
         kept = (cell >> 22 != votes[index, _CELL] >> 22) | (cell & 0x3FFFFF == (note & 4095) << 10 | score)
         if len(eligible.allowed) and kept:
             kept = eligible.allowed[_slot(eligible.first_notes, source_note)]
@@ -184,12 +199,15 @@ def _choose(
     votes: NDArray[np.int64], chains: int, quota: int, eligible: Eligible, pairs: NDArray[np.int64], chosen: int
 ) -> int:
     """Append the block's best chains, then the pinned and the earliest among its other strong ones."""
-    places = np.zeros(_MOST_UNITS + 1, np.int64)
+    best = 0
+    for index in range(chains):
+        best = max(best, votes[index, _SCORE])
+    places = np.zeros(best + 1, np.int64)
     for index in range(chains):
         places[votes[index, _SCORE]] += 1
     # A counting sort: from here on, places[score] is where the next chain of that score goes.
     placed = 0
-    for score in range(_MOST_UNITS, -1, -1):
+    for score in range(best, -1, -1):
         placed, places[score] = placed + places[score], placed
     picks = np.full(quota + _PINNED_STRONG + _EARLIEST_STRONG, -1)
     pinned = 0
