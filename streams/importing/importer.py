@@ -63,7 +63,10 @@ class Importer:
     """Give the outcomes, and store nothing."""
 
     async def run(self, references: Sequence[Reference]) -> AsyncIterator[list[Outcome]]:
-        """Gives each batch's outcomes once they are durable. The next batch is read while one is written."""
+        """Gives each batch's outcomes once they are durable.
+
+        While one batch is written, the next is read, and the files of the last are moved to their place.
+        """
         generation, model = await self.centroids.current()
         listed_ids = {reference.id for reference in references}
 
@@ -77,15 +80,16 @@ class Importer:
         async def write(files: list[ReadFile]) -> list[Outcome]:
             if self.dry_run:
                 return await self.database.read(self._register, files, listed_ids)
-            outcomes = await self.database.write(self._register, files, listed_ids)
-            await self.originals.move_all()
-            return outcomes
+            written = self.database.write(self._register, files, listed_ids)
+            return (await asyncio.gather(written, self.originals.move_all()))[0]
 
         done, files = 0, await read(0)
         while files:
             done += len(files)
             outcomes, files = await asyncio.gather(write(files), read(done))
             yield outcomes
+        if not self.dry_run:
+            await self.originals.move_all()
 
     def _register(self, tx: Transaction, files: list[ReadFile], listed_ids: set[str]) -> list[Outcome]:
         ids = [file.reference.id for file in files if not file.refusal]
