@@ -1,9 +1,10 @@
 """The edges of the bipartite graph between stretches of the query and of the source, and a matching's score."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 OnsetRange = tuple[float, float]
@@ -13,8 +14,7 @@ FURTHER_PASSAGE_BITS = 4.0
 """What each passage after the strongest must earn before it counts, so that weak ones never add up to an alert."""
 
 
-@dataclass(frozen=True, slots=True)
-class Side:
+class Side(Struct, frozen=True, gc=False):
     """One work's half of an edge. Notes index the line."""
 
     line: int
@@ -34,8 +34,7 @@ class Side:
         return kept
 
 
-@dataclass(frozen=True, slots=True)
-class Edge:
+class Edge(Struct, frozen=True, gc=False):
     """An aligned passage. Each array has one entry for each pair of notes."""
 
     query: Side
@@ -49,6 +48,10 @@ class Edge:
     harmony: bool = False
     """Its pairs are frames of the whole arrangements, each under the next note of a line that plays there."""
 
+    def moved(self, lines: int) -> "Edge":
+        """The same passage, in a query that has so many further lines before its own."""
+        return replace(self, query=replace(self.query, line=self.query.line + lines))
+
     def counting(self, counted: NDArray[np.bool_]) -> "Edge":
         """The same passage, with only some of its notes as evidence."""
         note_bits = self.note_bits * counted
@@ -58,4 +61,4 @@ class Edge:
 def matching_bits(weights_bits: Iterable[float]) -> float:
     """The score of a matching whose edges have these weights."""
     strongest, *further = sorted(weights_bits, reverse=True) or [0.0]
-    return strongest + sum(max(bits - FURTHER_PASSAGE_BITS, 0.0) for bits in further)
+    return strongest + sum(max(bits - FURTHER_PASSAGE_BITS, 0.0) for bits in further) if further else strongest

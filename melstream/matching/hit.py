@@ -27,7 +27,7 @@ class Hit:
     chance_matches: float = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "score", matching_bits(edge.weight_bits for edge in self.edges))
+        object.__setattr__(self, "score", matching_bits([edge.weight_bits for edge in self.edges]))
         object.__setattr__(self, "chance_matches", chance_matches(self.score, self.rival_works))
 
     @property

@@ -61,16 +61,10 @@ class Symbols(NamedTuple):
 
 
 def flatten(lines: Sequence[Line]) -> FlatLines:
-    starts = np.array([0, *accumulate(map(len, lines))], np.int64)
-    onsets_beats = np.concatenate([line.onsets_beats for line in lines])
-    saliences = np.array([line.salience for line in lines], np.float32) + np.float32(1e-9)
-    return FlatLines(
-        np.concatenate([line.pitches for line in lines]),
-        _gaps(onsets_beats, starts),
-        onsets_beats.astype(np.float32),
-        starts,
-        saliences / saliences.max(),
-    )
+    starts = np.array([0, *accumulate([len(line.pitches) for line in lines])], np.int64)
+    saliences = np.array([line.salience for line in lines], np.float32)
+    gaps, onsets_beats = _times(np.concatenate([line.onsets_beats for line in lines]), starts, saliences)
+    return FlatLines(np.concatenate([line.pitches for line in lines]), gaps, onsets_beats, starts, saliences)
 
 
 def symbols_of(lines: FlatLines) -> Symbols:
@@ -84,14 +78,22 @@ def joined_gap(first: int, second: int) -> int:
 
 
 @kernel
-def _gaps(onsets_beats: NDArray[np.float64], line_starts: NDArray[np.int64]) -> NDArray[np.uint8]:
-    gaps = np.empty(len(onsets_beats), np.uint8)
+def _times(
+    onsets_beats: NDArray[np.float64], line_starts: NDArray[np.int64], saliences: NDArray[np.float32]
+) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    """The gaps, and the onsets in single precision. It also makes the saliences relative to the best."""
+    gaps, singles = np.empty(len(onsets_beats), np.uint8), np.empty(len(onsets_beats), np.float32)
+    best = least = np.float32(1e-9)
+    for line in range(len(saliences)):
+        best = max(best, saliences[line] + least)
     for line in range(len(line_starts) - 1):
         for note in range(line_starts[line], line_starts[line + 1]):
+            singles[note] = onsets_beats[note]
             beats = onsets_beats[note] - onsets_beats[note - 1] if note > line_starts[line] else 1.0
             steps = ONE_BEAT_GAP + STEPS_PER_DOUBLING * np.log2(max(beats, 1e-9))
             gaps[note] = int(min(max(steps + 0.5, 0.0), 255.0))
-    return gaps
+        saliences[line] = (saliences[line] + least) / best
+    return gaps, singles
 
 
 @kernel

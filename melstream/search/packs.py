@@ -17,7 +17,7 @@ def search_members(pack: Melody, search: Callable[[Melody], Iterable[Hit]], top:
     by_source = defaultdict(list)
     for first_line, member in split_members(pack):
         for hit in search(member):
-            edges = (replace(edge, query=replace(edge.query, line=edge.query.line + first_line)) for edge in hit.edges)
+            edges = (edge.moved(first_line) for edge in hit.edges)
             by_source[hit.number].append(replace(hit, edges=tuple(edges)))
     merged = []
     for hits in by_source.values():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -69,8 +70,10 @@ def _effort(query: Query, catalogue_notes: int) -> Effort:
         if lines.line_starts[1] <= _SHORT_NOTES and len(lines.pitches) <= 3 * _SHORT_NOTES
         else _LONG_EFFORT
     )
-    effort = _ARRANGEMENT_EFFORT if query.harmony and lines.saliences.sum() > _ONE_TUNE_SALIENCE else alone
-    tune_notes = float(np.diff(lines.line_starts) @ (lines.saliences + _LEAST_ATTENTION).clip(max=1))
+    saliences, spans = lines.saliences.tolist(), pairwise(lines.line_starts.tolist())
+    effort = _ARRANGEMENT_EFFORT if query.harmony and sum(saliences) > _ONE_TUNE_SALIENCE else alone
+    attentions = [min(salience + _LEAST_ATTENTION, 1.0) for salience in saliences]
+    tune_notes = sum((stop - first) * attention for (first, stop), attention in zip(spans, attentions, strict=True))
     members, screened, aligned = (int(amount * max(tune_notes / _LONG_EFFORT_NOTES, 1.0)) for amount in effort)
     return Effort(int(members * max(catalogue_notes / _TUNED_NOTES, 1.0) ** 0.45), screened, aligned)
 

@@ -64,31 +64,49 @@ def vote(
         return np.zeros((0, 3), np.int64), np.zeros(0)
     found = index.find(keys.take(notes, axis=0).ravel())
     plan = plan_reads(notes, attentions, novelty, found.sizes.reshape(-1, views), len(source_pitches), members)
-    blocks = max(round(len(plan.notes) / _BLOCK_PASSAGES), 1)
-    quota = max(seed_count // blocks, _FEWEST_SEEDS_PER_BLOCK)
-    bounds = np.arange(blocks + 1) * len(plan.notes) // blocks
-    block_reads = np.add.reduceat(plan.reads.ravel(), bounds[:-1] * views)
-    most_reads = int(block_reads.max())
+    bounds, batch_bounds, most_reads = _divide(plan.reads)
+    quota = max(seed_count // (len(bounds) - 1), _FEWEST_SEEDS_PER_BLOCK)
     cells = np.zeros((1 << min(max((3 * most_reads).bit_length(), 10), 20)) + 1, np.uint32)
     tally = _Tally(cells, np.empty((most_reads + 1, 4), np.int64), np.empty((4, most_reads + FLOAT_LANES), np.uint32))
-    # The members are copied out of their segments a few blocks at a time, so that they stay in the cache.
-    batches = block_reads.cumsum() // _MEMBERS_AT_ONCE
     chosen = []
-    for first, stop in itertools.pairwise([0, *(np.flatnonzero(batches[1:] > batches[:-1]) + 1).tolist(), blocks]):
+    for first, stop in itertools.pairwise(batch_bounds.tolist()):
         read = index.read(found, bounds[first] * views, plan.reads[bounds[first] : bounds[stop]].ravel())
         chosen.append(_vote(plan, bounds[first : stop + 1], query.lines.pitches, read, eligible, quota, tally))
-    pairs = np.concatenate(chosen)
-    return _seeds_of(pairs, query.lines.pitches, source_pitches), pairs[:, 2] / UNITS_PER_BIT
+    return _seeds_of(np.concatenate(chosen), query.lines.pitches, source_pitches)
 
 
 @kernel
-def _seeds_of(pairs: NDArray[np.int64], pitches: NDArray[np.uint8], source_pitches: NDArray[np.uint8]) -> Seeds:
-    seeds = np.empty((len(pairs), 3), np.int64)
+def _divide(reads: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:
+    """The first row of each block, the first block of each batch, and the most members that a block reads.
+
+    The members are copied out of their segments a batch at a time, so that they stay in the cache.
+    """
+    blocks = max(round(len(reads) / _BLOCK_PASSAGES), 1)
+    bounds, batch_bounds = np.zeros(blocks + 1, np.int64), np.zeros(blocks + 1, np.int64)
+    batches = in_batch = most = 0
+    for block in range(blocks):
+        bounds[block + 1], in_block = (block + 1) * len(reads) // blocks, 0
+        for row in range(bounds[block], bounds[block + 1]):
+            for view in range(reads.shape[1]):
+                in_block += reads[row, view]
+        in_batch, most = in_batch + in_block, max(most, in_block)
+        if in_batch >= _MEMBERS_AT_ONCE or block + 1 == blocks:
+            batches, in_batch = batches + 1, 0
+            batch_bounds[batches] = block + 1
+    return bounds, batch_bounds[: batches + 1], most
+
+
+@kernel
+def _seeds_of(
+    pairs: NDArray[np.int64], pitches: NDArray[np.uint8], source_pitches: NDArray[np.uint8]
+) -> tuple[Seeds, NDArray[np.float64]]:
+    seeds, bits = np.empty((len(pairs), 3), np.int64), np.empty(len(pairs))
     for row in range(len(pairs)):
         note, source_note = pairs[row, 0], pairs[row, 1]
         seeds[row, 0], seeds[row, 1] = note - _ANCHOR_NOTES_BACK, source_note - _ANCHOR_NOTES_BACK
         seeds[row, 2] = wide(pitches[note]) - wide(source_pitches[source_note])
-    return seeds
+        bits[row] = pairs[row, 2] / UNITS_PER_BIT
+    return seeds, bits
 
 
 @kernel
