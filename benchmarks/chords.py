@@ -22,7 +22,7 @@ def chord_tokens(melody: Melody) -> NDArray[np.int64]:
     """The triad that sounds most in each frame of about a second. There are none if the work has no harmony."""
     if (roll := roll_of(melody)) is None:
         return np.zeros(0, np.int64)
-    profiles = np.diff(roll.sums[::SLOTS_PER_FRAME], axis=0)
+    profiles = np.diff(roll.sums[::SLOTS_PER_FRAME, :12], axis=0)
     tonic = (_SCALES @ profiles.sum(axis=0)).argmax()
     return (np.roll(profiles, -tonic, axis=1) @ _TRIADS.T).argmax(axis=1)
 

@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks.synthetic import Composer, measure, to_midi
+from melstream.matching.roll import roll_of
 from melstream.melody import read_melody
 from tests import music
 from tests.midi.invariants import check_melody
@@ -25,3 +26,11 @@ def test_a_seed_gives_the_same_works_and_they_survive_being_written(models):
     for work, again in zip(composer.works(5, seed=3), composer.works(5, seed=3), strict=True):
         check_melody(work)
         assert read_melody(to_midi(again)).lines[0].pitches.tolist() == work.lines[0].pitches.tolist()
+
+
+def test_invented_arrangements_have_as_much_harmony_as_their_model():
+    model = read_melody(music.band(music.melody(1, 200)))
+
+    for work in Composer.from_melodies([model]).works(3):
+        seconds, expected = (len(roll.onsets) * roll.slot_seconds for roll in map(roll_of, (work, model)))
+        assert seconds == pytest.approx(expected, rel=0.4)
