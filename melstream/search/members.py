@@ -64,19 +64,12 @@ class GrowingLists:
     """Lists in one pool. A full list moves to the pool's end, and a full pool is packed into a larger one."""
 
     def __init__(self, list_count: int) -> None:
-        self.members = np.empty(_SMALLEST_POOL, np.uint32)
+        self.members = np.empty(max(list_count, _SMALLEST_POOL), np.uint32)
         self._heads = np.zeros((list_count, 3), np.uint32)
         self._pool_used = 0
 
     def add(self, listing: Listing) -> None:
-        done = 0
-        while True:
-            done, self._pool_used = _append(self._heads, self.members, self._pool_used, *listing, done)
-            if done == listing.keys.size:
-                return
-            # Packing pauses a matcher, and spare room costs no memory until a list moves into it.
-            pool = np.empty(3 * len(self.members) + len(self._heads), np.uint32)
-            self._pool_used, self.members = _pack(self._heads, self.members, pool), pool
+        self.members, self._pool_used = _add(self._heads, self.members, self._pool_used, *listing)
 
     def find(self, keys: NDArray[np.int32], spans: NDArray[np.int64]) -> None:
         _find_growing(self._heads, keys, spans)
@@ -139,6 +132,25 @@ def _find_growing(heads: NDArray[np.uint32], keys: NDArray[np.int32], spans: NDA
         prefetch(heads, wide(keys[min(index + _KEYS_FETCHED_AHEAD, len(keys) - 1)]) * heads.shape[1])
         key = keys[index]
         spans[index, START], spans[index, SIZE] = heads[key, START], wide(heads[key, SIZE]) * (key != UNLISTED)
+
+
+@kernel
+def _add(
+    heads: NDArray[np.uint32],
+    pool: NDArray[np.uint32],
+    pool_used: int,
+    keys: NDArray[np.int32],
+    pitches: NDArray[np.uint8],
+    first_note: int,
+) -> tuple[NDArray[np.uint32], int]:
+    """Returns the pool, which may be a new one, and its use."""
+    done, pool_used = _append(heads, pool, pool_used, keys, pitches, first_note, wide(0))
+    while done < keys.size:
+        # Packing pauses a matcher, and spare room costs no memory until a list moves into it.
+        larger = np.empty(3 * len(pool), np.uint32)
+        done, pool_used = _append(heads, larger, _pack(heads, pool, larger), keys, pitches, first_note, done)
+        pool = larger
+    return pool, pool_used
 
 
 @borrowing_kernel

@@ -42,6 +42,7 @@ log = structlog.get_logger()
 TICK_SECONDS = 1.0
 TRIM_SECONDS = 30
 FAREWELL_SECONDS = 2
+LAST_SAVE_SECONDS = 10
 
 
 @asynccontextmanager
@@ -145,7 +146,8 @@ class Service:
         if self._stage == "running":
             await _briefly(self._parts.replica.catch_up())
             with suppress(OSError):
-                await self._parts.replica.save()
+                # It may have to wait for the record, or for a process that is writing a whole generation.
+                await asyncio.wait_for(self._parts.replica.save(), LAST_SAVE_SECONDS)
 
     def _end_if_refused(self, task: asyncio.Task[Any]) -> None:
         if not task.cancelled() and isinstance(error := task.exception(), Misconfigured) and not self.refusal:
