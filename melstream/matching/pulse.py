@@ -15,15 +15,13 @@ _LEAST_ON_PULSE = 0.25
 
 def span_and_pulse(onsets_beats: NDArray[np.float32]) -> tuple[float, float, float]:
     """In beats: the first onset, the last, and the steady pulse that they fall on, give or take doublings. Mostly 1."""
-    first_beats, last_beats, on_beats = _survey(onsets_beats)
-    is_written = on_beats >= _LEAST_ON_PULSE
-    return first_beats, last_beats, 1.0 if is_written else _free_pulse(onsets_beats, first_beats, last_beats, on_beats)
+    first_beats, last_beats, on_beats, counts = _survey(onsets_beats)
+    return first_beats, last_beats, _free_pulse(counts, on_beats) if len(counts) else 1.0
 
 
-def _free_pulse(onsets_beats: NDArray[np.float32], first_beats: float, last_beats: float, on_beats: float) -> float:
+def _free_pulse(counts: NDArray[np.float32], on_beats: float) -> float:
+    steps = len(counts)
     # Twice the room that the onsets need, so that no peak of the spectrum falls between two of its bins.
-    steps = min(1 << int((last_beats - first_beats) * _STEPS_PER_BEAT + 64).bit_length(), _MOST_STEPS)
-    counts = _histogram(onsets_beats, first_beats, steps, False)
     slowest, fastest = (int(rate * 2 * steps / _STEPS_PER_BEAT) for rate in (_SLOWEST_PER_BEAT, _FASTEST_PER_BEAT))
     strengths = np.abs(np.fft.rfft(counts, 2 * steps)[slowest:fastest])
     if strengths.max() < max(1.5 * on_beats, _LEAST_ON_PULSE / 2) * counts.sum():
@@ -32,8 +30,11 @@ def _free_pulse(onsets_beats: NDArray[np.float32], first_beats: float, last_beat
 
 
 @kernel
-def _survey(onsets_beats: NDArray[np.float32]) -> tuple[float, float, float]:
-    """The first onset, the last, and how well the onsets keep to some division of the file's beats, from 0 to 1."""
+def _survey(onsets_beats: NDArray[np.float32]) -> tuple[float, float, float, NDArray[np.float32]]:
+    """The first onset, the last, and how well the onsets keep to some division of the file's beats, from 0 to 1.
+
+    If they keep to none, it also counts them in each step of the work.
+    """
     first = last = onsets_beats[0]
     for note in range(len(onsets_beats)):
         first, last = min(first, onsets_beats[note]), max(last, onsets_beats[note])
@@ -43,7 +44,12 @@ def _survey(onsets_beats: NDArray[np.float32]) -> tuple[float, float, float]:
         for step in range(_STEPS_PER_BEAT):
             turned += _TURNS[division, step] * counts[step]
         strongest = max(strongest, abs(turned))
-    return first, last, strongest / len(onsets_beats)
+    on_beats, steps = strongest / len(onsets_beats), 1
+    if on_beats >= _LEAST_ON_PULSE:
+        return first, last, on_beats, counts[:0]
+    while steps < _MOST_STEPS and steps <= (np.float64(last) - first) * _STEPS_PER_BEAT + 64:
+        steps *= 2
+    return first, last, on_beats, _histogram(onsets_beats, np.float64(first), steps, False)
 
 
 @kernel

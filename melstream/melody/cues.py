@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import borrowing_kernel, kernel
+from melstream.compiling import borrowing_kernel, kernel, unsigned, wide
 from melstream.melody.chords import Chords
 from melstream.midi.records import Records
 
@@ -128,47 +128,50 @@ def _describe_notes(
         now, top = notes[first]["start"], own[chord, _TOP]
         while held > 0 and key_ends[held] <= now + _RELEASE_SPREAD_BEATS:
             held -= 1
+        previous_top, next_top, held_beats_left = own[before, _TOP], own[after, _TOP], min(key_ends[held] - now, 1.0)
+        past_peak, coming_peak, loudest = past[before, _TOP], coming[after, _TOP], own[chord, _LOUDEST]
+        behind, ahead = past[chord], coming[chord]
+        nearby_pitch = (behind[_MEAN_PITCH] + ahead[_MEAN_PITCH]) / 2
+        nearby_velocity = (behind[_MEAN_VELOCITY] + ahead[_MEAN_VELOCITY]) / 2
+        nearby_body, nearby_loudness = max(behind[_SECOND], ahead[_SECOND]), max(behind[_LOUDEST], ahead[_LOUDEST])
+        block_share, top_motion = (behind[_BLOCK] + ahead[_BLOCK]) / 2, (behind[_MOTION] + ahead[_MOTION]) / 2
         for index in range(first, last):
-            note = notes[index]
-            pitch, velocity = float(note["pitch"]), float(note["velocity"])
-            gap_below, together = 24.0, 0
+            note, place = notes[unsigned(index)], unsigned(index)
+            key, end, velocity = wide(note["pitch"]), note["end"], float(note["velocity"])
+            pitch, gap_below, together = float(key), 24, 0
             for other in range(max(first, index - _NEIGHBOURS), min(last, index + _NEIGHBOURS)):
-                if notes[other]["pitch"] < pitch:
-                    gap_below = min(gap_below, pitch - notes[other]["pitch"])
-                together += abs(notes[other]["end"] - note["end"]) < _RELEASE_SPREAD_BEATS
+                gap = key - notes[unsigned(other)]["pitch"]
+                gap_below = min(gap_below, gap + 256 * (gap <= 0))
+                together += abs(notes[unsigned(other)]["end"] - end) < _RELEASE_SPREAD_BEATS
             # A tune's note ends about when the next note of its register starts.
             overhang = -1.0
             for later in range(chord + 1, min(chord + _NEIGHBOURS, len(own))):
-                if own[later, _TOP] >= pitch - 5:
-                    overhang = note["end"] - notes[bounds[later]]["start"]
+                if own[unsigned(later), _TOP] >= pitch - 5:
+                    overhang = end - notes[unsigned(bounds[unsigned(later)])]["start"]
                     break
-            cues[IS_TOP, index] = pitch == top
-            cues[BELOW_TOP, index] = min(top - pitch, 18.0)
-            cues[ABOVE_NEXT_LOWER, index] = gap_below
-            cues[CHORD_SIZE, index] = min(last - first, 5)
-            cues[RELEASED_TOGETHER, index] = min(together, 3)
-            cues[ABOVE_HELD, index] = _clip(pitch - held, 12.0)
-            cues[HELD_BEATS_LEFT, index] = min(key_ends[held] - now, 1.0) if held > pitch else 0.0
-            cues[ABOVE_PREVIOUS_TOP, index] = _clip(pitch - own[before, _TOP], 12.0)
-            cues[ABOVE_NEXT_TOP, index] = _clip(pitch - own[after, _TOP], 12.0)
-            cues[ABOVE_PAST_PEAK, index] = _clip(pitch - past[before, _TOP], 18.0)
-            cues[ABOVE_COMING_PEAK, index] = _clip(pitch - coming[after, _TOP], 18.0)
-            nearby_pitch = (past[chord, _MEAN_PITCH] + coming[chord, _MEAN_PITCH]) / 2
-            cues[ABOVE_NEARBY_MEAN, index] = _clip(pitch - nearby_pitch, 18.0)
-            cues[ABOVE_NEARBY_BODY, index] = _clip(pitch - max(past[chord, _SECOND], coming[chord, _SECOND]), 12.0)
-            cues[ABOVE_PART_PEAK, index] = _clip(pitch - part_peak, 24.0)
-            cues[LOUDER_THAN_CHORD, index] = _clip(velocity - own[chord, _LOUDEST], 20.0)
-            nearby_velocity = (past[chord, _MEAN_VELOCITY] + coming[chord, _MEAN_VELOCITY]) / 2
-            cues[LOUDER_THAN_NEARBY_MEAN, index] = _clip(velocity - nearby_velocity, 25.0)
-            nearby_loudness = max(past[chord, _LOUDEST], coming[chord, _LOUDEST])
-            cues[LOUDER_THAN_NEARBY_PEAK, index] = _clip(velocity - nearby_loudness, 35.0)
-            cues[LOUDER_THAN_PART_PEAK, index] = _clip(velocity - part_loudness, 35.0)
-            cues[LENGTH, index] = min(note["end"] - note["start"], 3.0)
-            cues[OVERHANG, index] = _clip(overhang, 1.0)
-            cues[NEARBY_BLOCK_SHARE, index] = (past[chord, _BLOCK] + coming[chord, _BLOCK]) / 2
-            cues[NEARBY_TOP_MOTION, index] = (past[chord, _MOTION] + coming[chord, _MOTION]) / 2
-            cues[PART_ACCENT, index] = _clip(part_accent, 6.0)
-            cues[LAYERED_SHARE, index] = layered_share
+            cues[IS_TOP, place] = pitch == top
+            cues[BELOW_TOP, place] = _clip(top - pitch, 18.0)
+            cues[ABOVE_NEXT_LOWER, place] = gap_below
+            cues[CHORD_SIZE, place] = min(last - first, 5)
+            cues[RELEASED_TOGETHER, place] = min(together, 3)
+            cues[ABOVE_HELD, place] = _clip(pitch - held, 12.0)
+            cues[HELD_BEATS_LEFT, place] = held_beats_left * (held > key)
+            cues[ABOVE_PREVIOUS_TOP, place] = _clip(pitch - previous_top, 12.0)
+            cues[ABOVE_NEXT_TOP, place] = _clip(pitch - next_top, 12.0)
+            cues[ABOVE_PAST_PEAK, place] = _clip(pitch - past_peak, 18.0)
+            cues[ABOVE_COMING_PEAK, place] = _clip(pitch - coming_peak, 18.0)
+            cues[ABOVE_NEARBY_MEAN, place] = _clip(pitch - nearby_pitch, 18.0)
+            cues[ABOVE_NEARBY_BODY, place] = _clip(pitch - nearby_body, 12.0)
+            cues[ABOVE_PART_PEAK, place] = _clip(pitch - part_peak, 24.0)
+            cues[LOUDER_THAN_CHORD, place] = _clip(velocity - loudest, 20.0)
+            cues[LOUDER_THAN_NEARBY_MEAN, place] = _clip(velocity - nearby_velocity, 25.0)
+            cues[LOUDER_THAN_NEARBY_PEAK, place] = _clip(velocity - nearby_loudness, 35.0)
+            cues[LOUDER_THAN_PART_PEAK, place] = _clip(velocity - part_loudness, 35.0)
+            cues[LENGTH, place] = min(end - note["start"], 3.0)
+            cues[OVERHANG, place] = _clip(overhang, 1.0)
+            cues[NEARBY_BLOCK_SHARE, place], cues[NEARBY_TOP_MOTION, place] = block_share, top_motion
         for index in range(first, last):
             key_ends[notes[index]["pitch"]] = notes[index]["end"]
         held = max(held, int(top))
+    for index in range(len(notes)):
+        cues[PART_ACCENT, index], cues[LAYERED_SHARE, index] = _clip(part_accent, 6.0), layered_share

@@ -27,6 +27,7 @@ _FEWEST_RETUNED_NOTES = 8
 _NO_SHIFT = -1000
 
 
+@kernel
 def follow_channels(notes: Records, points: Records, onsets: Records, part_count: int) -> Records:
     """Set the notes' pitches and levels, and return further notes.
 

@@ -11,7 +11,7 @@ from melstream.compiling import kernel
 from melstream.midi.records import CHANNELS, DRUM_CHANNEL, UNSET, Records
 
 _FEWEST_ROTATING_CHANNELS = 4
-FEWEST_SPLIT_PITCHES = 4
+_FEWEST_SPLIT_PITCHES = 4
 _CLASS_BITS = 1 << np.arange(128) % 12
 _MOST_BUSY_SHARE = 0.6
 _MOST_OVERLAPPING_SHARE = 0.05
@@ -57,7 +57,7 @@ def join_split_parts(notes: Records, part_count: int) -> None:
             classes[part] = 0
         elif classes[part] & ~seen:
             joined, seen, different = part, seen | classes[part], different + 1
-    if different >= FEWEST_SPLIT_PITCHES:
+    if different >= _FEWEST_SPLIT_PITCHES:
         for index in range(len(notes)):
             if classes[notes[index]["part"]] and not notes[index]["drum"]:
                 notes[index]["part"] = joined

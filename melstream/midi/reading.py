@@ -6,7 +6,7 @@ from melstream.errors import NoMelody
 from melstream.midi.bends import follow_channels
 from melstream.midi.container import read_header
 from melstream.midi.drums import release_tunes
-from melstream.midi.parts import FEWEST_SPLIT_PITCHES, join_split_parts, number_parts
+from melstream.midi.parts import join_split_parts, number_parts
 from melstream.midi.playing import play
 from melstream.midi.score import MAX_NAME_CHARACTERS, Score, gather_score
 from melstream.midi.tracks import read_tracks
@@ -27,8 +27,7 @@ def read_midi(data: bytes) -> Score:
         # As bytes, because numpy joins records field by field, which is many times slower.
         notes = np.concatenate((notes.view(np.uint8), further.view(np.uint8))).view(notes.dtype)
         order = notes["start"].argsort(kind="stable")
-    if part_count >= FEWEST_SPLIT_PITCHES:
-        join_split_parts(notes, 2 * part_count)
+    join_split_parts(notes, 2 * part_count)
     names = [data[first:last][:_LONGEST_NAME_BYTES].decode(errors="replace") for first, last in name_spans.tolist()]
     score = gather_score(notes, order, 2 * part_count, timeline, names)
     if not len(score.notes):

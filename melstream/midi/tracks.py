@@ -7,7 +7,7 @@ Bytes arrive widened to int16, so that all arithmetic on them is signed.
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.compiling import borrowing_kernel, kernel, wide
+from melstream.compiling import borrowing_kernel, kernel, unsigned, wide
 from melstream.errors import RefusedFile
 from melstream.midi.container import Header
 from melstream.midi.keys import KEY, KEY_COUNT, QUEUED, release, settle, strike
@@ -104,7 +104,7 @@ def _quantity(data: Bytes, position: int) -> tuple[int, int]:
     """A variable-length quantity and the position after it. Bits beyond the standard's 28 are dropped."""
     value = 0
     while position < len(data):
-        byte = data[position]
+        byte = data[unsigned(position)]
         position += 1
         value = (value << 7 | byte & 0x7F) & 0x0FFFFFFF
         if byte < 0x80:
@@ -151,19 +151,19 @@ def _read_events(
             break
         tick += delta
         status = running_status
-        if data[position] >= 0x80:
-            status = data[position]
+        if data[unsigned(position)] >= 0x80:
+            status = data[unsigned(position)]
             position += 1
         if 0 < status < 0xF0:
             running_status, command, channel = status, status & 0xF0, status & 0x0F
             size = 1 if command in (0xC0, 0xD0) else 2
             if position + size > len(data):
                 break
-            number, amount = min(data[position], 127), min(data[position + size - 1], 127)
+            number, amount = min(data[unsigned(position)], 127), min(data[unsigned(position + size - 1)], 127)
             position += size
             sound, kind, value = sounds[channel], wide(UNSET), float(amount)
             if command <= 0x90:
-                key = keys[channel * 128 + number]
+                key = keys[unsigned(channel * 128 + number)]
                 if key["track"] != track:
                     key["track"], key["owed_releases"] = track, 0
                 if command == 0x80 or amount == 0:
