@@ -20,7 +20,7 @@ from llvmlite import ir
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.registry import CPUDispatcher
+from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from numba.np.unsafe.ndarray import to_fixed_tuple
@@ -31,6 +31,9 @@ _OPTIONS: dict[str, Any] = {"nopython": True, "nogil": True, "error_model": "num
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(r"^ *(?:from|import) melstream([\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 _DATA_PATTERNS = ("*.json", "*.npy", "*.npz")
+
+# Arrays that kernels make start on a cache line, or half of all the vectors that are read from them would span two.
+cpu_target.target_context.get_preferred_array_alignment = lambda _: 64
 
 
 def kernel(function: Function) -> Function:

@@ -20,7 +20,7 @@ from melstream.melody import Melody
 from melstream.melody.network import shipped_network
 from melstream.search import Catalogue, Model
 from melstream.search.line_evidence import LineEvidence, match_lines
-from melstream.search.ranking import harmony_bits, joint_bits
+from melstream.search.ranking import joint_bits
 
 MISSES_PER_FALSE_ALERT = 4.0
 """The weights trade one wrongly flagged upload in a hundred against this many missed versions in a hundred."""
@@ -165,7 +165,7 @@ def _best_bits(search: Search, log_odds: NDArray[np.float64], weights: Weights) 
     """The score of the best source, and of the best other work."""
     line_bits, aligned = search.line_bits.copy(), match_lines(search.lines, weights).scores
     line_bits[: len(aligned)] = aligned
-    bits = joint_bits(line_bits, harmony_bits(log_odds, weights))
+    bits, _ = joint_bits(line_bits, log_odds, weights.harmony_bits, weights.harmony_scale)
     return bits[search.is_source].max(initial=-np.inf), bits[~search.is_source].max(initial=-np.inf)
 
 

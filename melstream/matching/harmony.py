@@ -13,6 +13,7 @@ from melstream.matching.lines import FlatLines
 from melstream.matching.roll import FRAME_SECONDS
 from melstream.matching.signature import signatures_of, successions
 from melstream.matching.warping import CHANCE_LIKENESS, lay_out, restatements
+from melstream.melody.network import Network, evaluate
 
 KEYS_TRIED = 2
 
@@ -59,6 +60,8 @@ class HarmonyPassage(NamedTuple):
     """Two arrangements' aligned frames. Each array but the features has an entry for each pair of frames."""
 
     features: NDArray[np.float32]
+    log_odds: float
+    """That the two are versions of one song, as the harmony network judges from the features."""
     shared_share: float
     """The share of the notes struck in either work that are struck in both."""
     semitones: int
@@ -103,7 +106,9 @@ def pace_of(harmony: Harmony, restated: tuple[NDArray[np.float32], NDArray[np.fl
 
 
 @kernel
-def passage_of(lines: FlatLines, source: tuple[FlatLines, Frames], found: Warp, agreed: Agreement) -> HarmonyPassage:
+def passage_of(
+    lines: FlatLines, source: tuple[FlatLines, Frames], found: Warp, agreed: Agreement, network: Network
+) -> HarmonyPassage:
     count, summed = len(found.pairs), 0.0
     same_pitch, same_rhythm, shares = np.empty(count, np.bool_), np.empty(count, np.bool_), np.empty(count, np.float32)
     for pair in range(count):
@@ -114,9 +119,10 @@ def passage_of(lines: FlatLines, source: tuple[FlatLines, Frames], found: Warp, 
     for pair in range(count):
         shares[pair] /= summed
     ours, theirs = _carrier(lines, found.pace.frames, found.pairs[:, 0]), _carrier(*source, found.pairs[:, 1])
+    log_odds = evaluate(network, agreed.features.reshape(len(agreed.features), 1))[0]
     semitones = (found.semitones + 6) % 12 - 6
     return HarmonyPassage(
-        agreed.features, agreed.shared_share, semitones, ours, theirs, same_pitch, same_rhythm, shares
+        agreed.features, log_odds, agreed.shared_share, semitones, ours, theirs, same_pitch, same_rhythm, shares
     )
 
 

@@ -25,6 +25,10 @@ class Query(NamedTuple):
     outline: NDArray[np.int8]
     harmony: HarmonyQuery | None
 
+    @property
+    def has_outline(self) -> bool:
+        return any(self.outline.data)
+
 
 def prepare_query(melody: Melody, ngrams: NgramModel) -> Query:
     lines = flatten(melody.lines)

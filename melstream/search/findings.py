@@ -31,7 +31,7 @@ def find(query: Query, works: Works, passage_seeds: Seeds, neighbours: Neighbour
     seeds, identical = [passage_seeds], identical_slots(query, works, neighbours.fingerprint)
     if identical:
         seeds.append(np.array([(0, works.first_note(slot), 0) for slot in identical]))
-    if query.outline.any():
+    if query.has_outline:
         seeds.append(outline_seeds(query, works, neighbours.outline))
     first_seeds = np.concatenate(seeds)
     matchings = match_lines(line_evidence(query, works, first_seeds), evidence_weights())

@@ -12,6 +12,7 @@ from melstream.matching.harmony import HarmonyPassage, HarmonyQuery, Warp, pace_
 from melstream.matching.lines import FlatLines
 from melstream.matching.signature import typicality_of
 from melstream.matching.warping import warp
+from melstream.melody.network import Network, shipped_network
 from melstream.search.line_evidence import Matchings
 from melstream.search.nominating import Arrangements, nearest_variant, nominate
 from melstream.search.whole_clusters import shipped_centroids
@@ -28,8 +29,8 @@ def compare_harmonies(
     """By slot, for the few works whose harmony is most promising. `near` are those in the query's clusters."""
     arrangements = Arrangements._make(map(works.__getitem__, Arrangements._fields))
     matched = matchings.slots, matchings.scores, matchings.bounds, matchings.table, matchings.onsets_beats
-    both = lines, matchings.found.lines[1]
-    return dict(_compare(both, query, arrangements, matched, near, shipped_centroids().signatures))
+    both, network = (lines, matchings.found.lines[1]), shipped_network("harmony")
+    return dict(_compare(both, query, arrangements, matched, near, shipped_centroids().signatures, network))
 
 
 @kernel
@@ -40,6 +41,7 @@ def _compare(
     matched: tuple[NDArray[Any], ...],
     near: NDArray[np.int64],
     centroids: NDArray[np.int8],
+    network: Network,
 ) -> list[tuple[int, HarmonyPassage]]:
     trials, weighed = nominate(query, works, matched, near)
     slots, warps = _best_warps(query, works, trials)
@@ -60,7 +62,7 @@ def _compare(
         wholes = alike[place], tempo, own_typicality + typicality_of(works.signatures[slot], centroids)
         ours = lines[0], pace.frames
         agreed = agreement_of(ours, source, pace.restated, found.pairs, found.semitones, found.score, wholes)
-        passages.append((slot, passage_of(lines[0], source, found, agreed)))
+        passages.append((slot, passage_of(lines[0], source, found, agreed, network)))
     return passages
 
 

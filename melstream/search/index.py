@@ -16,7 +16,7 @@ from melstream.search.members import PITCH_BITS, SIZE, START, GrowingLists, List
 SEGMENT_NOTES = 1 << 26
 """A segment takes no further work once it has this many notes. Its members could number four times as many."""
 
-_LISTS_FETCHED_AHEAD, _MEMBERS_FETCHED_AHEAD, _MEMBERS_PER_CACHE_LINE = 8, 64, 16
+_LISTS_FETCHED_AHEAD, _MEMBERS_FETCHED_AHEAD, _MEMBERS_PER_CACHE_LINE = 8, 256, 16
 _PAST_ALL_NOTES = 1 << 58
 
 
@@ -56,7 +56,7 @@ class MemberIndex:
         spans = np.empty((len(self._segments), len(keys), 2), np.int64)
         for (_, lists), own_spans in zip(self._segments, spans, strict=True):
             lists.find(keys, own_spans)
-        sizes = spans[:, :, SIZE].sum(axis=0)
+        sizes = spans[0, :, SIZE].copy() if len(spans) == 1 else spans[:, :, SIZE].sum(axis=0)
         if self._removed_sizes is not None:
             sizes -= self._removed_sizes[keys] * (keys >= 0)
         return FoundLists(sizes, spans)
@@ -75,7 +75,11 @@ class MemberIndex:
     def notes(self, keys: NDArray[np.int32], most: int) -> NDArray[np.int64]:
         """The notes on these lists, list after list, up to `most` of them."""
         found = self.find(keys)
-        counts = np.minimum(found.sizes, np.maximum(most - found.sizes.cumsum() + found.sizes, 0))
+        counts, total = found.sizes, sum(found.sizes.tolist())
+        if not total:
+            return counts[:0]
+        if total > most:
+            counts = np.minimum(counts, np.maximum(most - counts.cumsum() + counts, 0))
         return self.read(found, 0, counts) >> PITCH_BITS
 
 

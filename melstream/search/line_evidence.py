@@ -202,7 +202,7 @@ def _tune_bits(
     query: Query, works: Works, slots: NDArray[np.int32], alignments: Alignments, evidence: AlignmentWeights
 ) -> NDArray[np.float64]:
     """What the likeness of two lead lines adds to each alignment of them. It can double the evidence at most."""
-    if not query.outline.any():
+    if not query.has_outline:
         return np.zeros(len(slots))
     lines, semitones = alignments.table["source_line"].copy(), alignments.table["semitones"][:, None].copy()
     losses = outline_losses(query.outline, works["outlines"].take(slots, axis=0))

@@ -86,7 +86,7 @@ class Scope:
     allowed: NDArray[np.bool_] | None
 
     def admitted(self, slots: NDArray[np.int64]) -> NDArray[np.int64]:
-        slots = slots[slots < self.stop_slot]
+        slots = slots[slots < self.stop_slot] if len(slots) else slots
         return slots if self.allowed is None else slots[self.allowed[slots]]
 
 
@@ -143,7 +143,7 @@ class PassageRouter:
 
     def neighbours(self, query: Query, scope: Scope) -> Neighbours:
         centroids, outline, signature = self._model.whole_centroids, _NOBODY, _NOBODY
-        if query.outline.any():
+        if query.has_outline:
             outline = self._nearest(query.outline[None], centroids.outlines, FIRST_OUTLINE_LIST, _OUTLINE_SHARE)
         if query.harmony:
             signature = self._nearest(

@@ -75,6 +75,8 @@ def _anchors(
 
 def identical_slots(query: Query, works: Works, among: NDArray[np.int64]) -> list[int]:
     """The earliest of these works whose lead line has the query's pitches and, at some one tempo, its rhythm."""
+    if not len(among):
+        return []
     gaps = query.lines.gaps[1 : query.lines.line_starts[1]].astype(np.int16)
     slots: list[int] = []
     for slot in among[works["fingerprints"][among] == fingerprint(query.lines)].tolist():
