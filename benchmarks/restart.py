@@ -6,6 +6,7 @@ The folder is imported that many times under different ids. The record is in SQL
 """
 
 import resource
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,9 +18,7 @@ import psutil
 
 from melstream.folders import find_midi_files
 from streams.record.engines import FILE_NAME
-from streams.replica.snapshots import SAVED
 from tests.harness.monitors import Monitor, melstream
-from tests.harness.processes import wait_until
 
 
 def children_cpu_seconds() -> float:
@@ -64,8 +63,8 @@ def main(folder: Path, times: int) -> None:
             with timed_commands("refit, with its load from the record", works):
                 melstream("refit", *store)
 
+            shutil.rmtree(monitor.data / "snapshots")
             time_start("serve, with no snapshot", monitor)
-            wait_until(lambda: (monitor.data / "snapshots" / SAVED).exists(), "the snapshot")
             monitor.kill()
             time_start("serve after kill -9, from its snapshot", monitor)
         finally:

@@ -51,7 +51,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "agents": {"flag": "--agents/--no-agents", "help": "Match uploads in this process, or leave that to workers."},
     "queue_limit": {"type": _COUNT, "help": "With no Kafka, how many uploads may wait before the next gets 429."},
     "refit_seconds": {"type": _SECONDS, "help": "How often to refit, if a tenth of the catalogue is new."},
-    "erase_seconds": {"type": _SECONDS, "help": "How often to purge withdrawn music from snapshots."},
+    "erase_seconds": {"type": _SECONDS, "help": "How often to save the segments, and erase withdrawn music from them."},
     "stall_seconds": {"type": _SECONDS, "help": "How long the queue may stand still before that counts as a failure."},
     "log_level": {"type": click.Choice(["debug", "info", "warning", "error"]), "help": "The least that is logged."},
 }
