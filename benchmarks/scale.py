@@ -3,7 +3,7 @@
     python -m benchmarks.scale SET FOLDER --works 250000
 
 SET is laid out as for `benchmarks.quality`. Its works are spread evenly among the synthetic ones, so that they gain
-nothing by coming first. The large catalogue is built in FOLDER, where a later run finds it. It takes 35 kB a work, and
+nothing by coming first. The large catalogue is built in FOLDER, where a later run finds it. It takes 38 kB a work, and
 twice that while it is built.
 """
 
