@@ -109,7 +109,7 @@ async def _import(settings: Settings, references: "list[Reference]", **options: 
 
     counts: Counter[str] = Counter()
     async with joined(settings, may_be_new=True) as parts:
-        importer = Importer(parts.database, parts.originals, parts.centroids, **options)
+        importer = Importer(parts.database, parts.originals, **options)
         with tqdm(total=len(references), unit=" works", disable=None) as progress:
             async for outcomes in importer.run(references):
                 for outcome in outcomes:

@@ -7,15 +7,12 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
 from melstream.errors import RefusedFile
 from melstream.parallel import map_on_cores
-from melstream.search import Model
 from streams.actions.enacting import enact
 from streams.actions.lifecycle import Arrival, Lifecycle
-from streams.cache.centroids import Centroids
 from streams.contract.errors import Invalid
 from streams.contract.records import Metadata, check_id
 from streams.contract.rules import PublicDomain, Rule
@@ -25,7 +22,7 @@ from streams.record.database import Database
 from streams.record.music import Music
 from streams.record.originals import Originals
 from streams.record.transaction import Transaction
-from streams.replica.features import featurize
+from streams.replica.features import extract
 
 BATCH = 256
 BATCH_BYTES = 32 * 1024 * 1024
@@ -53,7 +50,6 @@ class ReadFile:
 class Importer:
     database: Database
     originals: Originals
-    centroids: Centroids
     may_replace: bool = False
     public_domain: bool = False
     """Mark each work as a free tune."""
@@ -67,15 +63,13 @@ class Importer:
 
         While one batch is written, the next is read, and the files of the last are moved to their place.
         """
-        generation, model = await self.centroids.current()
         listed_ids = {reference.id for reference in references}
 
         async def read(start: int) -> list[ReadFile]:
             batch = references[start : start + BATCH]
             stored = await self.database.read(works.load, [each.id for each in batch if _id_problem(each) is None])
             held = {work.id: work.standing.sha256 for work in stored.values() if work.version and work.standing}
-            extract = partial(_extracted, generation=generation, model=model)
-            return await asyncio.to_thread(list, map_on_cores(extract, _read_files(batch, held)))
+            return await asyncio.to_thread(list, map_on_cores(_extracted, _read_files(batch, held)))
 
         async def write(files: list[ReadFile]) -> list[Outcome]:
             if self.dry_run:
@@ -157,11 +151,12 @@ def _read_file(reference: Reference, held_sha256: str | None) -> ReadFile:
     return ReadFile(reference, None if sha256 == held_sha256 else data, sha256)
 
 
-def _extracted(file: ReadFile, generation: int, model: Model) -> ReadFile:
+def _extracted(file: ReadFile) -> ReadFile:
+    """Its passages are not assigned, because the refit that follows an import changes the centroids."""
     if file.data is None:
         return file
     try:
-        features = featurize(file.data, generation, model)
+        features = extract(file.data)
     except RefusedFile as refusal:
         return replace(file, refusal=str(refusal))
     return replace(file, refusal=features.unread) if features.unread else replace(file, music=features.music)

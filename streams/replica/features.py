@@ -8,11 +8,13 @@ from melstream.midi.timeline import unread_reason
 from melstream.search import Model
 from streams.record.music import Music
 
+_NO_GENERATION = 0
+
 
 class Features(NamedTuple):
     melody: Melody
     music: Music
-    """The same melody as it is stored, with the nearest centroids of its passages."""
+    """The same melody as it is stored, with the nearest centroids of its passages if they were assigned."""
 
     @property
     def unread(self) -> str:
@@ -25,3 +27,9 @@ def featurize(file: bytes | Score, generation: int, model: Model) -> Features:
     melody = melody_of(file) if isinstance(file, Score) else read_melody(file)
     clusters = model.assign(melody).astype("<u4", copy=False).tobytes()
     return Features(melody, Music(EXTRACTOR_VERSION, generation, clusters, melody.to_bytes()))
+
+
+def extract(file: bytes) -> Features:
+    """As `featurize`, but each process will assign the passages itself, as it does for any work after a refit."""
+    melody = read_melody(file)
+    return Features(melody, Music(EXTRACTOR_VERSION, _NO_GENERATION, b"", melody.to_bytes()))

@@ -7,19 +7,17 @@ import structlog
 
 from melstream.errors import RefusedFile
 from melstream.melody import Melody
-from melstream.search import Model
 from streams.record import faults, music, versions
 from streams.record.database import Database
 from streams.record.music import Music
 from streams.record.originals import Originals
 from streams.record.transaction import Transaction
-from streams.replica.features import Features, featurize
+from streams.replica.features import Features, extract
 from streams.runtime.outages import describe
 
 log = structlog.get_logger()
 
 NO_ORIGINAL = "its original file is missing"
-NO_GENERATION = 0
 
 Decoded = dict[int, Features | Exception]
 
@@ -57,7 +55,7 @@ class Melodies:
         try:
             if data is None:
                 raise RefusedFile(NO_ORIGINAL)
-            features = await asyncio.to_thread(featurize, data, NO_GENERATION, Model.initial())
+            features = await asyncio.to_thread(extract, data)
         except Exception as refusal:
             await self.report({number: (version.info.id, f"its melody cannot be read, and {describe(refusal)}")})
             return None

@@ -68,7 +68,7 @@ class Scene:
         """As `import --replace` does."""
         parts = self.monitor._parts
         reference = Reference(work_id, SimpleNamespace(read=lambda: data), Metadata.checked(**metadata))
-        importer = Importer(parts.database, parts.originals, parts.centroids, may_replace=True)
+        importer = Importer(parts.database, parts.originals, may_replace=True)
         [[outcome]] = [batch async for batch in importer.run([reference])]
         return outcome.result
 

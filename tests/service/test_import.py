@@ -40,7 +40,7 @@ async def import_folder(settings, folder, may_replace=False, batches=None):
     """Each id's outcome, in this process; with `batches`, interrupted after so many."""
     outcomes = []
     async with joined(settings, may_be_new=True) as parts:
-        importer = Importer(parts.database, parts.originals, parts.centroids, may_replace)
+        importer = Importer(parts.database, parts.originals, may_replace)
         async for batch in importer.run(list_references(folder, [])[0]):
             outcomes.append(batch)
             if len(outcomes) == batches:
