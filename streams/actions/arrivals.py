@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from streams.actions.ledger import Ledger, open_ledger
 from streams.actions.lifecycle import Arrival, Lifecycle, open_lifecycle
 from streams.contract.records import Metadata, Standing
-from streams.contract.uploads import Progress, Upload, milliseconds
+from streams.contract.uploads import QueueProgress, Upload, milliseconds
 from streams.record import erased, faults, inbox, signals, tickets
 from streams.record.database import WriteConflict
 from streams.record.music import Music
@@ -82,7 +82,7 @@ def note_progress(tx: Transaction, uploads: Sequence[Upload]) -> None:
         if not upload.topic_id:
             continue
         if upload.topic_id != state.progress.topic_id:
-            state.progress = Progress(upload.topic_id)
+            state.progress = QueueProgress(upload.topic_id)
         position = replace(upload.position, time_ms=milliseconds(_received_at(tx, upload).timestamp()))
         last = state.progress.applied.get(position.partition)
         if last is None or last.offset < position.offset or last.time_ms < position.time_ms:

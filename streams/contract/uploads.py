@@ -21,7 +21,7 @@ class Position(msgspec.Struct, frozen=True, array_like=True):
     time_ms: int
 
 
-class Progress(msgspec.Struct):
+class QueueProgress(msgspec.Struct):
     """The last event that has been applied from each partition of a Kafka topic."""
 
     topic_id: str = ""

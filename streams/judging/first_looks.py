@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from streams.cache.signals import Signals
-from streams.contract.uploads import Progress
+from streams.contract.uploads import QueueProgress
 from streams.judging.judge import Judge
 from streams.record import deferred, signals, works
 from streams.record.database import Database
@@ -94,5 +94,5 @@ class FirstLooks:
         return applied_until_ms if held_since_ms is None else min(applied_until_ms, held_since_ms)
 
 
-def _read_progress(tx: Transaction) -> tuple[Progress, int | None]:
+def _read_progress(tx: Transaction) -> tuple[QueueProgress, int | None]:
     return tx.state.progress, deferred.holds_back_since_ms(tx)

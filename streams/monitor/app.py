@@ -144,8 +144,7 @@ class Service:
             await _briefly(activity.sign_off(self._parts.redis, self._name))
         await _briefly(self.transport.stop())
         if self._stage == "running":
-            await _briefly(self._parts.replica.catch_up())
-            with suppress(OSError):
+            with suppress(*OUTAGES):
                 # It may have to wait for the record, or for a process that is writing a whole generation.
                 await asyncio.wait_for(self._parts.replica.save(), LAST_SAVE_SECONDS)
 
@@ -156,13 +155,13 @@ class Service:
 
     def _start_chores(self) -> None:
         parts, house = self._parts, Housekeeping(self._parts)
-        self._repeat("following the catalogue", parts.replica.follow)
         self._repeat("watching the queue", self.health.look, TICK_SECONDS)
         self._repeat("saving a snapshot", parts.replica.save, parts.settings.erase_seconds)
         self._repeat("mapping new segments", parts.replica.keep_mapped, TICK_SECONDS)
         self._repeat("refilling Redis", house.refill_redis, TICK_SECONDS)
         if not parts.settings.agents:
-            return
+            return self._repeat("following the catalogue", parts.replica.follow_at_leisure, TICK_SECONDS)
+        self._repeat("following the catalogue", parts.replica.follow)
         self._agents = asyncio.create_task(self._topology.run())
         self._repeat("holding the lease", self._lease.keep)
         self._repeat("reporting", self._report, TICK_SECONDS)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from streams.contract.uploads import Progress
+from streams.contract.uploads import QueueProgress
 
 Unfinished = Literal["restore", "upgrade", "removal"]
 """A backup or an earlier format is still being copied in, or the earlier format's data has yet to be removed."""
@@ -52,7 +52,7 @@ class State(msgspec.Struct, kw_only=True):
     last_inbox: int = 0
     inbox_uploads: int = 0
     inbox_bytes: int = 0
-    progress: Progress = msgspec.field(default_factory=Progress)
+    progress: QueueProgress = msgspec.field(default_factory=QueueProgress)
     erasures: int = 0
     has_erased_owners: bool = False
 

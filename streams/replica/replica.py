@@ -14,6 +14,7 @@ from streams.cache.centroids import Centroids
 from streams.cache.signals import Signals
 from streams.record import faults, signals, versions
 from streams.record.database import Database
+from streams.record.state import State
 from streams.record.transaction import Transaction
 from streams.record.versions import Rank
 from streams.replica.features import Features
@@ -33,6 +34,8 @@ MOST_LIVE_NOTES = 1 << 22
 """The size at which the live segment is saved: about 2,000 arrangements, which take 150 MB in each process."""
 MOST_LOADING_NOTES = 1 << 24
 """The same while the whole record is being read, when the works have no member lists yet."""
+BURST_WORKS = 40
+MOST_WORKS_BEHIND = 3000
 
 
 class News(NamedTuple):
@@ -67,6 +70,7 @@ class Replica:
         self._thread = thread
         self._snapshots = snapshots
         self._lock = asyncio.Lock()
+        self._number_seen = 0
         self._shared = shared
         self._renewer = Renewer(database, centroids, snapshots, shared)
 
@@ -99,6 +103,18 @@ class Replica:
         await self._wakeups.wait_for(signals.CATALOGUE, is_outdated)
         await self.renew()
 
+    async def follow_at_leisure(self) -> None:
+        """For a process that judges no uploads, to call every second or so. It lets a burst of new works pass.
+
+        Those are then mapped from a worker's segments, or added when the burst ends or a search needs them.
+        """
+        state = await self._database.read(lambda tx: tx.state)
+        is_burst, self._number_seen = state.last_number - self._number_seen > BURST_WORKS, state.last_number
+        if (Basis.of(state), _generation(state)) != (self.view.basis, self.view.generation):
+            await self.renew()
+        elif not is_burst or state.last_number - self.view.last_number > MOST_WORKS_BEHIND:
+            await self.catch_up()
+
     async def renew(self) -> None:
         """Switch to the current generation and melodies, if the view is on earlier ones."""
         async with self._snapshots.turn():
@@ -118,6 +134,7 @@ class Replica:
         """Move new works into segments and erase removed ones from theirs, unless nothing has changed."""
         async with self._snapshots.turn():
             await self._map_new_snapshot()
+            await self.catch_up()
             # A view on earlier melodies is about to be replaced, and must not undo another process's work on that.
             if not self._renewer.is_saved(self.view) and await self._database.read(_basis) == self.view.basis:
                 await self._swap(await self._renewer.saved(await self.frozen(), in_background))
@@ -185,13 +202,16 @@ def _basis(tx: Transaction) -> Basis:
     return Basis.of(tx.state)
 
 
+def _generation(state: State) -> int:
+    return state.generation.number if state.generation else 0
+
+
 def _news(tx: Transaction, position: int, last_number: int) -> News:
     state = tx.state
     changed = versions.ranks_changed_after(tx, position, up_to=last_number) if state.last_change > position else []
     added = versions.ranks_after(tx, last_number, PAGE) if state.last_number > last_number else []
     melodies, crashes = decode(tx, (rank.number for rank in added)), faults.crash_counts(tx) if added else Counter()
-    generation = state.generation.number if state.generation else 0
-    return News(_basis(tx), generation, state.last_change, changed, added, melodies, crashes)
+    return News(_basis(tx), _generation(state), state.last_change, changed, added, melodies, crashes)
 
 
 def _apply(

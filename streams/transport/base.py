@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from streams.contract.records import Standing
-from streams.contract.uploads import Progress, Upload
+from streams.contract.uploads import QueueProgress, Upload
 
 if TYPE_CHECKING:
     import faust
@@ -39,7 +39,7 @@ class Transport(Protocol):
     async def hand_on(self, work_ids: Sequence[str]) -> None:
         """These works await the matcher. Returns once that is confirmed."""
 
-    async def applied_until_ms(self, wanted_ms: int, progress: Progress) -> int:
+    async def applied_until_ms(self, wanted_ms: int, progress: QueueProgress) -> int:
         """A time by which every accepted upload has left the queue. It is no later than `wanted_ms`."""
 
     def partitions(self, app: "faust.App") -> set[tuple[str, int]]:

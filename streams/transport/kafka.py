@@ -17,7 +17,7 @@ from streams.contract.errors import Busy, Invalid
 from streams.contract.events import CONTENT_TYPE
 from streams.contract.records import FORMAT_VERSION, Standing
 from streams.contract.topics import FILLER_HEADER
-from streams.contract.uploads import Position, Progress, Upload
+from streams.contract.uploads import Position, QueueProgress, Upload
 from streams.record import tickets
 from streams.record.database import Database
 from streams.runtime.settings import Settings
@@ -143,7 +143,7 @@ class KafkaTransport:
     async def hand_on(self, work_ids: Sequence[str]) -> None:
         await self._produce((self._topics.featurized, work_id.encode(), _FEATURIZED, []) for work_id in work_ids)
 
-    async def applied_until_ms(self, wanted_ms: int, progress: Progress) -> int:
+    async def applied_until_ms(self, wanted_ms: int, progress: QueueProgress) -> int:
         async with asyncio.timeout(REQUEST_SECONDS):
             return await self._watermark.applied_until_ms(wanted_ms, progress)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from aiokafka import TopicPartition
 
-from streams.contract.uploads import Position, Progress
+from streams.contract.uploads import Position, QueueProgress
 from streams.transport.cluster import Cluster
 from streams.transport.commits import Stamp
 
@@ -36,7 +36,7 @@ class Watermark:
         self._drained_until: dict[TopicPartition, int] = {}
         self._next_peeks: dict[TopicPartition, tuple[int, float]] = {}  # the gap's start, and when to look into it
 
-    async def applied_until_ms(self, wanted_ms: int, progress: Progress) -> int:
+    async def applied_until_ms(self, wanted_ms: int, progress: QueueProgress) -> int:
         """Make one call at a time. `wanted_ms` is the arrival of an upload that has been applied."""
         if self._ends.at_ms < wanted_ms:
             topic_id, offsets = await self._cluster.ends_of_uploads()

@@ -17,6 +17,7 @@ from melstream.melody import read_melody
 from melstream.midi import MAX_FILE_BYTES
 from streams.contract.errors import NotFound
 from streams.record import works
+from streams.replica import replica
 from tests import music
 from tests.midi import forms
 from tests.service.brokers import administering, commit_offsets, lag_is
@@ -366,3 +367,11 @@ async def test_no_timestamp_of_a_producers_stops_the_stream(cluster_settings):
         for seed, timestamp in enumerate([-1, 0, time.time_ns()]):
             await platform.producer.send_and_wait(topic, music.song(seed), b"%d" % seed, timestamp_ms=timestamp)
             assert (await platform.verdicts(str(seed)))[0]["verdict"] == "clear"
+
+
+async def test_a_web_service_that_lets_bursts_pass_still_searches_every_work(cluster_settings, monkeypatch):
+    monkeypatch.setattr(replica, "BURST_WORKS", -1)
+    async with staged(replace(cluster_settings, agents=False)) as web, staged(cluster_settings):
+        await web.put("original", music.song(1))
+
+        assert [use.work for use in await web.monitor.uses(read_melody(music.song(1)))] == ["original"]

@@ -22,6 +22,8 @@ class CatalogueDesk(Desk):
     async def uses(self, melody: Melody) -> list[Use]:
         """Every stored work that has this tune, earliest first."""
         await self._until_past("loading")
+        with refusing_outages():
+            await self._parts.replica.catch_up()
         view = self._parts.replica.view
         hits = await self._parts.searching_thread.run(
             lambda: all_flagged(view.catalogue, melody, np.ones(view.last_number + 1, np.bool_))
@@ -52,7 +54,6 @@ class CatalogueDesk(Desk):
             await self._parts.originals.move_all()
             await self._parts.database.purge()
             await self._until_past("loading")
-            await self._parts.replica.catch_up()
             await self._parts.replica.save()
         return erasure
 
