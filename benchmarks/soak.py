@@ -122,6 +122,9 @@ def audit(deployment: Deployment, uploads: dict[str, bytes], pairs: list[frozens
     def unheard() -> set[str]:
         return set(alerts) - {event["subject"] for events in list(platform.alert_events.values()) for event in events}
 
+    def was_ever_clear(work_id: str) -> bool:
+        return any(event["data"]["verdict"] == "clear" for event in platform.verdict_events[work_id])
+
     wait_until(lambda: not unheard(), "every stored alert to be heard")
     heard = deployment.run(platform.verdicts(uploads))
     standing_alerts = [alert for alert in alerts.values() if alert["status"] == "open"]
@@ -136,6 +139,7 @@ def audit(deployment: Deployment, uploads: dict[str, bytes], pairs: list[frozens
             (heard[work_id]["verdict"] == "rejected") != work_id.startswith("bad") for work_id in uploads
         ),
         "Copies with no alert": sum(alerts_by_pair[pair] == 0 for pair in pairs),
+        "Copies that were clear at any time": sum(all(map(was_ever_clear, pair)) for pair in pairs),
         "Alerts against the earlier of two uploads": sum(map(blames_the_earlier, standing_alerts)),
         "Pairs with two alerts": sum(count > 1 for count in alerts_by_pair.values()),
     }
