@@ -1,13 +1,12 @@
 """Versions, with what the rules in force do to each, and the changes by which workers follow the catalogue."""
 
 import dataclasses
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import msgpack
-from sqlalchemy import Row, bindparam, func, select, update
+from sqlalchemy import bindparam, func, select, update
 
 from streams.contract.records import WorkInfo
 from streams.record import signals
@@ -50,7 +49,8 @@ class Rank(NamedTuple):
 
 _INFO, _CLAIMS = msgspec.json.Decoder(WorkInfo), msgpack.Decoder(tuple[Claim, ...])
 _ANCHOR = msgpack.Decoder(Anchor)
-_WITH_ANCHORS = select(versions, rule_anchors.c.body).outerjoin(
+_FIELDS = "number", "info", "sha256", "lineage", "priority", "claims", "ended", "unread"
+_WITH_ANCHORS = select(*(versions.c[name] for name in _FIELDS), rule_anchors.c.body).outerjoin(
     rule_anchors, rule_anchors.c.version == versions.c.number
 )
 _BY = {name: _WITH_ANCHORS.where(among(versions.c[name])) for name in ("number", "work_id", "owner_key")}
@@ -175,19 +175,21 @@ def _row(version: Version, was_pinned: bool) -> dict[str, Any]:
     }
 
 
-def _versions(rows: list[Row[Any]]) -> dict[int, Version]:
-    anchors = defaultdict(list)
-    for row in rows:
-        if row.body is not None:
-            anchors[row.number].append(_ANCHOR.decode(row.body))
-    return {row.number: _version(row, anchors[row.number]) for row in rows}
-
-
-def _version(row: Row[Any], anchors: list[Anchor]) -> Version:
-    info, claims = _INFO.decode(row.info), _CLAIMS.decode(row.claims)
-    version = Version(
-        row.number, info, row.sha256, row.lineage, row.priority, claims, row.ended, unread=row.unread or ""
-    )
-    for anchor in anchors:
-        version = anchor.applied_to(version)
-    return version
+def _versions(rows: list[Any]) -> dict[int, Version]:
+    """A version has a row for each of its anchors."""
+    found: dict[int, Version] = {}
+    for number, info, sha256, lineage, priority, claims, ended, unread, anchor in rows:
+        if number not in found:
+            found[number] = Version(
+                number,
+                _INFO.decode(info),
+                sha256,
+                lineage,
+                priority,
+                _CLAIMS.decode(claims),
+                ended,
+                unread=unread or "",
+            )
+        if anchor is not None:
+            found[number] = _ANCHOR.decode(anchor).applied_to(found[number])
+    return found

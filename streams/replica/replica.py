@@ -12,7 +12,7 @@ import structlog
 from streams.actions.arrivals import MAX_CRASHES
 from streams.cache.centroids import Centroids
 from streams.cache.signals import Signals
-from streams.record import faults, signals, versions
+from streams.record import faults, signals, versions, works
 from streams.record.database import Database
 from streams.record.state import State
 from streams.record.transaction import Transaction
@@ -108,8 +108,9 @@ class Replica:
 
         Those are then mapped from a worker's segments, or added when the burst ends or a search needs them.
         """
-        state = await self._database.read(lambda tx: tx.state)
-        is_burst, self._number_seen = state.last_number - self._number_seen > BURST_WORKS, state.last_number
+        state, unjudged = await self._database.read(lambda tx: (tx.state, works.count_pending(tx)[0]))
+        is_burst = state.last_number - self._number_seen + unjudged > BURST_WORKS
+        self._number_seen = state.last_number
         if (Basis.of(state), _generation(state)) != (self.view.basis, self.view.generation):
             await self.renew()
         elif not is_burst or state.last_number - self.view.last_number > MOST_WORKS_BEHIND:
