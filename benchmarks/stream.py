@@ -148,8 +148,11 @@ def measure_latency(deployment: Deployment, uploads: list[Upload], per_second: f
 @click.argument("folders", nargs=-1, required=True, type=_FOLDER)
 @click.option("--only", type=click.Choice(["kafka", "http"]), help="Time one of the two shapes.")
 @click.option("--seconds", default=15.0, help="The length of each latency run.")
+@click.option("--per-second", type=float, help="The pace of the latency runs, in place of a third of the target.")
 @click.option("--hold", is_flag=True, help="Keep each monitor running until Enter is pressed, to see its dashboard.")
-def main(catalogue: Path, folders: tuple[Path, ...], only: str | None, seconds: float, hold: bool) -> None:
+def main(
+    catalogue: Path, folders: tuple[Path, ...], only: str | None, seconds: float, per_second: float | None, hold: bool
+) -> None:
     names = {
         folder: {f"{folder.name}/{path.relative_to(folder)}": path for path in find_midi_files(folder)}
         for folder in folders
@@ -172,7 +175,7 @@ def main(catalogue: Path, folders: tuple[Path, ...], only: str | None, seconds: 
                 report(f"Verdicts on {folder.name}", ", ".join(f"{n} {name}" for name, n in counts.most_common()))
             if hold:
                 input(f"The dashboard is at {monitor.web.url}. Press Enter to go on. ")
-            measure_latency(monitor, uploads, target / 3, seconds)
+            measure_latency(monitor, uploads, per_second or target / 3, seconds)
             if broker:
                 shares = [(len(each["partitions"]), each["judged"]) for each in monitor.operations()["workers"]]
                 report("Each worker's share", "; ".join(f"{held} partitions, {n:,} uploads" for held, n in shares))
