@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from melstream.matching.frames import Frames
 from melstream.matching.lines import FlatLines, symbols_of
 from melstream.matching.ngrams import NgramModel
 from melstream.matching.outline import OUTLINE_WIDTH
@@ -96,12 +95,6 @@ class Works:
     def lines_of(self, slot: int) -> FlatLines:
         whole = FlatLines._make(map(self._arrays.__getitem__, FlatLines._fields))
         return whole.run(*self._arrays["first_lines"][slot : slot + 2].tolist())
-
-    def frames_of(self, slot: int) -> Frames:
-        """There are none if the work has no harmony."""
-        frames = slice(*self._arrays["first_frames"][slot : slot + 2].tolist())
-        origin_beats, frame_beats, _ = self._arrays["frame_grids"][slot].tolist()
-        return Frames(origin_beats, frame_beats, self._arrays["chroma"][frames], self._arrays["frame_onsets"][frames])
 
     def lines_in(self, slots: NDArray[np.int64]) -> NDArray[np.int64]:
         """The index of every line of these works."""

@@ -73,7 +73,7 @@ class Featurizer:
                 await self._first_looks.judge_now(unjudged)
                 held = await self._database.read(_held, some)
             slow_ids = await self._slow_ids(some, held)
-            late_ids = {*slow_ids, *_unjudged_ids(some, held), *(held.deferred_ids & _fresh(some, held).keys())}
+            late_ids = {*slow_ids, *_unjudged_ids(some, held), *(held.deferred_ids & _fresh_ids(some, held))}
             if late_ids:
                 await self._wakeups.wait_for(signals.DEFERRED, lambda: self._database.read(deferred.has_room))
             prompt = [upload for upload in some if upload.id not in late_ids]
@@ -162,13 +162,13 @@ def _held(tx: Transaction, uploads: Sequence[Upload]) -> Held:
     )
 
 
-def _fresh(uploads: Sequence[Upload], held: Held) -> dict[str, Upload]:
-    return {each.id: each for each in uploads if not is_replay(held.works[each.id].seen, each.position)}
+def _fresh_ids(uploads: Sequence[Upload], held: Held) -> set[str]:
+    return {each.id for each in uploads if not is_replay(held.works[each.id].seen, each.position)}
 
 
 def _unjudged_ids(uploads: Sequence[Upload], held: Held) -> list[str]:
     """Every upload gets its own verdict, so one that is about to be replaced or withdrawn must be judged first."""
-    return [work_id for work_id in _fresh(uploads, held) if held.works[work_id].is_pending]
+    return [work_id for work_id in _fresh_ids(uploads, held) if held.works[work_id].is_pending]
 
 
 def _apply(
