@@ -17,6 +17,7 @@ from streams.contract.events import CloudEvent
 from streams.contract.records import Metadata, Standing, now
 from streams.contract.topics import MAX_MESSAGE_BYTES, Topics
 from streams.runtime.connections import KafkaSecurity
+from streams.transport.rebootstrap import enable_rebootstrap
 
 
 def name_works(paths: Iterable[Path], prefix: str = "") -> tuple[dict[str, WorkFile], list[Skipped]]:
@@ -75,6 +76,7 @@ class KafkaPublisher:
 async def kafka_publisher(
     hosts: str, security: KafkaSecurity, topics: Topics, will_wait: bool
 ) -> AsyncIterator[KafkaPublisher]:
+    enable_rebootstrap()
     options = {"bootstrap_servers": hosts.split(","), **security.aiokafka_options()}
     async with AsyncExitStack() as stack:
         producer = AIOKafkaProducer(**options, enable_idempotence=True, max_request_size=MAX_MESSAGE_BYTES)

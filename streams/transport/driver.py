@@ -20,6 +20,7 @@ from mode.threads import WorkerThread
 
 from streams.transport.batches import TolerantBatches
 from streams.transport.commits import Commits, Stamp, request_commits
+from streams.transport.rebootstrap import enable_rebootstrap
 from streams.transport.tableless import TablelessApp
 
 COMMIT_PATIENCE_SECONDS = 2
@@ -32,6 +33,7 @@ def mend_aiokafka() -> None:
     # Else merely asking after a deleted topic can make the broker create it, with limits that lose uploads.
     vars(aiokafka.client)["MetadataRequest"] = partial(MetadataRequest, allow_auto_topic_creation=False)
     GroupCoordinator._do_fetch_commit_offsets = request_commits
+    enable_rebootstrap()
 
 
 class KafkaApp(TablelessApp):

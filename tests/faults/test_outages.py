@@ -10,8 +10,8 @@ import redis
 from streams.cache import centroids
 from tests.faults.stories import on_kafka
 from tests.harness.deployments import Cluster
-from tests.harness.processes import wait_until
-from tests.harness.servers import ThreeBrokers
+from tests.harness.processes import free_port, wait_until
+from tests.harness.servers import Kafka, ThreeBrokers
 
 on_postgres = pytest.mark.parametrize("deployment", ["cluster"], indirect=True)
 
@@ -103,6 +103,15 @@ def test_two_of_three_brokers_go_on_without_their_leader(tmp_path, postgres, tel
         story = tell(cluster)
         with ExitStack() as outage, story.flowing():
             outage.enter_context(kafka.without_leader(cluster.topics.uploads))
+
+
+def test_clients_go_back_to_the_bootstrap_servers_when_every_broker_that_they_knew_is_gone(tmp_path, tell):
+    with Kafka(tmp_path / "kafka") as kafka:
+        new_port = free_port()
+        kafka.hosts += f",127.0.0.1:{new_port}"
+        with Cluster(tmp_path, kafka, workers=1) as cluster, tell(cluster).flowing():
+            kafka.move(new_port)
+            cluster.wait_ready()
 
 
 def test_everything_killed_at_once_loses_nothing(deployment, story):

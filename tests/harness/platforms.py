@@ -16,6 +16,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from streams.contract.topics import MAX_MESSAGE_BYTES
+from streams.transport.rebootstrap import enable_rebootstrap
 from tests.harness.processes import PATIENCE_SECONDS
 
 RETRY_SECONDS = 0.1
@@ -90,6 +91,7 @@ class Platform:
 class KafkaPlatform(Platform):
     @asynccontextmanager
     async def connected(self, hosts, topics, **security):
+        enable_rebootstrap()
         self._topics = topics
         self._producer = AIOKafkaProducer(
             bootstrap_servers=hosts, acks="all", max_request_size=MAX_MESSAGE_BYTES, **security

@@ -81,7 +81,7 @@ class Kafka(Process):
             "log.index.size.max.bytes": 2**16,
         }
         settings = {name: value for name, value in (settings | (properties or {})).items() if value is not None}
-        config = folder / "server.properties"
+        self._config = config = folder / "server.properties"
         config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         java = ["java", "-Xmx512m", *jvm, "-Dorg.apache.logging.log4j.level=WARN", "-cp", f"{kafka_jars()}/*:{folder}"]
         storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={CLUSTER_ID}", "-c", config]
@@ -91,6 +91,12 @@ class Kafka(Process):
     @property
     def brokers(self):
         return [self]
+
+    def move(self, port):
+        """kill -9, then start again with the same data under another address."""
+        self._config.write_text(self._config.read_text().replace(f":{self.port},", f":{port},"))
+        self.port = port
+        self.restart()
 
     def is_ready(self):
         # The broker opens its clients' port last, once it has recovered and been admitted.
