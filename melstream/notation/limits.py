@@ -17,3 +17,7 @@ MAX_READING_BYTES = 2 * 1024**3
 TOO_MANY_BARS = f"the score has too many bars with its repeats played: the limit is {MAX_PLAYED_BARS:,}"
 TOO_SLOW = f"the score takes too long to read: the limit is {MAX_READING_SECONDS} seconds"
 TOO_MUCH_MEMORY = f"the score takes too much memory to read: the limit is {MAX_READING_BYTES:,} bytes"
+
+
+def too_many_written_notes(max_notes: int) -> str:
+    return f"the score has too many notes, rests and bars: the limit is {max_notes:,}"

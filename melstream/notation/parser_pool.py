@@ -48,12 +48,13 @@ os.register_at_fork(after_in_child=_running.clear)
 os.register_at_fork(after_in_child=_idle.clear)
 
 
-def parse_musicxml(xml: bytes) -> Performance:
+def parse_musicxml(xml: bytes, roughly: bool) -> Performance:
     """Raises `RefusedFile`, or `ParserFailed` if the process ends for a reason that is not the file's fault."""
     with _turns:
         parser, reusable = _take_parser(), False
         try:
             parser.connection.send_bytes(xml)
+            parser.connection.send(roughly)
             performance = msgspec.msgpack.decode(parser.connection.recv_bytes(), type=Performance)
             reusable = len(xml) < _LARGE_SCORE_BYTES and performance.refusal != TOO_MUCH_MEMORY
         except (EOFError, ConnectionError) as error:

@@ -23,9 +23,9 @@ _SNARE_KEY = 38  # sheet music says where a drum's note is printed, which is no 
 _HIGHEST_BAR_NUMBER = 1_000_000
 
 
-def read_musicxml(xml: bytes) -> Score:
+def read_musicxml(xml: bytes, roughly: bool = False) -> Score:
     """Each staff is a part. Raises `RefusedFile`, whose message names the cause."""
-    performance = parse_musicxml(xml)
+    performance = parse_musicxml(xml, roughly)
     staves = performance.staves
     sizes = [len(staff.notes) for staff in staves]
     if not sum(sizes):

@@ -14,8 +14,8 @@ import msgspec
 
 from melstream.errors import RefusedFile
 from melstream.notation.limits import TOO_MUCH_MEMORY
-from melstream.notation.musicxml import perform
 from melstream.notation.performance import Performance
+from melstream.notation.skimming import skim
 
 _LONGEST_CAUSE_CHARACTERS = 200
 
@@ -26,13 +26,17 @@ def serve(connection: Connection, max_notes: int, max_bytes: int, max_seconds: f
         resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
     with suppress(EOFError, ConnectionError):
         while True:
-            xml = connection.recv_bytes()
+            xml, roughly = connection.recv_bytes(), connection.recv()
             signal.setitimer(signal.ITIMER_PROF, max_seconds)  # its signal ends the process
-            connection.send_bytes(msgspec.msgpack.encode(_answer(xml, max_notes)))
+            connection.send_bytes(msgspec.msgpack.encode(_answer(xml, roughly, max_notes)))
 
 
-def _answer(xml: bytes, max_notes: int) -> Performance:
+def _answer(xml: bytes, roughly: bool, max_notes: int) -> Performance:
     try:
+        if roughly and (skimmed := skim(xml, max_notes)):
+            return skimmed
+        from melstream.notation.musicxml import perform  # loading music21 takes longer than most skims
+
         return perform(xml, max_notes)
     except RefusedFile as refusal:
         return Performance(refusal=str(refusal))

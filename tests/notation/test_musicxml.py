@@ -1,4 +1,6 @@
 import re
+from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -65,9 +67,12 @@ def test_every_form_gives_the_same_lead_line(form):
 
 A, B, C, D, E = (note(60 + number) for number in range(1, 6))
 SEGNO, CODA = (f"<direction><direction-type><{sign}/></direction-type></direction>" for sign in ("segno", "coda"))
+UNOPENED = '<ending type="stop" number=""/><repeat'
 ORDERS = {
     "a repeat from the start": ([A, B + backward(), C], "12123"),
     "a repeat from its sign": ([A, FORWARD + B, C + backward(), D], "123234"),
+    "an opening sign at the end of a bar": ([A + FORWARD.replace("left", "right"), B + backward(), C], "1223"),
+    "an ending that is closed and was never opened": ([A, B + backward().replace("<repeat", UNOPENED), C], "12123"),
     "three times": ([A + backward("3"), B], "1112"),
     "two repeats with no opening signs": ([A + backward(), B + backward()], "1122"),
     "a repeat that never ends": ([A, FORWARD + B, C], "123"),
@@ -78,6 +83,7 @@ ORDERS = {
     "an ending that is never reached": ([A, ending(2, B), C], "132"),
     "da capo al fine": ([A + backward(), B + words("Fine"), C + words("D.C. al Fine")], "112312"),
     "da capo in other words": ([A + words("Ende", '<sound fine="yes"/>'), B + '<sound dacapo="yes"/>'], "121"),
+    "da capo in a sentence": ([A, B + words("Da Capo ma senza replicarlo"), C + words("finement")], "12123"),
     "dal segno al coda": ([A, SEGNO + B + words("To Coda"), C + words("D.S. al Coda"), CODA + D], "12324"),
     "a movement after the fine": ([A + words("Fine"), B + words("D.C."), C], "1213"),
 }
@@ -100,6 +106,14 @@ def test_a_pickup_is_bar_zero_also_after_storing():
 
     assert melody.lines[0].onsets_beats.tolist() == [0, 1, 5, 9, 10, 14]
     assert melody.timeline.written_bar_at(melody.lines[0].onsets_beats).tolist() == [0, 1, 2, 0, 1, 2]
+
+
+def test_a_rest_that_fills_a_pickup_does_not_lengthen_it():
+    rest = note(None, 1).replace("<rest/>", '<rest measure="yes"/>')
+
+    score = read_score(musicxml(Voice=part([note(60, 1), A]), Piano=part([rest, B])))
+
+    assert sorted(score.notes["start"].tolist()) == [0, 1, 1]
 
 
 def test_ties_are_joined_in_chords_and_into_each_ending():
@@ -135,6 +149,28 @@ def test_tempos_give_the_seconds():
     assert score.timeline.seconds_at(score.notes["start"]).tolist() == [0, 4, 5]
 
 
+SKIMMED = FORMS | {name: musicxml(Voice=part(bars)) for name, (bars, _) in ORDERS.items()}
+CORPUS = Path(str(distribution("music21").locate_file("music21/corpus")))
+REAL = (
+    "bach/bwv66.6",
+    "haydn/opus74no1/movement3",
+    "joplin/maple_leaf_rag",
+    "liliuokalani/aloha_oe",
+    "mozart/k80/movement4",
+    "weber/concertino_clarinet",
+)
+
+
+@pytest.mark.parametrize("name", [*SKIMMED, *REAL])
+def test_a_rough_reading_gives_the_same_notes(name):
+    data = SKIMMED.get(name) or (CORPUS / f"{name}.mxl").read_bytes()
+
+    rough, full = (read_score(data, roughly=roughly).notes for roughly in (True, False))
+
+    for field in ("part", "pitch", "start", "end"):
+        assert rough[field] == pytest.approx(full[field], abs=0.01)
+
+
 LAUGHS = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in range(9))
 REFUSALS = {
     "declares entities": lambda: musicxml(f'<!DOCTYPE score-partwise [<!ENTITY e0 "ha">{LAUGHS}]>', Voice="&e9;"),
@@ -158,6 +194,12 @@ def test_a_refusal_names_its_cause_and_the_next_score_is_read(cause):
         read_score(REFUSALS[cause]())
 
     assert len(read_score(XML).notes) == len(TUNE)
+
+
+@pytest.mark.parametrize("cause", ["declares entities", "entities", "damaged", "too many bars", "too many notes"])
+def test_a_rough_reading_is_refused_for_the_same_cause(cause):
+    with pytest.raises(RefusedFile, match=cause):
+        read_score(REFUSALS[cause](), roughly=True)
 
 
 def test_a_score_that_uses_up_its_time_is_refused_and_the_next_is_read(monkeypatch):
