@@ -78,7 +78,7 @@ class Featurizer:
                 await self._wakeups.wait_for(signals.DEFERRED, lambda: self._database.read(deferred.has_room))
             prompt = [upload for upload in some if upload.id not in late_ids]
             readings = await self._readings(prompt, held, self._reading_thread, {})
-            awaiting.update(dict.fromkeys(await self._database.write(_apply, some, readings, late_ids, slow_ids)))
+            awaiting.update(dict.fromkeys(await self._database.write(_apply, some, readings, late_ids)))
 
         for run in _runs_of_distinct_ids(uploads):
             await isolating(self._database, run, handle, lambda upload: faults.reading(upload.id))
@@ -172,9 +172,9 @@ def _unjudged_ids(uploads: Sequence[Upload], held: Held) -> list[str]:
 
 
 def _apply(
-    tx: Transaction, uploads: Sequence[Upload], readings: Mapping[str, Reading], late_ids: set[str], slow_ids: set[str]
+    tx: Transaction, uploads: Sequence[Upload], readings: Mapping[str, Reading], late_ids: set[str]
 ) -> list[str]:
-    deferred.add(tx, [upload for upload in uploads if upload.id in late_ids], slow_ids)
+    deferred.add(tx, [upload for upload in uploads if upload.id in late_ids])
     arrivals.note_progress(tx, uploads)
     return arrivals.apply(tx, [upload for upload in uploads if upload.id not in late_ids], readings)
 

@@ -1,12 +1,10 @@
 """Applies the events that the featurizer has deferred, such as scores and packs, so that they hold up no other upload.
 
-They keep the priority of their arrival. An upload that was judged meanwhile, and copies one, gets a revised verdict.
+They keep the priority of their arrival. A later upload waits for one until `sketcher` shows that it is no copy.
 """
 
 import asyncio
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -22,10 +20,11 @@ from streams.contract.uploads import Upload
 from streams.record import deferred, faults, signals
 from streams.record.database import Database
 from streams.record.transaction import Transaction
-from streams.replica.threads import ComputeThread, CrashNote
+from streams.replica.threads import ComputeThread, CrashNote, run_aside
 from streams.runtime.outages import retry_on_outage
 
 MOST_AT_ONCE = 3
+HEAD_START_SECONDS = 1.0
 POLL_SECONDS = 0.1
 
 Found = TypeVar("Found")
@@ -63,11 +62,14 @@ class SlowLane:
             while await places.acquire():
                 upload = await self._next(busy)
                 busy.add(upload.id)
-                await asyncio.wait([tasks.create_task(finish(upload))], timeout=deferred.HEAD_START_SECONDS)
+                await asyncio.wait([tasks.create_task(finish(upload))], timeout=HEAD_START_SECONDS)
 
     async def _read(self, upload: Upload) -> Score | RefusedFile:
         with closing(CrashNote(self._data)) as note, note.blaming(faults.reading(upload.id)):
-            return await _read_aside(upload.data or b"")
+            try:
+                return await run_aside(partial(read_score, upload.data or b""))
+            except RefusedFile as refusal:
+                return refusal
 
     async def _next(self, busy: set[str]) -> Upload:
         async def read(query: Callable[[Transaction], Found]) -> Found:
@@ -82,20 +84,3 @@ class SlowLane:
             # No signal tells that an id's last upload has been judged.
             if upload := await self._wakeups.wait_for(signals.DEFERRED, first, POLL_SECONDS):
                 return upload
-
-
-async def _read_aside(data: bytes) -> Score | RefusedFile:
-    """On a daemon thread, so that the monitor can stop in the middle of a long score."""
-    result: Future[Score | RefusedFile] = Future()
-    result.set_running_or_notify_cancel()
-
-    def read() -> None:
-        try:
-            result.set_result(read_score(data))
-        except RefusedFile as refusal:
-            result.set_result(refusal)
-        except Exception as error:
-            result.set_exception(error)
-
-    threading.Thread(target=read, name="reading a score", daemon=True).start()
-    return await asyncio.wrap_future(result)

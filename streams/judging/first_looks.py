@@ -34,6 +34,7 @@ class FirstLooks:
         self._transport = transport
         self._judge = judge
         self._waiting: list[Waiting] = []  # a heap
+        self._held: dict[Waiting, int] = {}  # with the turn of the deferred event that each may have copied
         self._latest_ms = 0
         self._has_waiting = asyncio.Event()
         self._asking = asyncio.Lock()
@@ -59,9 +60,23 @@ class FirstLooks:
         await self._has_waiting.wait()
         await self._judge_due(await self._wakeups.wait_for(signals.APPLIED, self._due, POLL_SECONDS))
 
+    async def release_held(self) -> None:
+        """Queue again the uploads whose score or pack has been read."""
+
+        async def released() -> list[Waiting]:
+            held = dict(self._held)
+            turns = await self._database.read(deferred.sketched) if held else {}
+            return [each for each, turn in held.items() if turn not in turns]
+
+        for each in await self._wakeups.wait_for(signals.DEFERRED, released):
+            del self._held[each]
+            self._add([each])
+        self._has_waiting.set()
+
     async def find_strays(self) -> None:
         """Take over the uploads that no matcher has in hand. Call it every `STRAY_SECONDS`."""
-        oldest = await self._database.read(works.oldest_pending, MOST_STRAYS)
+        oldest = await self._database.read(works.oldest_pending, MOST_STRAYS + len(self._held))
+        oldest = [each for each in oldest if each not in self._held]
         watermark_ms = await self._watermark(oldest[-1].received_ms) if oldest else 0
         before, self._oldest_due = self._oldest_due, [each for each in oldest if each.received_ms <= watermark_ms]
         if before[:1] == self._oldest_due[:1]:
@@ -84,7 +99,8 @@ class FirstLooks:
 
     async def _judge_due(self, due: list[Waiting]) -> None:
         if due:
-            await self._judge.look_at([each.work_id for each in due], watermark_ms=max(due).received_ms)
+            turns = await self._judge.look_at([each.work_id for each in due], watermark_ms=max(due).received_ms)
+            self._held |= {each: turns[each.work_id] for each in due if each.work_id in turns}
 
     async def _watermark(self, wanted_ms: int) -> int:
         """A time by which every accepted upload has been read. It is no later than `wanted_ms`."""

@@ -14,6 +14,7 @@ import structlog
 
 from streams.agents.featurizer import Featurizer
 from streams.agents.refitter import Refitter
+from streams.agents.sketcher import Sketcher
 from streams.agents.slow_lane import SlowLane
 from streams.agents.topology import Topology
 from streams.cache import activity
@@ -166,8 +167,10 @@ class Service:
         self._repeat("holding the lease", self._lease.keep)
         self._repeat("reporting", self._report, TICK_SECONDS)
         self._repeat("judging uploads that waited", self._first_looks.judge_waiting)
+        self._repeat("releasing uploads that waited for a score", self._first_looks.release_held)
         self._lead("taking second looks", partial(parts.second_looks.run_waiting, sweeps=False))
         self._lead("reading scores and packs", self._slow_lane.run)
+        self._lead("sketching scores", Sketcher(parts.database, parts.wakeups, parts.settings.data).sketch_waiting)
         self._lead("sweeping", partial(parts.second_looks.run_waiting, sweeps=True))
         self._lead("finding strays", self._first_looks.find_strays, STRAY_SECONDS)
         self._lead("moving original files", parts.originals.move_all, TICK_SECONDS)

@@ -186,15 +186,15 @@ deferred = _table(
     "deferred",
     {"work_id": Text, "position": Text},
     "turn",
-    optional=("data", "head_start_ends"),
+    optional=("data", "sketch"),
     turn=BigInteger,
     received=Double,
-    head_start_ends=Double,
     size=Integer,
     envelope=LargeBinary,
+    sketch=LargeBinary,
     data=LargeBinary,
 )
-"""Events that have left the queue and must wait. Only a file that is slow to read has a head start."""
+"""Events that have left the queue and must wait. A sketch is a melody from a rough reading, and empty for no music."""
 
 tickets = _table("tickets", {"ticket": Text}, "work_id", work_id=Text, answered=Boolean, at=Double, body=LargeBinary)
 """Each upload that came over HTTP: `pending` at first, and then for a minute its verdict."""

@@ -7,9 +7,10 @@ only while the library is working on that upload, so neither a batch-mate nor a 
 import asyncio
 import fcntl
 import mmap
+import threading
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -65,6 +66,21 @@ class ComputeThread(CrashNote):
 
     async def run(self, call: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, call, *arguments)
+
+
+async def run_aside(call: Callable[[], Result]) -> Result:
+    """On a daemon thread, so that the monitor can stop in the middle of a long score."""
+    result: Future[Result] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(call())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, name="reading a score", daemon=True).start()
+    return await asyncio.wrap_future(result)
 
 
 def fatal_steps(data: Path) -> Iterator[str]:
