@@ -69,7 +69,14 @@ class GrowingLists:
         self._pool_used = 0
 
     def add(self, listing: Listing) -> None:
-        self.members, self._pool_used = _add(self._heads, self.members, self._pool_used, *listing)
+        done, self._pool_used = _append(self._heads, self.members, self._pool_used, *listing, 0)
+        while done < listing.keys.size:
+            # Packing pauses a matcher, and spare room costs no memory until a list moves into it.
+            # Unlike numba, numpy asks for huge pages, which make random reads and writes quicker.
+            larger = np.empty(3 * len(self.members), np.uint32)
+            used = _pack(self._heads, self.members, larger)
+            self.members = larger
+            done, self._pool_used = _append(self._heads, larger, used, *listing, done)
 
     def find(self, keys: NDArray[np.int32], spans: NDArray[np.int64]) -> None:
         _find_growing(self._heads, keys, spans)
@@ -132,25 +139,6 @@ def _find_growing(heads: NDArray[np.uint32], keys: NDArray[np.int32], spans: NDA
         prefetch(heads, wide(keys[min(index + _KEYS_FETCHED_AHEAD, len(keys) - 1)]) * heads.shape[1])
         key = keys[index]
         spans[index, START], spans[index, SIZE] = heads[key, START], wide(heads[key, SIZE]) * (key != UNLISTED)
-
-
-@kernel
-def _add(
-    heads: NDArray[np.uint32],
-    pool: NDArray[np.uint32],
-    pool_used: int,
-    keys: NDArray[np.int32],
-    pitches: NDArray[np.uint8],
-    first_note: int,
-) -> tuple[NDArray[np.uint32], int]:
-    """Returns the pool, which may be a new one, and its use."""
-    done, pool_used = _append(heads, pool, pool_used, keys, pitches, first_note, wide(0))
-    while done < keys.size:
-        # Packing pauses a matcher, and spare room costs no memory until a list moves into it.
-        larger = np.empty(3 * len(pool), np.uint32)
-        done, pool_used = _append(heads, larger, _pack(heads, pool, larger), keys, pitches, first_note, done)
-        pool = larger
-    return pool, pool_used
 
 
 @borrowing_kernel
