@@ -11,7 +11,7 @@ from melstream.matching.lines import FlatLines, Symbols, flatten, symbols_of
 from melstream.matching.ngrams import NgramModel
 from melstream.matching.outline import lead_outline
 from melstream.matching.roll import roll_of
-from melstream.matching.surprise import Surprise, surprise_of
+from melstream.matching.surprise import Levels, Surprise, levels_of, surprise_of
 from melstream.melody import Melody
 
 Seeds = NDArray[np.int64]
@@ -30,8 +30,10 @@ class Query(NamedTuple):
         return any(self.outline.data)
 
 
-def prepare_query(melody: Melody, ngrams: NgramModel) -> Query:
+def prepare_query(melody: Melody, ngrams: NgramModel, levels: Levels | None = None) -> Query:
+    """`levels` are those under `ngrams`, if they are known already."""
     lines = flatten(melody.lines)
     symbols = symbols_of(lines)
     harmony = HarmonyQuery.of(harmony_of(roll)) if (roll := roll_of(melody)) else None
-    return Query(lines, symbols, surprise_of(lines, symbols, ngrams), lead_outline(lines, symbols), harmony)
+    surprise = surprise_of(lines, symbols, levels or levels_of(lines, symbols, ngrams))
+    return Query(lines, symbols, surprise, lead_outline(lines, symbols), harmony)

@@ -36,8 +36,8 @@ class Surprise(NamedTuple):
     """1 for a new note of a tune; less in a figure, and near 0 deep in a repeat."""
 
 
-def surprise_of(lines: FlatLines, symbols: Symbols, ngrams: NgramModel) -> Surprise:
-    return Surprise(levels_of(lines, symbols, ngrams), _novelty(symbols, lines.line_starts))
+def surprise_of(lines: FlatLines, symbols: Symbols, levels: Levels) -> Surprise:
+    return Surprise(levels, _novelty(symbols, lines.line_starts))
 
 
 def levels_of(lines: FlatLines, symbols: Symbols, ngrams: NgramModel) -> Levels:

@@ -3,6 +3,6 @@
 from melstream.matching.hit import Hit
 from melstream.search.catalogue import Catalogue, is_too_short
 from melstream.search.every import all_flagged
-from melstream.search.model import Model, Routing
+from melstream.search.model import Assignment, Model, Routing
 
-__all__ = ["Catalogue", "Hit", "Model", "Routing", "all_flagged", "is_too_short"]
+__all__ = ["Assignment", "Catalogue", "Hit", "Model", "Routing", "all_flagged", "is_too_short"]

@@ -13,13 +13,14 @@ from melstream.matching.chance import rivals
 from melstream.matching.hit import Hit
 from melstream.matching.ngrams import NgramModel, count_patterns
 from melstream.matching.query import prepare_query
+from melstream.matching.surprise import Levels
 from melstream.melody import Melody
 from melstream.methods.song_clusters import MOST_FITTED_SONGS, SongClusters
 from melstream.parallel import map_on_cores
 from melstream.search.entries import entry_of
 from melstream.search.findings import Findings, find
 from melstream.search.manifest import MANIFEST_NAME, Manifest
-from melstream.search.model import Model
+from melstream.search.model import Assignment, Model
 from melstream.search.packs import search_members
 from melstream.search.ranking import rank
 from melstream.search.routers import Neighbours, Router, Scope, lead_notes, make_router, pair_seeds
@@ -63,9 +64,10 @@ class Catalogue:
     def __contains__(self, number: int) -> bool:
         return self._works.slot_of(number) is not None
 
-    def add(self, number: int, melody: Melody, clusters: NDArray[np.uint32] | None = None) -> None:
-        """`clusters`, if given, are `self.model.assign(melody)`."""
-        entry = entry_of(melody, self.model.ngrams)
+    def add(self, number: int, melody: Melody, assignment: Assignment | None = None) -> None:
+        """`assignment`, if given, is `self.model.assign(melody)`."""
+        clusters, levels = _unpacked(assignment, melody)
+        entry = entry_of(melody, self.model.ngrams, levels)
         slot = self._works.append(number, entry)
         if self._built_router:
             self._built_router.add(slot, entry.lines, entry.symbols, clusters)
@@ -85,7 +87,7 @@ class Catalogue:
     def search(
         self,
         melody: Melody,
-        clusters: NDArray[np.uint32] | None = None,
+        assignment: Assignment | None = None,
         *,
         before: int | None = None,
         among: NDArray[np.bool_] | None = None,
@@ -102,7 +104,7 @@ class Catalogue:
         if melody.timeline.members:
             search = partial(self.search, before=before, among=among, top=top, seniority=seniority)
             return search_members(melody, partial(search, shortlisted=shortlisted), top)
-        hits = rank(self.findings(melody, clusters, before, among), len(self), len(self._works["chroma"]), top)
+        hits = rank(self.findings(melody, assignment, before, among), len(self), len(self._works["chroma"]), top)
         if not shortlisted:
             return hits
         pinned = {hit.number for hit in hits if hit.flagged and self._works["pinned"][self._works.slot_of(hit.number)]}
@@ -111,12 +113,14 @@ class Catalogue:
     def findings(
         self,
         melody: Melody,
-        clusters: NDArray[np.uint32] | None = None,
+        assignment: Assignment | None = None,
         before: int | None = None,
         among: NDArray[np.bool_] | None = None,
     ) -> Findings:
         """All the evidence that a search gathers, before it is weighed."""
-        query, scope, router = prepare_query(melody, self.model.ngrams), self._scope(before, among), self._router
+        clusters, levels = _unpacked(assignment, melody)
+        query = prepare_query(melody, self.model.ngrams, levels)
+        scope, router = self._scope(before, among), self._router
         return find(
             query, self._works, router.seeds(query, clusters, scope), router.neighbours(query, scope), self.model
         )
@@ -217,3 +221,10 @@ class Catalogue:
         slots = np.flatnonzero(self._works["present"]) if self.model.routing == "song" else np.zeros(0, np.int64)
         sample = slots[:: len(slots) // MOST_FITTED_SONGS + 1].tolist()
         return SongClusters.fit([lead_notes(self._works.lines_of(slot)) for slot in sample])
+
+
+def _unpacked(assignment: Assignment | None, melody: Melody) -> tuple[NDArray[np.uint32] | None, Levels | None]:
+    """Kernels check no bounds, so its length is checked here."""
+    if assignment and len(assignment.clusters) != sum(map(len, melody.lines)):
+        raise ValueError("the clusters were assigned to another melody")
+    return assignment or (None, None)

@@ -29,11 +29,12 @@ class Entry(NamedTuple):
     signature: NDArray[np.int8] = np.zeros(SIGNATURE_WIDTH, np.int8)
 
 
-def entry_of(melody: Melody, ngrams: NgramModel | None) -> Entry:
-    """With no `ngrams`, the work cannot be searched before `Works.judge` has worked out its surprise."""
+def entry_of(melody: Melody, ngrams: NgramModel | None, levels: Levels | None = None) -> Entry:
+    """With no `ngrams`, the work cannot be searched before `Works.judge` has worked out its `levels`."""
     lines = flatten(melody.lines)
     symbols = symbols_of(lines)
-    levels = levels_of(lines, symbols, ngrams) if ngrams else Levels(*np.zeros((2, len(lines.pitches)), np.uint8))
+    if levels is None:
+        levels = levels_of(lines, symbols, ngrams) if ngrams else Levels(*np.zeros((2, len(lines.pitches)), np.uint8))
     melodic = lines, symbols, levels, fingerprint(lines), lead_outline(lines, symbols)
     if not (roll := roll_of(melody)):
         return Entry(*melodic)

@@ -24,11 +24,7 @@ _MOST_NOTES_WITH_KEPT_KEYS = 1 << 24
 def passage_keys(
     model: Model, lines: FlatLines, symbols: Symbols, clusters: NDArray[np.uint32] | None
 ) -> NDArray[np.int32]:
-    if clusters is None:
-        clusters = model.nearest(symbols)
-    elif len(clusters) != len(lines.pitches):
-        raise ValueError("the clusters were assigned to another melody")
-    clusters = np.require(clusters, np.uint32, ["C", "A", "W"])
+    clusters = model.nearest(symbols) if clusters is None else clusters
     return list_keys(clusters, symbols, lines.line_starts, len(model.pitch_codebook), FIRST_OUTLINE_LIST)
 
 

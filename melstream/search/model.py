@@ -4,7 +4,7 @@ import functools
 import io
 from dataclasses import dataclass, replace
 from importlib import resources
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from melstream.errors import check_format
 from melstream.matching.lines import SYMBOL_COUNT, Symbols, flatten, symbols_of
 from melstream.matching.ngrams import NgramModel
+from melstream.matching.surprise import Levels, levels_of
 from melstream.melody import Melody
 from melstream.methods.elbow import Elbow
 from melstream.methods.song_clusters import SongClusters
@@ -32,6 +33,23 @@ PRIOR_FILE = "prior.npz"
 RHYTHM_CLUSTER_SHIFT = 16
 
 _RHYTHM_CLUSTERS = 256
+
+
+class Assignment(NamedTuple):
+    """What one model makes of each note of a melody's lines. It is worked out once, for all who add or search it."""
+
+    clusters: NDArray[np.uint32]
+    """The nearest centroids of the passage that ends on the note."""
+    levels: Levels
+
+    def to_bytes(self) -> bytes:
+        return b"".join([self.clusters.astype("<u4", copy=False).data, *(each.data for each in self.levels)])
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Assignment":
+        # Writable, or numba would compile each kernel twice.
+        sixths = np.frombuffer(bytearray(data), np.uint8).reshape(6, -1)
+        return cls(sixths[:4].ravel().view("<u4"), Levels(sixths[4], sixths[5]))
 
 
 @dataclass(frozen=True)
@@ -66,9 +84,9 @@ class Model:
         """The curve behind the K of the clusters that route."""
         return self.song_clusters.elbow if self.routing == "song" else self.passage_elbow
 
-    def assign(self, melody: Melody) -> NDArray[np.uint32]:
-        """For each note of each line, the nearest centroids of the passage that ends on it."""
-        return self.nearest(symbols_of(flatten(melody.lines)))
+    def assign(self, melody: Melody) -> Assignment:
+        symbols = symbols_of(lines := flatten(melody.lines))
+        return Assignment(self.nearest(symbols), levels_of(lines, symbols, self.ngrams))
 
     def nearest(self, symbols: Symbols) -> NDArray[np.uint32]:
         clusters = self.rhythm_codebook.nearest(symbols.ratios).astype(np.uint32)

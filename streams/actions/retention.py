@@ -37,7 +37,7 @@ def _keep_marked_bars(tx: Transaction, version: Version) -> bool:
     if not melody.lines:
         return False
     music.erase(tx, [version.number])
-    music.store(tx, {version.number: stored._replace(generation=0, clusters=b"", melody=melody.to_bytes())})
+    music.store(tx, {version.number: stored._replace(generation=0, assignment=b"", melody=melody.to_bytes())})
     likenesses.erase_unmarked(tx, version)
     rulebook.erase_unmarked(tx, version)
     tx.state.reloads += 1

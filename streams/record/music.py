@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import bindparam, delete, exists, select
 
 from streams.record.schema import music
@@ -16,12 +14,8 @@ class Music(NamedTuple):
     """The version of the code that extracted the melody."""
     generation: int
     """Of the centroids that its passages were assigned to."""
-    clusters: bytes
+    assignment: bytes
     melody: bytes
-
-    def clusters_under(self, generation: int) -> NDArray[np.uint32] | None:
-        """None if they must be assigned again."""
-        return np.frombuffer(self.clusters, "<u4").copy() if generation == self.generation else None
 
 
 _LOAD = (

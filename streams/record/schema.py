@@ -78,7 +78,7 @@ music = _table(
     "extractor",
     extractor=Integer,
     generation=Integer,
-    clusters=LargeBinary,
+    assignment=LargeBinary,
     melody=LargeBinary,
 )
 """Extracted melodies. A rebuild writes the next edition beside the one in use."""

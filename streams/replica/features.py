@@ -5,7 +5,7 @@ from typing import NamedTuple
 from melstream.melody import EXTRACTOR_VERSION, Melody, melody_of, read_melody
 from melstream.midi import Score
 from melstream.midi.timeline import unread_reason
-from melstream.search import Model
+from melstream.search import Assignment, Model
 from streams.record.music import Music
 
 _NO_GENERATION = 0
@@ -21,12 +21,15 @@ class Features(NamedTuple):
         """For a pack, the members that could not be read, in words."""
         return unread_reason(self.melody.timeline.members)
 
+    def assignment_under(self, generation: int) -> Assignment | None:
+        """None if its passages must be assigned again."""
+        return Assignment.from_bytes(self.music.assignment) if generation == self.music.generation else None
+
 
 def featurize(file: bytes | Score, generation: int, model: Model) -> Features:
     """Raises `RefusedFile`, whose message names the cause."""
     melody = melody_of(file) if isinstance(file, Score) else read_melody(file)
-    clusters = model.assign(melody).astype("<u4", copy=False).tobytes()
-    return Features(melody, Music(EXTRACTOR_VERSION, generation, clusters, melody.to_bytes()))
+    return Features(melody, Music(EXTRACTOR_VERSION, generation, model.assign(melody).to_bytes(), melody.to_bytes()))
 
 
 def extract(file: bytes) -> Features:

@@ -67,7 +67,7 @@ class View:
 
     def add(self, rank: Rank, features: Features) -> None:
         number = rank.number
-        self.catalogue.add(number, features.melody, features.music.clusters_under(self.generation))
+        self.catalogue.add(number, features.melody, features.assignment_under(self.generation))
         if number >= len(self.since):
             self.since = np.pad(self.since, (0, number), constant_values=NEVER)
             self.upload_priority = np.pad(self.upload_priority, (0, number), constant_values=BEFORE_ALL)
@@ -86,8 +86,8 @@ class View:
 
     def search(self, features: Features, version: Version | None = None) -> list[Hit]:
         """Against every work that was registered before this version or ranks before it; with none, against all."""
-        clusters = features.music.clusters_under(self.generation)
-        search = partial(self.catalogue.search, features.melody, clusters, top=NEAR_MISSES, seniority=self.since)
+        assignment = features.assignment_under(self.generation)
+        search = partial(self.catalogue.search, features.melody, assignment, top=NEAR_MISSES, seniority=self.since)
         if version is None:
             return search()
         number = version.number
