@@ -59,7 +59,8 @@ async def claim_redis(parts: Parts, deployment: str) -> None:
 
 async def _claim_files(parts: Parts, state: State) -> None:
     settings, place = parts.settings, parts.originals.place
-    stamp = await place.get(STAMP_NAME)
+    # An empty one is still being written, or its writer died.
+    stamp = await place.get(STAMP_NAME) or None
     if stamp not in (state.deployment.encode(), None):
         raise Misconfigured(f"{settings.files or settings.data} holds the original files of another monitor.")
     # A data folder that holds the record is the right one, even if it has lost its files.

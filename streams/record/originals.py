@@ -69,8 +69,8 @@ class FilePlace:
     async def put(self, files: Mapping[str, bytes]) -> None:
         """Returns once all are durable."""
         if self._folder:
-            return await _call(self._put_and_sync, files, self._folder)
-        await asyncio.gather(*(_call(obstore.put, self._store, name, data) for name, data in files.items()))
+            return await _call(_write_durably, self._folder, files)
+        await asyncio.gather(*(_call(self.upload, name, data) for name, data in files.items()))
 
     async def delete(self, names: Sequence[str]) -> None:
         await _call(self.remove, names)
@@ -85,11 +85,8 @@ class FilePlace:
             return {each["path"]: each["size"] for page in obstore.list(self._store, prefix) for each in page}
 
     def upload(self, name: str, data: bytes) -> None:
-        """A crash may leave the file cut short. It leaves no draft, which no listing would show and none erase."""
         if self._folder:
-            (path := self._folder / name).parent.mkdir(exist_ok=True)
-            path.write_bytes(data)
-            return sync(path)
+            return _write_durably(self._folder, {name: data})
         with _failing_as_os_error():
             obstore.put(self._store, name, data, use_multipart=False)
 
@@ -102,13 +99,6 @@ class FilePlace:
         for name in names:
             with _failing_as_os_error(), suppress(FileNotFoundError):
                 obstore.delete(self._store, name)
-
-    def _put_and_sync(self, files: Mapping[str, bytes], folder: Path) -> None:
-        for name, data in files.items():
-            obstore.put(self._store, name, data)
-        paths = [folder / name for name in files]
-        for path in (*paths, *{path.parent for path in paths}, folder):
-            sync(path)
 
 
 class Originals:
@@ -144,6 +134,21 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _write_durably(folder: Path, files: Mapping[str, bytes]) -> None:
+    """A crash may leave a file cut short. obstore would leave a draft, which no listing shows and so none erases."""
+    paths = [folder / name for name in files]
+    parents = {path.parent for path in paths}
+    for parent in parents - {folder}:
+        parent.mkdir(exist_ok=True)
+    for path, data in zip(paths, files.values(), strict=True):
+        # It is not emptied first, since another process may have finished the same move, and crossed it off.
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+            file.write(data)
+            file.truncate()
+    for path in (*paths, *parents, folder):
+        sync(path)
 
 
 def _next_moves(tx: Transaction) -> dict[str, bytes | None]:
