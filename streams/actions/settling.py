@@ -54,9 +54,9 @@ def settle(
 
 def settle_soon(tx: Transaction, work_ids: Iterable[str]) -> None:
     """The first of these uploads now, and any number of others in the background."""
-    distinct = list(dict.fromkeys(work_ids))
-    settle(tx, distinct[:MOST_SETTLED_AT_ONCE])
-    jobs.add(tx, (Job(work_id, "settle") for work_id in distinct[MOST_SETTLED_AT_ONCE:]))
+    if distinct := list(dict.fromkeys(work_ids)):
+        settle(tx, distinct[:MOST_SETTLED_AT_ONCE])
+        jobs.add(tx, (Job(work_id, "settle") for work_id in distinct[MOST_SETTLED_AT_ONCE:]))
 
 
 def _derived(
