@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import distribution
+from itertools import filterfalse
 from pathlib import Path
 
 import click
@@ -16,7 +17,7 @@ import click
 from melstream.errors import RefusedFile
 from melstream.formats import read_score
 from melstream.melody import Melody, melody_of, read_melody
-from melstream.search import Catalogue, Model
+from melstream.search import Catalogue, Model, is_too_short
 from melstream.tunes import Note
 from streams.judging.sketches import resembled
 from tests import music
@@ -58,7 +59,8 @@ def main(folder: Path | None) -> None:
             continue
         lines, sketched_lines = ({line.pitches.tobytes() for line in each.lines} for each in melodies)
         read, sketched = map(alone, melodies)
-        flagged = [copy for copy in copies(melodies[0], rng) if any(hit.flagged for hit in read.search(copy))]
+        judged = filterfalse(is_too_short, copies(melodies[0], rng))  # the others are `too_short`, and never `clear`
+        flagged = [copy for copy in judged if any(hit.flagged for hit in read.search(copy))]
         counts["Scores"] += 1
         counts["Sketches with all the score's lines"] += lines <= sketched_lines
         counts["Copies"] += len(flagged)
