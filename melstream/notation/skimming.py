@@ -1,4 +1,4 @@
-"""Takes the notes from MusicXML ten times as fast as music21, by knowing only the usual ways of writing them."""
+"""Takes the notes from MusicXML several times as fast as music21, by knowing only the usual ways of writing them."""
 
 import math
 import re
