@@ -18,7 +18,6 @@ from melstream.errors import RefusedFile
 from melstream.formats import read_score
 from melstream.melody import Melody, melody_of, read_melody
 from melstream.search import Catalogue, Model, is_too_short
-from melstream.tunes import Note
 from streams.judging.sketches import resembled
 from tests import music
 
@@ -31,8 +30,7 @@ def copies(source: Melody, rng: random.Random) -> Iterator[Melody]:
     for host in range(PASSAGES_A_SCORE):
         line, count = rng.choice(source.lines), rng.choice(PASSAGE_NOTES)
         if len(line) > count:
-            notes = [*map(Note, line.pitches.tolist(), line.onsets_beats.tolist(), line.durations_beats.tolist())]
-            lift = music.lifted(notes, music.melody(host, 60), rng.randrange(len(line) - count), count)
+            lift = music.lifted(music.notes_of(line), music.melody(host, 60), rng.randrange(len(line) - count), count)
             yield read_melody(music.midi(lift))
 
 

@@ -25,7 +25,8 @@ from benchmarks.chords import CHORD_TOKENS, accompanied, chord_tokens
 from melstream.compiling import kernel
 from melstream.files import read_folder
 from melstream.melody import Line, Melody, Timeline
-from melstream.tunes import Note, Track, write_midi
+from melstream.tunes import Track, write_midi
+from tests.music import notes_of
 
 Tokens = NDArray[np.int64]
 
@@ -114,12 +115,7 @@ class Composer:
 
 def to_midi(melody: Melody) -> bytes:
     """A file with one track for each line."""
-    return write_midi(
-        Track(
-            list(map(Note, line.pitches.tolist(), line.onsets_beats.tolist(), line.durations_beats.tolist())), channel
-        )
-        for channel, line in zip(itertools.cycle(range(9)), melody.lines)
-    )
+    return write_midi(Track(notes_of(line), channel) for channel, line in zip(itertools.cycle(range(9)), melody.lines))
 
 
 def _pitch_tokens(line: Line) -> Tokens:

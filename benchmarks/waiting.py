@@ -13,7 +13,6 @@ import click
 
 from benchmarks.formats import samples
 from melstream.melody import read_melody
-from melstream.tunes import Note
 from tests import music
 from tests.harness.deployments import Cluster, OneMachine
 from tests.harness.platforms import Platform
@@ -32,9 +31,7 @@ APART_SECONDS = 0.005
 
 
 def copy_of(data: bytes) -> bytes:
-    line = read_melody(data).lines[0]
-    notes = map(Note, line.pitches.tolist(), line.onsets_beats.tolist(), line.durations_beats.tolist())
-    return music.midi([*notes][:COPIED_NOTES])
+    return music.midi(music.notes_of(read_melody(data).lines[0])[:COPIED_NOTES])
 
 
 async def first_verdicts(platform: Platform, uploads: dict[str, bytes]) -> list[str]:

@@ -25,6 +25,11 @@ def melody(seed, length=None):
     return tuple(notes[:length])
 
 
+def notes_of(line):
+    """A line that was read from a file, as notes that can be written again."""
+    return tuple(map(Note, line.pitches.tolist(), line.onsets_beats.tolist(), line.durations_beats.tolist()))
+
+
 def midi(notes, beats_per_minute=120):
     """The notes as a file with one part."""
     return write_midi([Track(notes)], beats_per_minute)
